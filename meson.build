@@ -1,0 +1,89 @@
+project(
+  'cordon', 'cpp', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61.0',
+  default_options: [
+    'cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=3',
+  ],
+)
+
+fs = import('fs')
+cpp = meson.get_compiler('cpp')
+system = host_machine.system()
+
+# ---- The header-only library ----
+
+# Only headers are taken from these. Linking their shared libraries would slow every launch.
+header_only = {}
+foreach name, header : {
+  'pegtl': 'tao/pegtl.hpp',
+  'fmt': 'fmt/format.h',
+  'tomlplusplus': 'toml++/toml.h',
+  'cli11': 'CLI/CLI.hpp',
+  'nlohmann_json': 'nlohmann/json.hpp',
+}
+  if name not in ['pegtl', 'fmt'] and not get_option('program')
+    continue
+  endif
+  found = cpp.has_header(header) and name not in get_option('force_fallback_for')
+  header_only += {name: found ? declare_dependency() : subproject(name).get_variable('headers')}
+endforeach
+
+cordon_dep = declare_dependency(
+  include_directories: 'include',
+  compile_args: '-DFMT_HEADER_ONLY',
+  dependencies: [header_only['pegtl'], header_only['fmt']],
+)
+meson.override_dependency('cordon', cordon_dep)
+
+plugin_folder = get_option('libdir') / 'cordon'
+install_subdir('include/cordon', install_dir: get_option('includedir'))
+subdir('packaging')
+
+if not get_option('program')
+  subdir_done()
+endif
+
+# ---- The program and its plugins ----
+
+add_project_arguments(
+  cpp.get_supported_arguments(
+    '-Wconversion', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
+    '-fstack-protector-strong',
+    # GCC 12 reports these inside its own std::string and std::optional.
+    '-Wno-restrict', '-Wno-maybe-uninitialized', '-Wno-stringop-overflow',
+  ),
+  language: 'cpp',
+)
+
+# Loading libstdc++ would add a millisecond to each of a run's processes.
+is_sanitized = get_option('b_sanitize') != 'none'
+runtime_link_args = []
+if system == 'windows'
+  runtime_link_args = ['-static']
+elif system == 'linux' and not is_sanitized
+  runtime_link_args = [
+    '-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections', '-Wl,--exclude-libs,ALL',
+    '-Wl,-z,relro,-z,now',
+  ]
+  runtime_link_args += cpp.get_supported_link_arguments('-Wl,--fatal-warnings,-z,pack-relative-relocs').length() > 0 ? ['-Wl,-z,pack-relative-relocs'] : []
+endif
+threads = dependency('threads')
+
+subdir('dsl')
+subdir('src')
+subdir('plugins')
+
+# Built here, beside plugins/, which is how the program finds them before it is installed.
+cordon = executable(
+  'cordon', 'src/main.cpp',
+  dependencies: program_dep,
+  link_args: runtime_link_args,
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+)
+
+if get_option('tests')
+  subdir('tests')
+endif

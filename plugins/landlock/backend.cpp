@@ -1,0 +1,44 @@
+#include "linux/common/sockets.hpp"
+#include "linux/launcher/linux_plan.hpp"
+
+#include <sys/prctl.h>
+
+namespace cordon::sandbox {
+namespace {
+
+class LandlockPlan final : public LinuxPlan {
+public:
+    LandlockPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts)
+        : LinuxPlan(request, host, verdicts, false) {}
+
+private:
+    [[nodiscard]] std::vector<std::string> starter(const std::string& warden_path) const override {
+        std::vector<std::string> arguments{warden_path, std::string(keeper_flag)};
+        if (!orders_.in_session) arguments.push_back(orders_.temp_dir);
+        return arguments;
+    }
+};
+
+class Landlock final : public plugin::Backend {
+public:
+    std::string probe(plugin::Host host, bool thorough) override {
+        if (LinuxPlan::landlock_abi(host) > 0) {
+            const std::string broker = LinuxPlan::probe_broker(host, thorough);
+            return thorough && !listeners_on(1) ? broker + "; no sock_diag, so no TCP servers inside" : broker;
+        }
+        if (::prctl(PR_GET_SECCOMP) == 2) {
+            throw Error("Landlock is missing, or a container or an outer sandbox forbids it",
+                        "Cordon cannot run inside Cordon; in a container, allow the three `landlock_*` system calls");
+        }
+        throw Error("this kernel has no Landlock", "use Linux 5.13 or later, with `landlock` in its `lsm=` list");
+    }
+
+    std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts) override {
+        return std::make_unique<LandlockPlan>(request, host, verdicts);
+    }
+};
+
+} // namespace
+} // namespace cordon::sandbox
+
+CORDON_EXPORT_BACKEND(cordon::sandbox::Landlock);

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "cordon/bound.hpp"
+
+namespace cordon::sandbox {
+
+using Paths = std::vector<std::string>;
+
+/// The descriptor on which the warden finds its channel.
+inline constexpr int channel_descriptor = 3;
+/// Tells the warden that no process namespace will clean up after it. The run's temporary folder, if
+/// it is to be removed, comes next.
+inline constexpr std::string_view keeper_flag = "--keeper";
+
+/// What the kernel itself lets through. The broker narrows it to the policy.
+struct FileGrants {
+    Paths readable; ///< Includes the writable.
+    Paths writable;
+    Paths devices; ///< Opened for writing by the command itself.
+    Paths holes;   ///< Files cut out of the readable trees.
+    /// The readable trees hold more than the policy grants, so the broker must open every file.
+    bool brokers_reads = false;
+    /// /tmp is the run's own, and not the host's.
+    bool has_private_tmp = false;
+    bool has_private_dev = false;
+};
+
+/// Everything that the warden needs to run one command.
+struct Orders {
+    std::vector<std::string> argv;
+    std::vector<std::string> environment;
+    std::string working_dir;
+    std::uint64_t blocked_signals = 0;
+    unsigned open_streams = 0; ///< Bit N for descriptor N.
+
+    int landlock_abi = 0;
+    bool has_namespaces = false;
+    bool in_session = false;
+    FileGrants files;
+    bool folds_case = false; ///< Some granted tree ignores letter case.
+    std::string temp_dir;
+    Paths git_dirs;
+
+    std::uint64_t process_limit = 0; ///< Zero where there is none, or a cgroup holds it.
+    std::uint64_t memory_limit = 0;
+    bool limits_by_rlimit = false;
+    bool has_cgroup = false;
+
+    std::vector<Rule> rules;
+};
+
+std::string encode(const Orders& orders);
+Orders decode_orders(const std::string& bytes);
+
+} // namespace cordon::sandbox

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cordon/plugin/request.hpp"
+#include "linux/common/orders.hpp"
+
+namespace cordon::sandbox {
+
+/// How the policy's file rules map onto whole trees, which is all that mounts and Landlock know.
+struct FilePlan {
+    FileGrants grants;
+    /// Symbolic links on the way to a granted path and outside every tree, with their text.
+    std::map<std::string, std::string> links;
+    /// Grants that hold only for what is there at launch.
+    std::set<const Rule*> fixed_at_launch;
+    bool folds_case = false;
+};
+
+struct FileAbilities {
+    bool has_namespaces;
+    bool has_landlock;
+};
+
+/// Looks only at the paths that rules name, so its cost does not depend on the size of a tree.
+FilePlan plan_files(const plugin::Request& request, FileAbilities abilities);
+
+} // namespace cordon::sandbox

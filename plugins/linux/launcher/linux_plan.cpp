@@ -1,0 +1,143 @@
+#include "linux/launcher/linux_plan.hpp"
+
+#include "linux/common/kernel.hpp"
+#include "linux/launcher/warden_process.hpp"
+
+#include <dlfcn.h>
+#include <sys/utsname.h>
+
+namespace cordon::sandbox {
+namespace {
+
+using plugin::Verdict;
+
+/// The warden is installed beside the plugin.
+std::string warden_path() {
+    Dl_info plugin{};
+    ::dladdr(reinterpret_cast<void*>(&warden_path), &plugin);
+    return join_path(parent_of(plugin.dli_fname), "cordon-warden");
+}
+
+bool kernel_is_at_least(unsigned major, unsigned minor) {
+    utsname system{};
+    ::uname(&system);
+    const auto parts = split(system.release, ".-");
+    const auto part = [&](std::size_t i) { return i < parts.size() ? parse_number<unsigned>(parts[i]).value_or(0) : 0; };
+    return std::pair(part(0), part(1)) >= std::pair(major, minor);
+}
+
+} // namespace
+
+int LinuxPlan::landlock_abi(const plugin::Host& host) {
+    const int actual = kernel::landlock_abi();
+    const auto setting = host.setting("landlock-abi");
+    const auto cap = setting ? parse_number<int>(*setting) : actual;
+    if (!cap || *cap < 0) throw Error("`landlock-abi` in config.toml must be a number");
+    return std::min(actual, *cap);
+}
+
+std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough) {
+    if (!kernel_is_at_least(5, 11)) throw Error("the broker needs Linux 5.11 or later", "upgrade the kernel");
+    if (posix::read_file("/proc/sys/kernel/yama/ptrace_scope") >= "2") {
+        throw Error("Yama forbids the broker to read its own children's system calls",
+                    "set `kernel.yama.ptrace_scope` to 1");
+    }
+    if (!thorough) return {};
+    const int abi = landlock_abi(host);
+    std::string abilities = abi > 0 ? "Landlock ABI " + std::to_string(abi) : "no Landlock";
+    for (const Resource resource : {Resource::memory, Resource::processes}) {
+        abilities += (Cgroup::find_site(resource) ? "; a cgroup for " : "; no cgroup for ") + word_for(resource);
+    }
+    return abilities;
+}
+
+LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts, bool has_namespaces)
+    : request_(request), host_(host) {
+    orders_.landlock_abi = landlock_abi(host);
+    orders_.has_namespaces = has_namespaces;
+    files_ = plan_files(request, {has_namespaces, orders_.landlock_abi > 0});
+    orders_.files = files_.grants;
+    orders_.folds_case = files_.folds_case;
+    orders_.argv = plugin::strings_of(request.raw.argv);
+    orders_.working_dir = request.raw.working_dir;
+    orders_.temp_dir = request.raw.temp_dir;
+    orders_.git_dirs = plugin::strings_of(request.raw.git_dirs);
+    orders_.in_session = *request.raw.session_dir != '\0';
+    for (const std::string& variable : plugin::strings_of(request.raw.environment)) {
+        // With a private /tmp in place of the host's folder, that is what the command must be told.
+        orders_.environment.push_back(orders_.files.has_private_tmp ? replace_all(variable, orders_.temp_dir, "/tmp") : variable);
+    }
+    std::ranges::copy_if(request.policy().rules, std::back_inserter(orders_.rules),
+                         [](const Rule& rule) { return rule.action != Action::connect && rule.action != Action::keychain; });
+
+    judge_rules(verdicts);
+    for (const Limit& limit : request.policy().limits) plan_limit(limit, verdicts);
+}
+
+void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
+    for (const Rule& rule : request_.policy().rules) {
+        if (files_.fixed_at_launch.contains(&rule)) {
+            verdicts.rule(rule, Verdict::stricter, "a single file or absent path is readable only as it is at launch");
+        } else if (rule.action == Action::keychain && grants(rule.effect)) {
+            verdicts.rule(rule, Verdict::stricter, "Linux has no keychain");
+        } else {
+            verdicts.rule(rule, Verdict::exact);
+        }
+    }
+    verdicts.secrets(Verdict::exact);
+    if (!orders_.has_namespaces) {
+        verdicts.closed_default(Verdict::stricter, "/tmp, UDP and System V IPC are closed; $TMPDIR works");
+    } else if (orders_.landlock_abi < kernel::abi_unix_paths) {
+        verdicts.closed_default(Verdict::stricter, "Unix datagram sockets work only in pairs");
+    } else {
+        verdicts.closed_default(Verdict::exact);
+    }
+}
+
+void LinuxPlan::plan_limit(const Limit& limit, const plugin::Verdicts& verdicts) {
+    if (limit.resource == Resource::time) return verdicts.limit(limit.resource, Verdict::exact);
+    if (const auto site = Cgroup::find_site(limit.resource)) {
+        cgroup_sites_[limit.resource] = *site;
+        orders_.has_cgroup = true;
+        return verdicts.limit(limit.resource, Verdict::exact);
+    }
+    (limit.resource == Resource::memory ? orders_.memory_limit : orders_.process_limit) = limit.value;
+    // From 5.14, RLIMIT_NPROC counts within a user namespace. It never binds root.
+    if (limit.resource == Resource::processes && orders_.has_namespaces && ::geteuid() != 0 && kernel_is_at_least(5, 14)) {
+        orders_.limits_by_rlimit = true;
+        return verdicts.limit(limit.resource, Verdict::exact);
+    }
+    verdicts.limit(limit.resource, Verdict::partial,
+                   "no cgroup is delegated to this user (`systemd-run --user --scope` gives one), so use is "
+                   "sampled every 50 ms and can overshoot");
+}
+
+bool LinuxPlan::uses_host_temp() const { return !orders_.files.has_private_tmp || request_.raw.temp_is_shared != 0; }
+
+std::string LinuxPlan::describe() const {
+    std::string text = "start";
+    for (const std::string& word : starter(warden_path())) text += (word.starts_with("--") ? "\n  " : " ") + printable(word);
+    text += "\nlandlock-abi " + std::to_string(orders_.landlock_abi) + "\n";
+    const auto list = [&](const char* label, const Paths& paths) {
+        for (const std::string& path : paths) text += label + printable(path) + "\n";
+    };
+    list("kernel reads ", orders_.files.readable);
+    list("kernel hides ", orders_.files.holes);
+    list("kernel opens ", orders_.files.devices);
+    list("broker writes ", orders_.files.writable);
+    return text + "broker judges " + (orders_.files.brokers_reads ? "reads, " : "") + "writes, sockets\n";
+}
+
+std::unique_ptr<plugin::Process> LinuxPlan::launch(std::uint64_t blocked_signals) {
+    orders_.blocked_signals = blocked_signals;
+    if (uses_host_temp()) host_.prepare_temp();
+    const std::string warden = warden_path();
+    Paths passed{warden};
+    passed.insert(passed.end(), passed_files_.begin(), passed_files_.end());
+    auto process = std::make_unique<WardenProcess>(starter(warden), passed, request_.raw, host_, orders_.has_namespaces);
+    for (const auto& [resource, site] : cgroup_sites_) process->limit(site, resource, request_.policy().limit(resource)->value);
+    if (const auto output = process->start(orders_)) throw explain_failure(*output);
+    return process;
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cordon/plugin/backend.hpp"
+#include "linux/launcher/cgroup.hpp"
+#include "linux/launcher/file_plan.hpp"
+
+namespace cordon::sandbox {
+
+/// What the bubblewrap and landlock backends have in common: all but how the warden is started.
+class LinuxPlan : public plugin::Plan {
+public:
+    /// Gives the verdicts.
+    LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts, bool has_namespaces);
+
+    [[nodiscard]] std::string describe() const override;
+    std::unique_ptr<plugin::Process> launch(std::uint64_t blocked_signals) override;
+
+    /// Throws if the broker cannot work on this system. Returns how it will.
+    static std::string probe_broker(const plugin::Host& host, bool thorough);
+    /// The kernel's Landlock ABI, or the lower `landlock-abi` setting.
+    static int landlock_abi(const plugin::Host& host);
+
+protected:
+    /// The command line that starts the warden. The warden's program is on descriptor 4, and
+    /// `passed_files_` follow from 5.
+    [[nodiscard]] virtual std::vector<std::string> starter(const std::string& warden_path) const = 0;
+    /// Turns what the starter printed into a cause and a fix.
+    [[nodiscard]] virtual Error explain_failure(const std::string& output) const { return Error(output); }
+
+    [[nodiscard]] bool uses_host_temp() const;
+
+    const plugin::Request& request_;
+    plugin::Host host_;
+    FilePlan files_;
+    Orders orders_;
+    Paths passed_files_;
+
+private:
+    void judge_rules(const plugin::Verdicts& verdicts) const;
+    void plan_limit(const Limit& limit, const plugin::Verdicts& verdicts);
+
+    std::map<Resource, Cgroup::Site> cgroup_sites_;
+};
+
+} // namespace cordon::sandbox

@@ -1,0 +1,179 @@
+#include "linux/launcher/network_bridge.hpp"
+
+#include "linux/common/kernel.hpp"
+#include "linux/launcher/namespace_dns.hpp"
+
+#include <netinet/in.h>
+#include <sys/stat.h>
+
+#include <mutex>
+
+namespace cordon::sandbox {
+
+/// Shared with calls that the gateway has yet to finish.
+struct NetworkBridge::Landing {
+    Fd calls; ///< The seccomp listener.
+    Fd server;
+    Endpoint endpoint;
+    std::mutex mutex;
+
+    /// Connects `client` and ends its call. Returns the other end.
+    Fd land(const Fd& client, std::uint64_t call) {
+        const std::scoped_lock lock(mutex);
+        const int family = socket_option(client.get(), SOL_SOCKET, SO_DOMAIN);
+        if (family == AF_INET6) set_socket_option(client.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        // Taken first, so that running out of descriptors fails the call and not the connection.
+        Fd spare = server.copy();
+        if (!spare) return fail(call, ENOBUFS);
+        const SocketAddress address(endpoint, family);
+        const int error = ::connect(client.get(), address.get(), address.size) == 0 ? 0 : errno;
+        if (error != 0 && error != EINPROGRESS) return fail(call, error);
+        const auto expected = SocketAddress::local_to(client.get()).endpoint();
+        kernel::answer_call(calls.get(), call, -error);
+        spare = Fd();
+
+        // Without a namespace, other programs can reach the landing too. They are dropped.
+        for (pollfd ready{server.get(), POLLIN, 0};;) {
+            SocketAddress peer;
+            Fd accepted(::accept4(server.get(), peer.get(), &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+            if (accepted && peer.endpoint() == expected) return accepted;
+            if (!accepted && (errno != EAGAIN || ::poll(&ready, 1, 1000) <= 0)) break;
+        }
+        ::shutdown(client.get(), SHUT_RDWR);
+        return {};
+    }
+
+    [[nodiscard]] Fd fail(std::uint64_t call, int error) const {
+        kernel::answer_call(calls.get(), call, -error);
+        return {};
+    }
+};
+
+namespace {
+
+Fd open_socket_file(const std::string& path) {
+    Fd file = kernel::open_without_links(path, O_PATH);
+    struct stat status {};
+    return ::fstat(file.get(), &status) == 0 && S_ISSOCK(status.st_mode) ? std::move(file) : Fd();
+}
+
+struct PendingConnect {
+    std::shared_ptr<NetworkBridge::Landing> landing;
+    Fd client;
+    std::uint64_t call;
+    bool is_local;
+};
+
+cordon_socket finish_connect(void* user, int result) {
+    const std::unique_ptr<PendingConnect> pending(static_cast<PendingConnect*>(user));
+    if (result == CORDON_CONNECTED) return pending->landing->land(pending->client, pending->call).release();
+    // A program that waits for its own server to come up expects ECONNREFUSED meanwhile.
+    const int error = result == CORDON_UNREACHABLE                              ? EHOSTUNREACH
+                      : result == CORDON_REFUSED_BY_SERVER || pending->is_local ? ECONNREFUSED
+                                                                                : EACCES;
+    return pending->landing->fail(pending->call, error).release();
+}
+
+} // namespace
+
+NetworkBridge::NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir, bool has_namespaces)
+    : host_(host), warden_(warden), session_dir_(std::move(session_dir)), has_namespaces_(has_namespaces) {}
+
+NetworkBridge::~NetworkBridge() {
+    published_.clear();
+    for (const std::uint16_t port : session_ports_) {
+        if (!dial_session(port)) ::unlink(session_path(port).c_str());
+    }
+}
+
+void NetworkBridge::handle(Message& message) {
+    auto& descriptors = message.descriptors;
+    if (message.topic == Topic::open_network) {
+        open(message);
+    } else if (message.topic == Topic::connect) {
+        connect(message);
+    } else if (message.topic == Topic::publish) {
+        Channel::answer(message, publish(message.port, message.number != 0));
+    } else if (message.topic == Topic::open_socket) {
+        Channel::answer(message, 0, open_socket_file(message.text));
+    } else if (message.topic == Topic::dns && descriptors.size() == 1) {
+        host_.raw.serve_dns(host_.raw.context, descriptors[0].release());
+    } else if (message.topic == Topic::relay && descriptors.size() == 2) {
+        host_.raw.relay(host_.raw.context, descriptors[0].release(), descriptors[1].release());
+    }
+}
+
+void NetworkBridge::open(Message& message) {
+    if (message.descriptors.size() != 4) return;
+    landing_ = std::make_shared<Landing>();
+    landing_->calls = std::move(message.descriptors[0]);
+    landing_->server = std::move(message.descriptors[1]);
+    landing_->endpoint = {loopback_v4, message.port};
+    if (has_namespaces_) {
+        for (Fd& socket : open_namespace_dns(message.descriptors[2])) host_.raw.serve_dns(host_.raw.context, socket.release());
+    }
+    Channel::answer(message, 0);
+}
+
+void NetworkBridge::connect(Message& message) {
+    if (!landing_) return;
+    if (message.descriptors.empty()) return kernel::answer_call(landing_->calls.get(), message.call, -ENOBUFS);
+    Fd client = std::move(message.descriptors[0]);
+    const bool is_local = is_loopback(effective_address(message.address));
+    if (is_local) {
+        if (Fd sibling = dial_session(message.port)) {
+            if (Fd inside = landing_->land(client, message.call)) host_.raw.relay(host_.raw.context, inside.release(), sibling.release());
+            return;
+        }
+        // Where nothing listens, nothing was refused.
+        if (const auto servers = listeners_on(message.port); servers && servers->empty()) {
+            return kernel::answer_call(landing_->calls.get(), message.call, -ECONNREFUSED);
+        }
+    }
+    // Waiting gives the server's true answer, but it stalls an event loop and defers signals.
+    const std::uint32_t patience_ms = is_local || is_blocking(client.get()) ? 250 : 3;
+    auto pending = std::make_unique<PendingConnect>(PendingConnect{landing_, std::move(client), message.call, is_local});
+    host_.raw.connect(host_.raw.context, message.address.bytes.data(), message.port, patience_ms, finish_connect, pending.release());
+}
+
+int NetworkBridge::publish(std::uint16_t port, bool on_host) {
+    if (on_host && has_namespaces_ && !host_ports_.contains(port)) {
+        Fd server = listen_on(SocketAddress({loopback_v4, port}));
+        if (!server) return errno;
+        published_.push_back({std::move(server), port});
+        if (Fd second = listen_on(SocketAddress({loopback_v6, port}))) published_.push_back({std::move(second), port});
+        host_ports_.insert(port);
+    }
+    if (!session_dir_.empty() && session_ports_.insert(port).second) {
+        ::unlink(session_path(port).c_str());
+        if (Fd server = listen_on(SocketAddress::unix_path(session_path(port)))) published_.push_back({std::move(server), port});
+    }
+    return 0;
+}
+
+std::string NetworkBridge::session_path(std::uint16_t port) const { return join_path(session_dir_, "port-" + std::to_string(port)); }
+
+Fd NetworkBridge::dial_session(std::uint16_t port) const {
+    if (session_dir_.empty()) return {};
+    // This run's own entry leads back to a server that the warden has just found to be gone.
+    if (!published_.empty() && session_ports_.contains(port)) return {};
+    Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    const SocketAddress address = SocketAddress::unix_path(session_path(port));
+    return ::connect(socket.get(), address.get(), address.size) == 0 ? std::move(socket) : Fd();
+}
+
+void NetworkBridge::watch(std::vector<pollfd>& watched) const {
+    for (const Published& published : published_) watched.push_back({published.server.get(), POLLIN, 0});
+}
+
+void NetworkBridge::accept(int server) {
+    const auto published = std::ranges::find(published_, server, [](const Published& p) { return p.server.get(); });
+    const Fd client(::accept4(server, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (client) {
+        warden_.send({.topic = Topic::dial_inside, .port = published->port}, {}, {client.get()});
+    } else if (errno == EMFILE || errno == ENFILE) {
+        ::usleep(10'000); // The client waits in the backlog until a descriptor is free.
+    }
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "cordon/plugin/backend.hpp"
+#include "linux/common/sockets.hpp"
+
+#include <poll.h>
+
+namespace cordon::sandbox {
+
+/// Joins the sockets of a sandbox to the host's gateway. The warden sends each connect() that leaves
+/// the sandbox here; if the gateway agrees, the command's socket is connected to the landing, a
+/// server on the sandbox's loopback, and the gateway gets the other end.
+class NetworkBridge {
+public:
+    NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir, bool has_namespaces);
+    NetworkBridge(const NetworkBridge&) = delete;
+    NetworkBridge& operator=(const NetworkBridge&) = delete;
+    ~NetworkBridge();
+
+    void handle(Message& message);
+
+    /// Adds the published servers, for accept() to be called when one is ready.
+    void watch(std::vector<pollfd>& watched) const;
+    void accept(int server);
+
+    struct Landing;
+
+private:
+    struct Published {
+        Fd server;
+        std::uint16_t port;
+    };
+
+    void open(Message& message);
+    void connect(Message& message);
+    int publish(std::uint16_t port, bool on_host);
+    [[nodiscard]] std::string session_path(std::uint16_t port) const;
+    [[nodiscard]] Fd dial_session(std::uint16_t port) const;
+
+    plugin::Host host_;
+    const Channel& warden_;
+    std::string session_dir_;
+    bool has_namespaces_;
+    std::shared_ptr<Landing> landing_;
+    std::vector<Published> published_;
+    std::set<std::uint16_t> host_ports_;
+    std::set<std::uint16_t> session_ports_;
+};
+
+} // namespace cordon::sandbox

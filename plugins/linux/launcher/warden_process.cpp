@@ -1,0 +1,126 @@
+#include "linux/launcher/warden_process.hpp"
+
+#include "posix/folder.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace cordon::sandbox {
+
+WardenProcess::WardenProcess(std::pair<Fd, Fd> ends, const cordon_request& request, plugin::Host host, bool has_namespaces)
+    : host_(host), state_dir_(request.state_dir), channel_(std::move(ends.first)), warden_end_(std::move(ends.second)),
+      starter_output_(checked(::memfd_create("output", MFD_CLOEXEC), "make a buffer")),
+      network_(host, channel_, request.session_dir, has_namespaces) {}
+
+WardenProcess::WardenProcess(const std::vector<std::string>& starter, const Paths& passed_files,
+                             const cordon_request& request, plugin::Host host, bool has_namespaces)
+    : WardenProcess(Channel::make_pair(), request, host, has_namespaces) {
+    // The real streams go over the channel, so that no process in between holds them open. bwrap gets
+    // a terminal only so that it gives it a name inside. Blocked signals keep Ctrl-C from ending it.
+    const int terminal = ::isatty(1) != 0 ? 1 : ::isatty(0) != 0 ? 0 : -1;
+    std::vector<int> descriptors{-1, terminal, starter_output_.get(), warden_end_.get()};
+    std::vector<Fd> files;
+    for (const std::string& path : passed_files) {
+        descriptors.push_back(files.emplace_back(checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + ticked(path))).get());
+    }
+    starter_.emplace(posix::ChildProcess::Options{.argv = starter, .descriptors = descriptors, .blocked_signals = ~std::uint64_t{0}});
+    warden_end_ = Fd();
+
+    terminal_ = Fd(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (terminal_ && ::tcgetpgrp(terminal_.get()) != ::getpgrp()) terminal_ = Fd();
+}
+
+WardenProcess::~WardenProcess() {
+    // The warden ends every process of the run when the channel closes.
+    ::shutdown(channel_.fd(), SHUT_RDWR);
+    if (starter_) starter_->wait();
+    if (terminal_ && ::kill(-::tcgetpgrp(terminal_.get()), 0) != 0) reclaim_terminal();
+}
+
+void WardenProcess::limit(const Cgroup::Site& site, Resource resource, std::uint64_t value) {
+    const Cgroup& group = cgroups_.try_emplace(site.parent, site).first->second;
+    group.set_limit(resource, value);
+    limited_[resource] = &group;
+}
+
+std::optional<std::string> WardenProcess::start(Orders& orders) {
+    const Fd encoded(checked(::memfd_create("orders", MFD_CLOEXEC), "make a buffer"));
+    const Fd state(checked(::open(state_dir_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + ticked(state_dir_)));
+    std::vector<int> descriptors{encoded.get(), state.get()};
+    for (const int stream : {0, 1, 2}) {
+        // The host fills a closed stream with a placeholder that is closed on exec.
+        if (::fcntl(stream, F_GETFD) == 0) orders.open_streams |= 1U << static_cast<unsigned>(stream);
+        descriptors.push_back(stream);
+    }
+    std::vector<Fd> entrances;
+    for (const auto& entry : cgroups_) descriptors.push_back(entrances.emplace_back(entry.second.entrance()).get());
+    if (!posix::write_all(encoded.get(), encode(orders))) throw Error("cannot pass on the plan: " + posix::error_text());
+    ::lseek(encoded.get(), 0, SEEK_SET);
+    channel_.send({Topic::start}, {}, descriptors);
+
+    const auto reply = channel_.receive();
+    if (reply && reply->topic == Topic::started) return std::nullopt;
+    if (reply) throw Error(reply->text);
+    ::lseek(starter_output_.get(), 0, SEEK_SET);
+    const std::string output = posix::read_all(starter_output_.get(), 4096);
+    return output.empty() ? "the sandbox ended before the command started" : printable(trim(output));
+}
+
+void WardenProcess::signal(int number) { channel_.send({Topic::signal, number}); }
+
+std::optional<Message> WardenProcess::next_message() {
+    for (;;) {
+        std::vector<pollfd> watched{{channel_.fd(), POLLIN, 0}};
+        network_.watch(watched);
+        if (watched.size() == 1) return channel_.receive();
+        ::poll(watched.data(), watched.size(), -1);
+        if (watched[0].revents != 0) return channel_.receive();
+        for (const pollfd& server : watched) {
+            if (server.revents != 0) network_.accept(server.fd);
+        }
+    }
+}
+
+cordon_outcome WardenProcess::wait() {
+    while (auto message = next_message()) {
+        switch (message->topic) {
+        case Topic::failed: throw Error(message->text);
+        case Topic::stopped: return {CORDON_STOPPED, message->number};
+        case Topic::finished: return outcome_of(message->number);
+        case Topic::out_of_memory: is_out_of_memory_ = true; break;
+        case Topic::out_of_processes: host_.raw.report_refusal(host_.raw.context, "processes", ""); break;
+        case Topic::refused:
+        case Topic::refused_if_real: report(*message); break;
+        case Topic::reclaim_terminal:
+            reclaim_terminal();
+            Channel::answer(*message, 0);
+            break;
+        default: network_.handle(*message);
+        }
+    }
+    throw Error("the sandbox's warden was killed, and the command with it");
+}
+
+void WardenProcess::report(const Message& message) const {
+    const auto action = static_cast<Action>(message.number);
+    const std::string needed(action == Action::write ? parent_of(message.text) : message.text);
+    if (message.topic == Topic::refused || (needed != "/tmp" && posix::type_of(needed) != 0)) host_.report_refusal(action, message.text);
+}
+
+cordon_outcome WardenProcess::outcome_of(int status) {
+    for (const auto& [resource, group] : limited_) {
+        if (!group->was_exceeded(resource)) continue;
+        if (resource == Resource::memory) is_out_of_memory_ = true;
+        if (resource == Resource::processes) host_.raw.report_refusal(host_.raw.context, "processes", "");
+    }
+    if (is_out_of_memory_) return {CORDON_OUT_OF_MEMORY, SIGKILL};
+    return WIFSIGNALED(status) ? cordon_outcome{CORDON_SIGNALLED, WTERMSIG(status)} : cordon_outcome{CORDON_EXITED, WEXITSTATUS(status)};
+}
+
+void WardenProcess::reclaim_terminal() const {
+    if (terminal_) ::tcsetpgrp(terminal_.get(), ::getpgrp());
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "linux/common/orders.hpp"
+#include "linux/launcher/cgroup.hpp"
+#include "linux/launcher/network_bridge.hpp"
+#include "posix/child_process.hpp"
+
+namespace cordon::sandbox {
+
+/// The launcher's end of a run: starts the warden, and serves it until the command has finished.
+class WardenProcess final : public plugin::Process {
+public:
+    WardenProcess(const std::vector<std::string>& starter, const Paths& passed_files, const cordon_request& request,
+                  plugin::Host host, bool has_namespaces);
+    ~WardenProcess() override;
+
+    /// Before start().
+    void limit(const Cgroup::Site& site, Resource resource, std::uint64_t value);
+    /// Returns what went wrong if the command did not start.
+    std::optional<std::string> start(Orders& orders);
+
+    void signal(int number) override;
+    bool pause(bool paused) override { return channel_.ask({Topic::pause, paused ? 1 : 0}) == 0; }
+    cordon_outcome wait() override;
+
+private:
+    WardenProcess(std::pair<Fd, Fd> ends, const cordon_request& request, plugin::Host host, bool has_namespaces);
+
+    std::optional<Message> next_message();
+    void report(const Message& message) const;
+    cordon_outcome outcome_of(int status);
+    void reclaim_terminal() const;
+
+    plugin::Host host_;
+    std::string state_dir_;
+    Channel channel_;
+    Fd warden_end_;
+    Fd starter_output_;
+    Fd terminal_; ///< Open if this process had the terminal at the start.
+    std::map<std::string, Cgroup> cgroups_;
+    std::map<Resource, const Cgroup*> limited_;
+    NetworkBridge network_;
+    std::optional<posix::ChildProcess> starter_;
+    bool is_out_of_memory_ = false;
+};
+
+} // namespace cordon::sandbox

@@ -1,0 +1,87 @@
+#include "linux/warden/broker.hpp"
+
+#include "linux/common/kernel.hpp"
+#include "linux/warden/files/exec_calls.hpp"
+#include "linux/warden/files/metadata_calls.hpp"
+#include "linux/warden/files/name_calls.hpp"
+#include "linux/warden/process/process_calls.hpp"
+
+#include <poll.h>
+
+namespace cordon::sandbox {
+
+Broker::Handlers::Handlers(Broker& broker)
+    : files(broker.orders_, broker.launcher_, broker.command_.pid, broker.state_folder_.copy(), broker.streams_),
+      sockets(files, broker.launcher_, broker.servers_) {}
+
+Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd state_folder, const Streams& streams)
+    : orders_(orders), launcher_(launcher), command_(std::move(command)), state_folder_(std::move(state_folder)),
+      streams_(streams), servers_(orders.has_namespaces) {}
+
+void Broker::run() {
+    const int listener = command_.calls.get();
+    // Caller and broker then take turns on one processor, and neither waits to be woken on another.
+    ::ioctl(listener, kernel::seccomp_set_flags, kernel::seccomp_sync_wake_up);
+    for (;;) {
+        seccomp_notif notification{};
+        if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
+            pollfd state{listener, POLLIN, 0};
+            if (::poll(&state, 1, -1) > 0 && (state.revents & POLLHUP) != 0) return;
+            continue;
+        }
+        const Call call(listener, notification);
+        try {
+            call.finish(dispatch(call));
+        } catch (const Failure& failure) {
+            call.finish(Reply::failure(failure.error));
+        } catch (const std::exception&) {
+            call.finish(Reply::failure(ENOMEM));
+        }
+    }
+}
+
+Reply Broker::dispatch(const Call& call) {
+    if (!handlers_) handlers_ = std::make_unique<Handlers>(*this);
+    FileContext& files = handlers_->files;
+    const auto here = [](std::size_t index) { return PathArgument{AT_FDCWD, index}; };
+    const auto at = [&](std::size_t index) { return PathArgument{call.integer(index), index + 1}; };
+    const auto mode = [&](std::size_t index) { return static_cast<mode_t>(call.argument(index) & 0xFFFF); };
+
+    switch (call.number()) {
+#ifdef SYS_open // Newer architectures have only the *at calls.
+    case SYS_open: return handlers_->opens.open(call, here(0), call.integer(1), mode(2));
+    case SYS_creat: return handlers_->opens.open(call, here(0), O_WRONLY | O_CREAT | O_TRUNC, mode(1));
+    case SYS_mkdir: return make_folder(files, call, here(0), mode(1));
+    case SYS_mknod: return make_node(files, call, here(0), mode(1));
+    case SYS_symlink: return make_symlink(files, call, here(1));
+    case SYS_link: return make_link(files, call, here(0), here(1), 0);
+    case SYS_unlink: return remove_name(files, call, here(0), 0);
+    case SYS_rmdir: return remove_name(files, call, here(0), AT_REMOVEDIR);
+    case SYS_rename: return move_name(files, call, here(0), here(1), 0);
+#endif
+#ifdef SYS_renameat
+    case SYS_renameat: return move_name(files, call, at(0), at(2), 0);
+#endif
+    case SYS_openat: return handlers_->opens.open(call, at(0), call.integer(2), mode(3));
+    case SYS_mkdirat: return make_folder(files, call, at(0), mode(2));
+    case SYS_mknodat: return make_node(files, call, at(0), mode(2));
+    case SYS_symlinkat: return make_symlink(files, call, at(1));
+    case SYS_linkat: return make_link(files, call, at(0), at(2), call.integer(4));
+    case SYS_unlinkat: return remove_name(files, call, at(0), call.integer(2));
+    case SYS_renameat2: return move_name(files, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
+    case SYS_execve:
+    case SYS_execveat: return execute_watched(files, call, tracing_);
+    case SYS_umask: files.umask.note_change(call); return Reply::proceed();
+    case SYS_socket: return handlers_->sockets.socket(call);
+    case SYS_socketpair: return handlers_->sockets.socket_pair(call);
+    case SYS_bind: return handlers_->sockets.bind(call);
+    case SYS_listen: return handlers_->sockets.listen(call);
+    case SYS_connect: return handlers_->sockets.connect(call);
+    default: break;
+    }
+    if (auto reply = change_metadata(files, call)) return std::move(*reply);
+    if (auto reply = act_on_process(call, launcher_)) return std::move(*reply);
+    return Reply::failure(ENOSYS);
+}
+
+} // namespace cordon::sandbox

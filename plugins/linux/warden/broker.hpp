@@ -1,0 +1,43 @@
+#pragma once
+
+#include "linux/warden/command_start.hpp"
+#include "linux/warden/files/open_calls.hpp"
+#include "linux/warden/net/socket_calls.hpp"
+
+namespace cordon::sandbox {
+
+/// Takes the system calls that the filter holds back, judges them, and performs them for the command.
+class Broker {
+public:
+    Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd state_folder, const Streams& streams);
+
+    /// Serves one call at a time, until no process is left to make one.
+    void run();
+
+    [[nodiscard]] const Servers& servers() const { return servers_; }
+    /// Held while the broker traces an exec, when no other thread may wait for children.
+    std::mutex& tracing() { return tracing_; }
+
+private:
+    /// Built at the first call: a command that only reads never needs them.
+    struct Handlers {
+        FileContext files;
+        OpenCalls opens{files};
+        SocketCalls sockets;
+
+        explicit Handlers(Broker& broker);
+    };
+
+    Reply dispatch(const Call& call);
+
+    const Orders& orders_;
+    const Channel& launcher_;
+    StartedCommand command_;
+    Fd state_folder_;
+    Streams streams_;
+    Servers servers_;
+    std::mutex tracing_;
+    std::unique_ptr<Handlers> handlers_;
+};
+
+} // namespace cordon::sandbox

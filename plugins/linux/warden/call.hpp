@@ -1,0 +1,120 @@
+#pragma once
+
+#include "linux/common/channel.hpp"
+
+#include <linux/seccomp.h>
+#include <sys/stat.h>
+
+#include <functional>
+
+namespace cordon::sandbox {
+
+/// Thrown to end a brokered call with an errno.
+struct Failure {
+    int error;
+};
+
+/// Passes on the result of a system call, or throws its errno.
+inline long or_fail(long result) {
+    if (result < 0) throw Failure{errno};
+    return result;
+}
+
+struct FileId {
+    dev_t device = 0;
+    ino_t inode = 0;
+
+    static FileId of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+    static FileId of(int fd) {
+        struct stat status {};
+        ::fstat(fd, &status);
+        return of(status);
+    }
+
+    auto operator<=>(const FileId&) const = default;
+};
+
+/// The three streams that came from outside the sandbox.
+struct Streams {
+    std::array<FileId, 3> files{FileId::of(0), FileId::of(1), FileId::of(2)};
+    std::array<int, 3> flags{::fcntl(0, F_GETFL), ::fcntl(1, F_GETFL), ::fcntl(2, F_GETFL)};
+
+    [[nodiscard]] bool include(FileId file) const { return std::ranges::count(files, file) > 0; }
+
+    /// Whether opening `file` with `wanted` flags gives no more than one of the streams has.
+    [[nodiscard]] bool permit(FileId file, int wanted) const {
+        const int access = (wanted & O_TRUNC) != 0 && (wanted & O_ACCMODE) == O_RDONLY ? O_RDWR : wanted & O_ACCMODE;
+        for (std::size_t i = 0; i < files.size(); ++i) {
+            const int held = flags.at(i) & (O_ACCMODE | O_PATH);
+            if (files.at(i) == file && (held == access || held == O_RDWR)) return true;
+        }
+        return false;
+    }
+};
+
+/// A path that leads to exactly what one of the warden's descriptors refers to.
+inline std::string path_through(const Fd& fd) { return "/proc/self/fd/" + std::to_string(fd.get()); }
+
+/// How a brokered call ends.
+struct Reply {
+    enum class Kind {
+        value,
+        descriptor,
+        proceed, ///< The kernel runs the call. Safe only if nothing that it reads from memory matters.
+        elsewhere,
+    };
+
+    Kind kind = Kind::value;
+    long value = 0; ///< A negative errno for a failure. For a descriptor, O_CLOEXEC or zero.
+    Fd fd = {};
+    bool is_executable = false;
+
+    static Reply of(long result) { return {Kind::value, result < 0 ? -errno : result}; }
+    static Reply failure(int error) { return {Kind::value, -error}; }
+    static Reply opened(Fd fd, int flags) { return fd ? Reply{Kind::descriptor, flags & O_CLOEXEC, std::move(fd)} : failure(errno); }
+    static Reply proceed() { return {Kind::proceed}; }
+    static Reply elsewhere() { return {Kind::elsewhere}; }
+};
+
+/// A system call that a thread of the command waits in. Whatever is read from its memory is copied
+/// once, and the broker then judges and uses that copy.
+class Call {
+public:
+    Call(int listener, const seccomp_notif& notification) : listener_(listener), notification_(notification) {}
+
+    [[nodiscard]] int listener() const { return listener_; }
+    [[nodiscard]] std::uint64_t id() const { return notification_.id; }
+    [[nodiscard]] int number() const { return notification_.data.nr; }
+    [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification_.pid); }
+    [[nodiscard]] pid_t process() const;
+    [[nodiscard]] std::string proc_path(std::string_view entry) const;
+
+    [[nodiscard]] std::uint64_t argument(std::size_t index) const { return notification_.data.args[index]; }
+    [[nodiscard]] int integer(std::size_t index) const { return static_cast<int>(argument(index)); }
+    [[nodiscard]] std::string text(std::size_t index) const;
+    void read(std::size_t index, void* buffer, std::size_t size) const;
+    void write(std::size_t index, void* buffer, std::size_t size) const;
+
+    template <class Value>
+    [[nodiscard]] Value object(std::size_t index) const {
+        Value value{};
+        read(index, &value, sizeof value);
+        return value;
+    }
+
+    /// Gives the caller a copy of `fd` and returns its number there, or -1.
+    [[nodiscard]] int give(const Fd& fd, long flags, unsigned how = 0) const;
+    void finish(Reply reply) const;
+
+    /// Runs `attempt`, which may block, on a thread of its own, and finishes the call from there. It
+    /// is interrupted and tried again from time to time, so that the caller's signals get through.
+    [[nodiscard]] Reply when_ready(std::function<Reply()> attempt) const;
+
+private:
+    [[nodiscard]] std::optional<int> interruption(bool was_pending, bool& is_pending) const;
+
+    int listener_;
+    seccomp_notif notification_;
+};
+
+} // namespace cordon::sandbox

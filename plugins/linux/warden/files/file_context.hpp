@@ -1,0 +1,94 @@
+#pragma once
+
+#include "linux/warden/files/git_rules.hpp"
+
+#include <sys/file.h>
+
+#include <chrono>
+
+namespace cordon::sandbox {
+
+/// Keeps one user's brokers, in all their runs, from moving a folder while another judges or fills it.
+class TreeLock {
+public:
+    enum Mode { changing = LOCK_SH, moving = LOCK_EX };
+
+    TreeLock(const Fd& state_folder, Mode mode) : fd_(state_folder.get()) { or_fail(::flock(fd_, mode)); }
+    TreeLock(const TreeLock&) = delete;
+    TreeLock& operator=(const TreeLock&) = delete;
+    ~TreeLock() { ::flock(fd_, LOCK_UN); }
+
+private:
+    int fd_;
+};
+
+/// Gives the broker the umask of whoever it creates a file for. Reading that from /proc costs as much
+/// as the rest of a call, so it is read only once some process has changed its own.
+class Umask {
+public:
+    Umask() { ::umask(initial_); }
+
+    void note_change(const Call& call);
+    void adopt(const Call& call);
+
+private:
+    mode_t initial_ = ::umask(0);
+    mode_t current_ = initial_;
+    bool varies_ = false;
+    pid_t last_changer_ = 0;
+    std::chrono::steady_clock::time_point last_change_;
+    pid_t known_thread_ = 0;
+    std::chrono::steady_clock::time_point known_since_;
+};
+
+/// What the handlers of file calls share.
+struct FileContext {
+    FileContext(const Orders& orders, const Channel& launcher, pid_t command, Fd state_folder, const Streams& streams)
+        : orders(orders), command(command), streams(streams), state_folder(std::move(state_folder)),
+          resolver(orders.has_namespaces || grants_shared_memory(orders) ? "" : orders.temp_dir + "/.shm"),
+          judge(orders, launcher), git(orders, judge) {}
+
+    const Orders& orders;
+    pid_t command;
+    Streams streams;
+    Fd state_folder;
+    Resolver resolver;
+    Judge judge;
+    GitRules git;
+    Umask umask;
+
+private:
+    static bool grants_shared_memory(const Orders& orders) {
+        return std::ranges::any_of(orders.files.writable, [](const std::string& tree) {
+            return is_within("/dev/shm", tree) || is_within(tree, "/dev/shm");
+        });
+    }
+};
+
+/// A path argument: the caller's folder descriptor, and the index of the text.
+struct PathArgument {
+    int base;
+    std::size_t index;
+};
+
+inline Place locate(FileContext& context, const Call& call, PathArgument path, Resolver::Follow follow = Resolver::Follow::no) {
+    return context.resolver.resolve(call, path.base, call.text(path.index), follow);
+}
+
+/// For calls that take AT_EMPTY_PATH to mean the descriptor itself.
+inline Place locate_at(FileContext& context, const Call& call, PathArgument path, int flags, bool follows) {
+    const std::string text = call.text(path.index);
+    if (text.empty() && (flags & AT_EMPTY_PATH) != 0) return Resolver::resolve_descriptor(call, path.base);
+    return context.resolver.resolve(call, path.base, text, follows ? Resolver::Follow::yes : Resolver::Follow::no);
+}
+
+/// A device grant is for using the device, not for changing its node.
+inline bool is_device_path(const std::string& path) { return is_within(path, "/dev") && !is_within(path, "/dev/shm"); }
+
+/// The path that a removed file had, which is what the rules know it by.
+inline std::string former_path(const Place& place) {
+    constexpr std::string_view mark = " (deleted)";
+    return place.path.substr(0, place.path.size() - (place.path.ends_with(mark) ? mark.size() : 0));
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,117 @@
+#include "linux/warden/files/open_calls.hpp"
+
+#include "linux/warden/process/table.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+
+namespace cordon::sandbox {
+namespace {
+
+/// The broker's descriptor never outlives the call, and never becomes its terminal.
+constexpr int own_flags = O_CLOEXEC | O_NOCTTY;
+
+bool writes(int flags) { return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0; }
+bool is_unnamed(int flags) { return (flags & O_TMPFILE) == O_TMPFILE; }
+bool is_exclusive(int flags) { return (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL); }
+
+/// /dev/tty is whichever terminal the caller has, which need not be the warden's.
+std::string terminal_of(const Call& call) {
+    const auto caller = process_info(call.thread());
+    if (!caller || caller->terminal == 0) throw Failure{ENXIO};
+    if (caller->session == ::getsid(0)) return "/dev/tty";
+    return "/dev/pts/" + std::to_string(minor(caller->terminal));
+}
+
+} // namespace
+
+Reply OpenCalls::open(const Call& call, PathArgument path, int flags, mode_t mode) {
+    const bool may_create = (flags & O_CREAT) != 0 || is_unnamed(flags);
+    std::optional<TreeLock> lock;
+    if (may_create || writes(flags)) lock.emplace(context_.state_folder, TreeLock::changing);
+
+    const std::string text = call.text(path.index);
+    const bool follows = text.ends_with('/') || ((flags & O_NOFOLLOW) == 0 && !is_exclusive(flags));
+    const Place place = context_.resolver.resolve(call, path.base, text, follows ? Resolver::Follow::yes : Resolver::Follow::no);
+    const bool creates = is_unnamed(flags) || (may_create && !place.status);
+    const Action action = creates || writes(flags) ? Action::write : Action::read;
+    if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0)) return Reply::failure(error);
+    if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
+    // Whoever redirected a stream to a file meant the command to have it, as /dev/stdout too.
+    if (place.is_by_descriptor && !creates && context_.streams.permit(FileId::of(*place.status), flags)) {
+        return open_existing(call, place, flags);
+    }
+    if (place.handle) return reopen(call, place, flags);
+
+    if (!(action == Action::read && context_.judge.is_scaffolding(place))) context_.judge.require(action, place);
+    if (place.is(S_IFCHR) || place.is(S_IFBLK)) return open_device(call, place, flags);
+    if (!creates) return open_existing(call, place, flags);
+
+    if (is_device_path(place.path)) return Reply::failure(EACCES);
+    context_.umask.adopt(call);
+    if (place.wants_folder && !is_unnamed(flags)) return Reply::failure(EISDIR);
+    Reply reply = Reply::opened(Fd(::openat(place.folder.get(), place.name.c_str(), flags | own_flags | O_NOFOLLOW, mode)), flags);
+    reply.is_executable = (mode & 0111) != 0;
+    return reply;
+}
+
+Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) {
+    if (place.wants_folder && !place.is(S_IFDIR)) return Reply::failure(ENOTDIR);
+    if (place.is(S_IFDIR) && (flags & O_CREAT) != 0) return Reply::failure(EISDIR);
+    // It was judged as a file that exists, so it must not be created if it has just gone.
+    const int existing = (flags | own_flags) & ~O_CREAT;
+    const std::string name = place.handle ? path_through(place.handle) : place.name;
+    const int how = place.handle ? existing & ~O_NOFOLLOW : existing | O_NOFOLLOW;
+    if (place.is(S_IFIFO) && place.path.starts_with('/') && (flags & O_NONBLOCK) == 0) {
+        // Held by its inode, since the name may mean something else by the time the other end comes.
+        auto fifo = std::make_shared<Fd>(or_fail(::openat(place.folder.get(), name.c_str(), O_PATH | O_CLOEXEC | (how & O_NOFOLLOW))));
+        return call.when_ready([fifo, existing, flags] {
+            return Reply::opened(Fd(::open(path_through(*fifo).c_str(), existing & ~O_NOFOLLOW)), flags);
+        });
+    }
+    Reply reply = Reply::opened(Fd(::openat(place.folder.get(), name.c_str(), how)), flags);
+    reply.is_executable = writes(flags) && place.status && (place.status->st_mode & 0111) != 0;
+    return reply;
+}
+
+/// /dev/stdout, /proc/self/fd/N and the like, where they lead to no path.
+Reply OpenCalls::reopen(const Call& call, const Place& place, int flags) {
+    if (is_unnamed(flags)) return Reply::failure(ENOENT);
+    const bool is_anonymous = !place.path.starts_with('/') || (place.path.starts_with("/memfd:") && place.status->st_nlink == 0);
+    const Action action = writes(flags) ? Action::write : Action::read;
+    // A file that still has a name somewhere may be protected under that name.
+    if (!is_anonymous && (place.status->st_nlink > 0 || !context_.judge.decide(action, former_path(place)).allowed())) {
+        return Reply::failure(EACCES);
+    }
+    return open_existing(call, place, flags);
+}
+
+Reply OpenCalls::open_device(const Call& call, const Place& place, int flags) {
+    const Orders& orders = context_.orders;
+    // Some drivers tie a descriptor to whoever opens it. Letting the call proceed is safe, because
+    // Landlock lets the command open nothing else for writing.
+    const int access = flags & O_ACCMODE;
+    if (orders.landlock_abi > 0 && (access == O_WRONLY || access == O_RDWR) && std::ranges::count(orders.files.devices, place.path) > 0) {
+        return Reply::proceed();
+    }
+    if (place.path == "/dev/tty") return Reply::opened(Fd(::open(terminal_of(call).c_str(), (flags | own_flags) & ~O_CREAT)), flags);
+    if (orders.files.has_private_dev) return open_existing(call, place, flags);
+    if (last_name_of(place.path) == "ptmx") return open_new_terminal(place, flags);
+    if (is_within(place.path, "/dev/pts") && !context_.streams.include(FileId::of(*place.status))) {
+        struct stat made {};
+        const auto known = terminals_.find(place.path);
+        if (known == terminals_.end() || ::fstat(known->second.get(), &made) != 0 || made.st_nlink == 0) return Reply::failure(EACCES);
+    }
+    return open_existing(call, place, flags);
+}
+
+Reply OpenCalls::open_new_terminal(const Place& place, int flags) {
+    Fd master(or_fail(::open(place.path.c_str(), (flags | own_flags | O_NOFOLLOW) & ~O_CREAT)));
+    unsigned number = 0;
+    or_fail(::ioctl(master.get(), TIOCGPTN, &number));
+    const std::string path = "/dev/pts/" + std::to_string(number);
+    terminals_[path] = Fd(::open(path.c_str(), O_PATH | O_CLOEXEC));
+    return Reply::opened(std::move(master), flags);
+}
+
+} // namespace cordon::sandbox

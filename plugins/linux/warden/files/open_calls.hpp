@@ -1,0 +1,25 @@
+#pragma once
+
+#include "linux/warden/files/file_context.hpp"
+
+namespace cordon::sandbox {
+
+/// Opens files for the command.
+class OpenCalls {
+public:
+    explicit OpenCalls(FileContext& context) : context_(context) {}
+
+    Reply open(const Call& call, PathArgument path, int flags, mode_t mode);
+
+private:
+    Reply reopen(const Call& call, const Place& place, int flags);
+    Reply open_device(const Call& call, const Place& place, int flags);
+    Reply open_new_terminal(const Place& place, int flags);
+    static Reply open_existing(const Call& call, const Place& place, int flags);
+
+    FileContext& context_;
+    /// The terminals made in this run. Holding the node keeps a reused number from passing for one.
+    std::map<std::string, Fd> terminals_;
+};
+
+} // namespace cordon::sandbox

@@ -1,0 +1,172 @@
+#include "linux/warden/files/resolver.hpp"
+
+#include "cordon/path.hpp"
+#include "linux/common/kernel.hpp"
+#include "linux/warden/process/table.hpp"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+namespace cordon::sandbox {
+namespace {
+
+/// Opens the folder of `place.path`. Refusing links here is what makes the text trustworthy.
+void settle(Place& place) {
+    place.folder = kernel::open_without_links(std::string(parent_of(place.path)), O_PATH | O_DIRECTORY);
+    place.name = place.path == "/" ? "." : last_name_of(place.path);
+    place.status.emplace();
+    place.error = 0;
+    if (place.folder && ::fstatat(place.folder.get(), place.name.c_str(), &*place.status, AT_SYMLINK_NOFOLLOW) == 0) return;
+    if (!place.folder || errno != ENOENT) place.error = errno;
+    place.status.reset();
+}
+
+/// Follows one of /proc's links to an open file. Returns its place, with a handle if it has none.
+Place open_file_behind(const std::string& link) {
+    Place place;
+    place.is_by_descriptor = true;
+    place.path = posix::read_link(link).value_or("");
+    struct stat file {};
+    if (::stat(link.c_str(), &file) != 0) throw Failure{errno};
+    if (place.path.starts_with('/')) {
+        settle(place);
+        if (place.status && FileId::of(*place.status) == FileId::of(file)) return place;
+    }
+    // The descriptor can change between looks, so what counts is read from the warden's own copy.
+    place.handle = Fd(or_fail(::open(link.c_str(), O_PATH | O_CLOEXEC)));
+    place.path = posix::read_link(path_through(place.handle)).value_or("");
+    ::fstat(place.handle.get(), &place.status.emplace());
+    place.folder = Fd();
+    place.error = 0;
+    return place;
+}
+
+/// The slow way, one name at a time, for a path with links or `..` in it.
+class Walk {
+public:
+    Walk(const Call& call, const std::string& path) : call_(call) { push(path); }
+
+    Place run(Place place, bool follows_last) {
+        while (!pending_.empty()) {
+            const std::string name = std::move(pending_.back());
+            pending_.pop_back();
+            if (name == "." || name == "..") {
+                at_ = normal_path(name, at_);
+                continue;
+            }
+            const std::string next = enter(name);
+            struct stat status {};
+            const bool exists = ::lstat(next.c_str(), &status) == 0;
+            const bool is_link = exists && S_ISLNK(status.st_mode) && (follows_last || !pending_.empty());
+            if (!is_link && !pending_.empty() && !(exists && S_ISDIR(status.st_mode))) {
+                place.error = exists ? ENOTDIR : errno;
+                place.path = with_pending(next);
+                return place;
+            }
+            if (!is_link) {
+                at_ = next;
+            } else if (auto unnamed = follow(next, place)) {
+                unnamed->spellings = std::move(place.spellings);
+                return std::move(*unnamed);
+            }
+        }
+        place.path = at_;
+        settle(place);
+        return place;
+    }
+
+private:
+    void push(std::string_view path) {
+        const auto names = split(path, "/");
+        pending_.insert(pending_.end(), names.rbegin(), names.rend());
+    }
+
+    [[nodiscard]] std::string with_pending(std::string path) const {
+        for (auto name = pending_.rbegin(); name != pending_.rend(); ++name) path = normal_path(*name, path);
+        return path;
+    }
+
+    /// The broker's view of /proc is not the caller's: `self` differs, and it may see more.
+    std::string enter(const std::string& name) {
+        if (at_ != "/proc") return join_path(at_, name);
+        if (name == "self") return "/proc/" + std::to_string(call_.process());
+        if (name == "thread-self") return "/proc/" + std::to_string(call_.process()) + "/task/" + std::to_string(call_.thread());
+        const auto pid = parse_number<pid_t>(name);
+        const bool is_public = pending_.empty() || (pending_.size() == 1 && (pending_[0] == "stat" || pending_[0] == "status" ||
+                                                                             pending_[0] == "cmdline" || pending_[0] == "cgroup"));
+        if (pid && *pid != call_.thread() && !is_public && !is_descendant(*pid)) throw Failure{EACCES};
+        return join_path(at_, name);
+    }
+
+    std::optional<Place> follow(const std::string& link, Place& place) {
+        if (++links_ > 40) throw Failure{ELOOP};
+        std::string target = posix::read_link(link).value_or(link);
+        if (link.starts_with("/proc/") && is_digit(link[6])) {
+            Place behind = open_file_behind(link);
+            if (pending_.empty()) return behind;
+            if (behind.handle) throw Failure{behind.is(S_IFDIR) ? ENOENT : ENOTDIR};
+            target = behind.path;
+        } else {
+            place.spellings.push_back(with_pending(link));
+        }
+        if (target.starts_with('/')) at_ = "/";
+        push(target);
+        return std::nullopt;
+    }
+
+    const Call& call_;
+    std::string at_ = "/";
+    std::vector<std::string> pending_; ///< The next name is last.
+    int links_ = 0;
+};
+
+std::string folder_behind(const Call& call, int base) {
+    auto path = posix::read_link(call.proc_path(base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base)));
+    if (!path) throw Failure{errno == ENOENT ? EBADF : errno};
+    if (!path->starts_with('/')) throw Failure{ENOTDIR};
+    return std::move(*path);
+}
+
+/// A second mount of /proc would get round the checks that go by its name.
+void refuse_foreign_proc(const Place& place) {
+    struct statfs system {};
+    if (!place.status || place.status->st_size != 0 || is_within(place.path, "/proc")) return;
+    if (::fstatfs(place.folder.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC) throw Failure{EACCES};
+}
+
+} // namespace
+
+Place Resolver::resolve(const Call& call, int base, std::string_view path, Follow follow) const {
+    if (path.empty()) throw Failure{ENOENT};
+    std::string whole = path.starts_with('/') ? std::string(path) : join_path(folder_behind(call, base), path);
+    if (!shared_memory_.empty() && whole.starts_with("/dev/shm/")) {
+        ::mkdir(shared_memory_.c_str(), 0700);
+        whole.replace(0, 8, shared_memory_);
+    }
+    const auto names = split(path, "/");
+    Place place;
+    place.wants_folder = path.ends_with('/');
+    place.ends_in_dots = names.empty() || names.back() == "." || names.back() == "..";
+    const bool follows_last = follow == Follow::yes || place.ends_in_dots;
+
+    place.path = normal_path(whole);
+    const bool is_plain = std::ranges::count(names, "..") == 0 && !is_within(place.path, "/proc");
+    if (is_plain) settle(place);
+    if (!is_plain || place.error == ELOOP || (follows_last && place.is(S_IFLNK))) {
+        place.status.reset();
+        place = Walk(call, whole).run(std::move(place), follows_last);
+    }
+    refuse_foreign_proc(place);
+    if (place.ends_in_dots && place.error == 0 && !place.is(S_IFDIR)) place.error = place.status ? ENOTDIR : ENOENT;
+    return place;
+}
+
+Place Resolver::resolve_descriptor(const Call& call, int fd) {
+    try {
+        return open_file_behind(call.proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)));
+    } catch (const Failure& failure) {
+        throw Failure{failure.error == ENOENT ? EBADF : failure.error};
+    }
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,11 @@
+#pragma once
+
+/// The seccomp filter is compiled at build time, once for each combination of these.
+namespace cordon::sandbox::filter {
+
+inline constexpr unsigned brokers_reads = 1;
+inline constexpr unsigned brokers_signals = 2;
+inline constexpr unsigned shares_host = 4;
+inline constexpr unsigned variants = 8;
+
+} // namespace cordon::sandbox::filter

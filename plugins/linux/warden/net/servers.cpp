@@ -1,0 +1,129 @@
+#include "linux/warden/net/servers.hpp"
+
+#include <linux/filter.h>
+#include <netinet/in.h>
+
+namespace cordon::sandbox {
+namespace {
+
+/// The time to live of connections made inside. No system starts a packet with this one.
+constexpr int inside_mark = 203;
+
+/// Drops each opening packet that lacks the mark. A socket filter sees the TCP header at offset zero.
+void admit_only_marked(const Fd& server) {
+    constexpr auto ip_header = static_cast<unsigned>(SKF_NET_OFF);
+    constexpr unsigned syn = 0x02;
+    constexpr unsigned ack = 0x10;
+    std::array<sock_filter, 11> steps{{
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 13), // TCP flags
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, syn | ack),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, syn, 0, 6),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ip_header), // IP version
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 0x60, 2, 0),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ip_header + 8), // IPv4 time to live
+        BPF_STMT(BPF_JMP | BPF_JA, 1),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ip_header + 7), // IPv6 hop limit
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, inside_mark, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, 0xFFFFFFFF),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    }};
+    const sock_fprog program{steps.size(), steps.data()};
+    or_fail(::setsockopt(server.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program));
+    if (!set_socket_option(server.get(), SOL_SOCKET, SO_LOCK_FILTER, 1)) throw Failure{errno};
+}
+
+/// Inode numbers are reused, so the time of birth is part of a socket file's identity.
+std::string identity_of(const Fd& file) {
+    struct statx status {};
+    ::statx(file.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME | STATX_MTIME, &status);
+    const statx_timestamp born = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : status.stx_mtime;
+    std::string identity;
+    for (const std::uint64_t part : std::initializer_list<std::uint64_t>{status.stx_dev_major, status.stx_dev_minor, status.stx_ino,
+                                                                         static_cast<std::uint64_t>(born.tv_sec), born.tv_nsec}) {
+        identity += std::to_string(part) + " ";
+    }
+    return identity;
+}
+
+bool is_wildcard(const Address& address) { return address == Address{} || address == Address::v4(0, 0, 0, 0); }
+
+} // namespace
+
+void Servers::admit(const Fd& server, bool is_published) {
+    if (has_namespaces_) return;
+    const std::uint64_t inode = FileId::of(server.get()).inode;
+    if (is_ours(inode)) return;
+    // Without a capability, a socket can be tied to an interface once and never untied.
+    constexpr int loopback_interface = 1;
+    set_socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface);
+    if (socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX) != loopback_interface) throw Failure{EACCES};
+    if (!is_published) admit_only_marked(server);
+    const std::scoped_lock lock(mutex_);
+    sockets_.insert(inode);
+}
+
+bool Servers::is_ours(std::uint64_t inode) const {
+    const std::scoped_lock lock(mutex_);
+    return has_namespaces_ || sockets_.contains(inode);
+}
+
+bool Servers::serves(const Endpoint& endpoint) const {
+    const Address address = effective_address(endpoint.address);
+    if (!is_loopback(address) || (address != endpoint.address && !is_wildcard(endpoint.address))) return false;
+    auto listeners = listeners_on(endpoint.port);
+    if (!listeners) return has_namespaces_;
+    std::erase_if(*listeners, [&](const Listener& listener) {
+        const Address& bound = listener.local.address;
+        return bound != address && !(is_wildcard(bound) && (address.is_v4() || !bound.is_v4()));
+    });
+    return !listeners->empty() && std::ranges::all_of(*listeners, [&](const Listener& l) { return is_ours(l.inode); });
+}
+
+void Servers::mark(const Fd& client) const {
+    if (has_namespaces_) return;
+    set_socket_option(client.get(), IPPROTO_IP, IP_TTL, inside_mark);
+    set_socket_option(client.get(), IPPROTO_IPV6, IPV6_UNICAST_HOPS, inside_mark);
+}
+
+Fd Servers::dial(std::uint16_t port) const {
+    for (const Endpoint endpoint : {Endpoint{loopback_v4, port}, Endpoint{loopback_v6, port}}) {
+        if (!serves(endpoint)) continue;
+        const SocketAddress address(endpoint);
+        Fd client(::socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+        mark(client);
+        if (::connect(client.get(), address.get(), address.size) == 0 || errno == EINPROGRESS) return client;
+    }
+    return {};
+}
+
+void Servers::note_unix(const Fd& server, const Fd& file) {
+    const std::scoped_lock lock(mutex_);
+    if (file) {
+        files_.insert(identity_of(file));
+    } else {
+        sockets_.insert(FileId::of(server.get()).inode);
+    }
+}
+
+bool Servers::serves_file(const Fd& file) const {
+    const std::scoped_lock lock(mutex_);
+    return files_.contains(identity_of(file));
+}
+
+bool Servers::serves_abstract(std::string name) const {
+    if (has_namespaces_) return true;
+    if (name.find('\n') != std::string::npos) return false;
+    std::ranges::replace(name, '\0', '@');
+    const std::string table = posix::read_file("/proc/net/unix");
+    bool is_found = false;
+    for (const std::string_view row : split(table, "\n")) {
+        // Num RefCount Protocol Flags Type St Inode Path. Accepted streams repeat their server's name.
+        const auto fields = row.ends_with(" " + name) ? split(row, " ") : std::vector<std::string_view>{};
+        if (fields.size() < 8 || (fields[4] != "0002" && fields[3] != "00010000")) continue;
+        if (!is_ours(parse_number<std::uint64_t>(fields[6]).value_or(0))) return false;
+        is_found = true;
+    }
+    return is_found;
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "linux/common/sockets.hpp"
+#include "linux/warden/call.hpp"
+
+#include <mutex>
+#include <set>
+
+namespace cordon::sandbox {
+
+/// The servers that the command has started, which it may reach without a rule.
+class Servers {
+public:
+    explicit Servers(bool has_namespaces) : has_namespaces_(has_namespaces) {}
+
+    /// Before listen(). Without a namespace, this keeps the server off the network, and unless it is
+    /// published, away from the host's other programs.
+    void admit(const Fd& server, bool is_published);
+    /// Whether connecting to `endpoint` would reach a TCP server of this run, and no other.
+    [[nodiscard]] bool serves(const Endpoint& endpoint) const;
+    /// Lets `client` past what admit() puts up.
+    void mark(const Fd& client) const;
+    /// Connects to the run's server on `port`, for a client from outside. Any thread may call this.
+    [[nodiscard]] Fd dial(std::uint16_t port) const;
+
+    /// After a Unix socket has been bound to `file`, or with no file, to an abstract name.
+    void note_unix(const Fd& server, const Fd& file);
+    [[nodiscard]] bool serves_file(const Fd& file) const;
+    [[nodiscard]] bool serves_abstract(std::string name) const;
+
+private:
+    [[nodiscard]] bool is_ours(std::uint64_t inode) const;
+
+    bool has_namespaces_;
+    mutable std::mutex mutex_;
+    std::set<std::uint64_t> sockets_;
+    std::set<std::string> files_;
+};
+
+} // namespace cordon::sandbox

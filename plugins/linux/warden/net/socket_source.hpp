@@ -1,0 +1,33 @@
+#pragma once
+
+#include "linux/warden/call.hpp"
+
+#include <map>
+
+namespace cordon::sandbox {
+
+/// Gets hold of the command's sockets, so that the broker can act on the very one that it judged.
+///
+/// Docker's default profile forbids pidfd_getfd. There, the broker makes each socket itself and keeps
+/// a copy until it is connected or listens.
+class SocketSource {
+public:
+    SocketSource();
+
+    /// Answers a socket() call whose arguments have been judged.
+    Reply create(int family, int type, int protocol);
+    /// The same, for arguments that differ from the caller's.
+    Reply make(int family, int type, int protocol);
+    /// Empty for a socket whose copy has been let go.
+    Fd take(const Call& call, int fd);
+    void let_go(const Fd& socket) { kept_.erase(FileId::of(socket.get())); }
+    /// Lets go of the sockets that the command has closed. Returns whether there were any.
+    bool sweep();
+
+private:
+    bool can_borrow_;
+    std::map<FileId, Fd> kept_;
+    std::size_t next_sweep_ = 64;
+};
+
+} // namespace cordon::sandbox

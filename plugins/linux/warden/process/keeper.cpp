@@ -1,0 +1,27 @@
+#include "linux/warden/process/keeper.hpp"
+
+#include "linux/common/orders.hpp"
+#include "linux/warden/process/table.hpp"
+#include "posix/fd.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+namespace cordon::sandbox {
+
+void fork_keeper(const std::string& temp_dir) {
+    posix::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the command's orphans");
+    const pid_t warden = posix::checked(::fork(), "start the warden");
+    if (warden == 0) return;
+    ::setpgid(0, 0);
+    ::close(channel_descriptor);
+    ::waitpid(warden, nullptr, 0);
+    end_descendants();
+    std::error_code ignored;
+    if (!temp_dir.empty()) std::filesystem::remove_all(temp_dir, ignored);
+    ::_exit(0);
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,80 @@
+# Everything is built in this one folder, so that the build tree is laid out as an installation is.
+plugin_dep = declare_dependency(include_directories: '.', dependencies: [cordon_dep, threads])
+module_settings = {
+  'name_prefix': '',
+  'name_suffix': module_suffix,
+  'link_args': runtime_link_args,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'install': true,
+  'install_dir': plugin_folder,
+}
+
+shared_module(
+  'cordon-tls', tls_sources,
+  dependencies: [source_dep, dependency('openssl', version: '>= 3.0')],
+  kwargs: module_settings,
+)
+
+backends = {}
+if system != 'windows'
+  posix = static_library(
+    'posix', 'posix/child_process.cpp',
+    dependencies: plugin_dep, gnu_symbol_visibility: 'inlineshidden',
+  )
+endif
+
+if system == 'linux'
+  linux_common = static_library(
+    'linux-common', 'linux/common/channel.cpp', 'linux/common/orders.cpp', 'linux/common/sockets.cpp',
+    dependencies: [plugin_dep, header_only['nlohmann_json']],
+    gnu_symbol_visibility: 'inlineshidden',
+  )
+  launcher = static_library(
+    'linux-launcher',
+    'linux/launcher/cgroup.cpp', 'linux/launcher/file_plan.cpp', 'linux/launcher/linux_plan.cpp',
+    'linux/launcher/namespace_dns.cpp', 'linux/launcher/network_bridge.cpp',
+    'linux/launcher/warden_process.cpp',
+    dependencies: plugin_dep,
+    link_with: [linux_common, posix],
+    gnu_symbol_visibility: 'inlineshidden',
+  )
+  backends += {
+    'bubblewrap': {'sources': 'bubblewrap/backend.cpp', 'link_with': launcher},
+    'landlock': {'sources': 'landlock/backend.cpp', 'link_with': launcher},
+  }
+
+  filter_generator = executable(
+    'filter-generator', 'linux/warden/filter_generator.cpp',
+    dependencies: [plugin_dep, dependency('libseccomp', version: '>= 2.5.3')],
+  )
+  # Static, because it starts in a sandbox whose policy need not let the system's libraries be read.
+  executable(
+    'cordon-warden',
+    custom_target(output: 'seccomp_programs.hpp', command: filter_generator, capture: true),
+    'linux/warden/broker.cpp', 'linux/warden/call.cpp', 'linux/warden/command_start.cpp',
+    'linux/warden/landlock.cpp', 'linux/warden/main.cpp',
+    'linux/warden/files/exec_calls.cpp', 'linux/warden/files/file_context.cpp',
+    'linux/warden/files/git_rules.cpp', 'linux/warden/files/judge.cpp',
+    'linux/warden/files/metadata_calls.cpp', 'linux/warden/files/name_calls.cpp',
+    'linux/warden/files/open_calls.cpp', 'linux/warden/files/resolver.cpp',
+    'linux/warden/net/servers.cpp', 'linux/warden/net/socket_calls.cpp',
+    'linux/warden/net/socket_source.cpp',
+    'linux/warden/process/keeper.cpp', 'linux/warden/process/process_calls.cpp',
+    'linux/warden/process/supervisor.cpp', 'linux/warden/process/table.cpp',
+    dependencies: plugin_dep,
+    link_with: linux_common,
+    link_args: runtime_link_args + (is_sanitized ? [] : ['-static-pie']),
+    install: true,
+    install_dir: plugin_folder,
+  )
+endif
+
+foreach name, parts : backends
+  shared_module(name, dependencies: plugin_dep, kwargs: module_settings + parts)
+  configure_file(
+    input: name / 'manifest.toml',
+    output: name + '.toml',
+    configuration: {'suffix': module_suffix},
+    install_dir: plugin_folder,
+  )
+endforeach

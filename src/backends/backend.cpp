@@ -1,0 +1,138 @@
+#include "backends/backend.hpp"
+
+namespace cordon {
+namespace {
+
+/// Collects what a plugin says during one call.
+class Reply {
+public:
+    explicit Reply(std::vector<RuleVerdict>* verdicts = nullptr) : verdicts_(verdicts) {}
+    Reply(const Reply&) = delete;
+    Reply& operator=(const Reply&) = delete;
+
+    [[nodiscard]] const cordon_reply* raw() const { return &table_; }
+    [[nodiscard]] Error error() const { return Error(cause_.empty() ? "it failed without saying why" : cause_, fix_); }
+
+    std::string text;
+
+private:
+    static Reply& self(void* context) { return *static_cast<Reply*>(context); }
+    static std::string_view given(const char* text) { return text != nullptr ? text : ""; }
+
+    static void fail(void* context, const char* cause, const char* fix) noexcept {
+        self(context).cause_ = printable(given(cause));
+        self(context).fix_ = printable(given(fix));
+    }
+
+    static void write(void* context, const char* text) noexcept { self(context).text += given(text); }
+
+    static void verdict(void* context, std::size_t rule, int level, const char* note) noexcept {
+        auto* verdicts = self(context).verdicts_;
+        if (verdicts == nullptr || rule >= verdicts->size() || level < CORDON_NONE || level > CORDON_EXACT) return;
+        (*verdicts)[rule].level = level;
+        (*verdicts)[rule].note = printable(given(note));
+    }
+
+    std::vector<RuleVerdict>* verdicts_;
+    std::string cause_;
+    std::string fix_;
+    cordon_reply table_{sizeof table_, this, fail, write, verdict};
+};
+
+} // namespace
+
+std::string RuleVerdict::word() const { return std::array{"none", "partial", "stricter", "exact"}.at(static_cast<std::size_t>(level)); }
+
+Backend::Backend(Manifest manifest, Context& context, RunServices* run)
+    : manifest_(std::move(manifest)), table_(load_backend(manifest_)), services_(context, manifest_.name, run),
+      plan_(nullptr, table_.release_plan), process_(nullptr, table_.release_process) {}
+
+std::string Backend::probe(bool thorough) {
+    if (!manifest_.runs_here()) throw Error("it runs only on " + join(manifest_.systems, " and "));
+    Reply reply;
+    if (table_.probe(&services_.raw(), thorough ? 1 : 0, reply.raw()) == 0) throw reply.error();
+    return printable(reply.text);
+}
+
+const std::vector<RuleVerdict>& Backend::compile(const BackendRequest& request) {
+    verdicts_.clear();
+    for (const Origin* origin : request.origins()) verdicts_.push_back({origin, CORDON_NONE, "the backend does not know this kind of rule"});
+    Reply reply(&verdicts_);
+    plan_.reset(table_.compile(&request.raw(), &services_.raw(), reply.raw()));
+    if (!plan_) throw reply.error();
+    for (RuleVerdict& verdict : verdicts_) {
+        const bool is_tolerated = std::ranges::count(verdict.origin->tolerated_on, name()) > 0;
+        verdict.is_acceptable = verdict.level >= (is_tolerated ? CORDON_PARTIAL : CORDON_STRICTER);
+    }
+    return verdicts_;
+}
+
+std::string Backend::describe() const {
+    Reply reply;
+    table_.describe(plan_.get(), reply.raw());
+    return reply.text;
+}
+
+void Backend::require_enforceable() const {
+    constexpr std::size_t most_shown = 12;
+    std::string lines;
+    std::size_t count = 0;
+    bool is_tolerable = true;
+    for (const RuleVerdict& verdict : verdicts_) {
+        if (verdict.is_acceptable) continue;
+        is_tolerable = is_tolerable && verdict.level == CORDON_PARTIAL && verdict.origin->layer != Layer::organisation;
+        if (++count > most_shown) continue;
+        const std::string& statement = verdict.origin->statement;
+        lines += fmt::format("\n    {}: {}{}\n      {}: {}", printable(verdict.origin->place()), printable(statement.substr(0, 70)),
+                             statement.size() > 70 ? " ..." : "", verdict.word(), verdict.note);
+    }
+    if (count == 0) return;
+    if (count > most_shown) lines += fmt::format("\n    and {} more", count - most_shown);
+    throw Error("it cannot hold these rules:" + lines,
+                std::string("use another backend, or change those rules") +
+                    (is_tolerable ? ", or accept what is missing with `tolerate partial on " + name() + "`" : ""));
+}
+
+void Backend::launch(std::uint64_t blocked_signals) {
+    Reply reply;
+    process_.reset(table_.launch(plan_.get(), blocked_signals, reply.raw()));
+    if (!process_) throw reply.error();
+}
+
+cordon_outcome Backend::wait() {
+    Reply reply;
+    const cordon_outcome outcome = table_.wait(process_.get(), reply.raw());
+    if (outcome.kind < CORDON_EXITED || outcome.kind >= CORDON_FAILED) throw reply.error();
+    return outcome;
+}
+
+std::vector<Manifest> available_backends(Context& context) {
+    // A user's own plugin could claim to hold the organisation's rules, and hold none.
+    const bool is_barred = context.has_organisation() && context.settings.plugin_folders_are_users;
+    return find_backends(is_barred ? Paths{} : context.settings.plugin_folders);
+}
+
+std::vector<Manifest> candidate_backends(Context& context, const std::string& named) {
+    std::vector<Manifest> manifests = available_backends(context);
+    if (manifests.empty()) throw Error("there is no backend in " + ticked(installed_plugin_folder()), "reinstall Cordon");
+    const auto& requirements = context.layers().binding.backend_requirements;
+    const std::string& wanted = named.empty() ? context.settings.backend : named;
+    if (!wanted.empty() && std::ranges::count(manifests, wanted, &Manifest::name) == 0) {
+        std::vector<std::string> names;
+        std::ranges::transform(manifests, std::back_inserter(names), &Manifest::name);
+        throw Error("there is no backend " + ticked(wanted), suggest(wanted, names));
+    }
+    std::erase_if(manifests, [&](const Manifest& manifest) {
+        if (!wanted.empty()) return manifest.name != wanted;
+        return !manifest.runs_here() || (manifest.priority <= 0 && manifest.problem.empty() && requirements.empty());
+    });
+    for (const BackendRequirement& requirement : requirements) {
+        std::erase_if(manifests, [&](const Manifest& manifest) { return std::ranges::count(requirement.names, manifest.name) == 0; });
+        if (!manifests.empty()) continue;
+        throw Error(printable(requirement.origin.place()) + " requires the backend " + printable(join(requirement.names, " or ")),
+                    wanted.empty() ? "see `cordon status`" : ticked(wanted) + " was asked for");
+    }
+    return manifests;
+}
+
+} // namespace cordon

@@ -1,0 +1,66 @@
+#include "backends/catalogue.hpp"
+
+#include "os/files.hpp"
+#include "policy/places.hpp"
+#include "shared_library.hpp"
+#include "toml_file.hpp"
+
+namespace cordon {
+namespace {
+
+Manifest read_manifest(const std::string& folder, const std::string& file) {
+    Manifest manifest;
+    manifest.name = file.substr(0, file.rfind('.'));
+    const std::string path = join_path(folder, file);
+    try {
+        const toml::table document = parse_toml(os::read_file(path), path);
+        const TomlReader table(document, path);
+        if (const auto abi = table.required<std::int64_t>("abi"); abi != CORDON_ABI_VERSION) {
+            throw table.error("abi", "is " + std::to_string(abi) + ", and this Cordon speaks " + std::to_string(CORDON_ABI_VERSION));
+        }
+        manifest.description = table.get<std::string>("description").value_or("");
+        manifest.priority = table.get<std::int64_t>("priority").value_or(0);
+        manifest.systems = table.strings("systems").value_or(std::vector<std::string>{});
+        const auto library = table.required<std::string>("library");
+        if (library.find_first_of("/\\") != std::string::npos) throw table.error("library", "must be a file beside the manifest");
+        manifest.library = join_path(folder, library);
+    } catch (const Error& error) {
+        manifest.problem = error.what();
+    }
+    return manifest;
+}
+
+} // namespace
+
+bool Manifest::runs_here() const { return systems.empty() || std::ranges::count(systems, word_for(os::current_system())) > 0; }
+
+std::vector<Manifest> find_backends(const Paths& extra_folders) {
+    Paths folders{installed_plugin_folder()};
+    folders.insert(folders.end(), extra_folders.begin(), extra_folders.end());
+    std::vector<Manifest> manifests;
+    for (const std::string& folder : folders) {
+        for (const std::string& file : os::names_in(folder)) {
+            if (!file.ends_with(".toml")) continue;
+            Manifest manifest = read_manifest(folder, file);
+            if (std::ranges::count(manifests, manifest.name, &Manifest::name) == 0) manifests.push_back(std::move(manifest));
+        }
+    }
+    std::ranges::stable_sort(manifests, std::greater(), &Manifest::priority);
+    return manifests;
+}
+
+const cordon_backend& load_backend(const Manifest& manifest) {
+    if (!manifest.problem.empty()) throw Error(manifest.problem, "install a version of the plugin made for this Cordon");
+    const auto& backend = *static_cast<const cordon_backend*>(load_symbol(manifest.library, CORDON_BACKEND_SYMBOL));
+    if (backend.size < sizeof(cordon_backend) || backend.abi_version != CORDON_ABI_VERSION) {
+        throw Error(ticked(manifest.library) + " was built for plugin interface " + std::to_string(backend.abi_version) +
+                        ", and this Cordon speaks " + std::to_string(CORDON_ABI_VERSION), "rebuild the plugin");
+    }
+    if (backend.probe == nullptr || backend.compile == nullptr || backend.describe == nullptr || backend.release_plan == nullptr ||
+        backend.launch == nullptr || backend.signal == nullptr || backend.wait == nullptr || backend.release_process == nullptr) {
+        throw Error(ticked(manifest.library) + " leaves out a function that every backend needs");
+    }
+    return backend;
+}
+
+} // namespace cordon

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cordon/plugin/abi.h"
+#include "policy/settings.hpp"
+
+#include <memory>
+
+namespace cordon {
+
+struct Manifest {
+    std::string name;
+    std::string description;
+    std::string library;
+    std::int64_t priority = 0; ///< Higher is tried first. Zero or less is used only when named.
+    std::vector<std::string> systems;
+    std::string problem; ///< Why the manifest cannot be used, if it cannot.
+
+    [[nodiscard]] bool runs_here() const;
+};
+
+/// The backends of the installation, then of the configured folders, best first. A later one cannot
+/// take an earlier one's name.
+std::vector<Manifest> find_backends(const Paths& extra_folders);
+
+/// Loads a backend for the rest of the process's life: threads of its own may still run at the end.
+const cordon_backend& load_backend(const Manifest& manifest);
+
+} // namespace cordon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cordon/plugin/abi.h"
+#include "policy/context.hpp"
+
+#include <deque>
+
+namespace cordon {
+
+struct CommandSpec {
+    std::vector<std::string> argv;
+    os::Environment environment;
+    bool needs_shared_temp = false;
+    bool wants_all_refusals = false;
+};
+
+/// A cordon_request, and the storage behind it.
+class BackendRequest {
+public:
+    BackendRequest(Context& context, const CommandSpec& command);
+    BackendRequest(const BackendRequest&) = delete;
+    BackendRequest& operator=(const BackendRequest&) = delete;
+
+    [[nodiscard]] const cordon_request& raw() const { return raw_; }
+    /// One for each of the request's rules.
+    [[nodiscard]] const std::vector<const Origin*>& origins() const { return origins_; }
+
+private:
+    const char* keep(std::string text) { return strings_.emplace_back(std::move(text)).c_str(); }
+    const char* const* keep(const std::vector<std::string>& list);
+    std::vector<cordon_target>& convert(const std::vector<Target>& targets);
+    void add(std::string_view effect, std::string_view action, const Origin& origin);
+    void add_rules(const Evaluator& evaluator);
+
+    cordon_request raw_{};
+    Origin default_origin_;
+    std::vector<cordon_rule> rules_;
+    std::vector<const Origin*> origins_;
+    std::deque<std::string> strings_;
+    std::deque<std::vector<const char*>> lists_;
+    std::deque<std::vector<cordon_target>> targets_;
+    std::deque<std::vector<cordon_target_ref>> references_;
+};
+
+} // namespace cordon

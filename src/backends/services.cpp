@@ -1,0 +1,103 @@
+#include "backends/services.hpp"
+
+#include "gateway/gateway.hpp"
+
+namespace cordon {
+
+/// No exception may reach a plugin, so each of these turns one into its failure value.
+struct HostServices::Callbacks {
+    template <class Result, class Body>
+    static Result guarded(void* context, Result on_failure, Body body) noexcept {
+        try {
+            return body(*static_cast<HostServices*>(context));
+        } catch (const std::exception&) {
+            return on_failure;
+        }
+    }
+
+    template <class Body>
+    static bool in_run(void* context, Body body) noexcept {
+        return guarded(context, false, [&](HostServices& self) {
+            if (self.run_ != nullptr) body(*self.run_);
+            return self.run_ != nullptr;
+        });
+    }
+
+    static const char* find_program(void* context, const char* name) noexcept {
+        return guarded<const char*>(context, nullptr, [&](HostServices& self) {
+            const std::scoped_lock lock(self.mutex_);
+            const auto [known, is_new] = self.programs_.try_emplace(name);
+            if (is_new) known->second = self.keep(self.context_.find_program(name));
+            return known->second;
+        });
+    }
+
+    static const char* setting(void* context, const char* key) noexcept {
+        return guarded<const char*>(context, nullptr, [&](HostServices& self) -> const char* {
+            const auto& tables = self.context_.settings.of_backend;
+            const auto table = tables.find(self.backend_);
+            return table != tables.end() && table->second.contains(key) ? table->second.at(key).c_str() : nullptr;
+        });
+    }
+
+    static Access access_from(const char* action, const char* target) { return Access::parse(from_word<Action>(action).value(), target); }
+
+    static int decide(void* context, const char* action, const char* target) noexcept {
+        return guarded<int>(context, CORDON_DENY, [&](HostServices& self) {
+            const Effect outcome = self.context_.evaluator().decide(access_from(action, target)).outcome();
+            return outcome == Effect::allow ? CORDON_ALLOW : outcome == Effect::ask ? CORDON_ASK : CORDON_DENY;
+        });
+    }
+
+    static void report_refusal(void* context, const char* action, const char* target) noexcept {
+        in_run(context, [&](RunServices& run) {
+            std::string_view(action) == "processes" ? run.record_process_limit() : run.record_refusal(access_from(action, target));
+        });
+    }
+
+    static int prepare_temp(void* context) noexcept {
+        return in_run(context, [](RunServices& run) { run.prepare_temp(); }) ? 0 : 1;
+    }
+
+    static void connect(void* context, const std::uint8_t* bytes, std::uint16_t port, std::uint32_t patience_ms, cordon_connect_done done,
+                        void* user) noexcept {
+        Address address;
+        std::copy_n(bytes, address.bytes.size(), address.bytes.begin());
+        const bool is_taken = in_run(context, [&](RunServices& run) {
+            run.gateway().connect(address, port, std::chrono::milliseconds(patience_ms), [=](int result) { return done(user, result); });
+        });
+        if (!is_taken) done(user, CORDON_UNREACHABLE);
+    }
+
+    static void relay(void* context, cordon_socket inside, cordon_socket outside) noexcept {
+        in_run(context, [&](RunServices& run) { run.gateway().relay(inside, outside); });
+    }
+
+    static void serve_dns(void* context, cordon_socket socket) noexcept {
+        in_run(context, [&](RunServices& run) { run.gateway().serve_dns(socket); });
+    }
+
+    static std::uint16_t open_proxy(void* context, const char* const** variables) noexcept {
+        std::uint16_t port = 0;
+        in_run(context, [&](RunServices& run) {
+            auto& self = *static_cast<HostServices*>(context);
+            const Gateway::Proxy proxy = run.gateway().open_proxy();
+            const std::scoped_lock lock(self.mutex_);
+            self.proxy_variables_.clear();
+            for (const std::string& variable : proxy.variables) self.proxy_variables_.push_back(self.keep(variable));
+            self.proxy_variables_.push_back(nullptr);
+            *variables = self.proxy_variables_.data();
+            port = proxy.port;
+        });
+        return port;
+    }
+};
+
+HostServices::HostServices(Context& context, std::string backend, RunServices* run)
+    : context_(context), backend_(std::move(backend)), run_(run),
+      table_{sizeof table_, this, Callbacks::find_program, Callbacks::setting, Callbacks::decide, Callbacks::report_refusal,
+             Callbacks::prepare_temp, Callbacks::connect, Callbacks::relay, Callbacks::serve_dns, Callbacks::open_proxy} {}
+
+const char* HostServices::keep(const std::optional<std::string>& text) { return text ? strings_.emplace_back(*text).c_str() : nullptr; }
+
+} // namespace cordon

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cordon/plugin/abi.h"
+#include "policy/context.hpp"
+
+#include <deque>
+#include <mutex>
+
+namespace cordon {
+
+class Gateway;
+
+/// What a run offers its backend beyond looking things up.
+class RunServices {
+public:
+    virtual ~RunServices() = default;
+    virtual void record_refusal(const Access& access) = 0;
+    virtual void record_process_limit() = 0;
+    virtual void prepare_temp() = 0;
+    virtual Gateway& gateway() = 0;
+};
+
+/// The table of host services for one backend.
+class HostServices {
+public:
+    /// `run` is null where nothing will be launched.
+    HostServices(Context& context, std::string backend, RunServices* run);
+    HostServices(const HostServices&) = delete;
+    HostServices& operator=(const HostServices&) = delete;
+
+    [[nodiscard]] const cordon_host& raw() const { return table_; }
+
+private:
+    struct Callbacks;
+
+    const char* keep(const std::optional<std::string>& text);
+
+    Context& context_;
+    std::string backend_;
+    RunServices* run_;
+    cordon_host table_;
+    std::mutex mutex_;
+    std::deque<std::string> strings_;
+    std::map<std::string, const char*> programs_;
+    std::vector<const char*> proxy_variables_;
+};
+
+} // namespace cordon

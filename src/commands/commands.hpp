@@ -1,0 +1,36 @@
+#pragma once
+
+#include "policy/context.hpp"
+
+namespace cordon {
+
+/// Everything that the command line can say. Each command reads its own part.
+struct Invocation {
+    PolicyOptions policy;
+    std::vector<std::string> operands;
+    std::vector<std::string> command; ///< What `run` and `learn` run.
+    std::string backend;
+    std::string report;
+    std::string format; ///< Empty for text.
+    std::string kind;
+    std::set<std::string> switches;
+
+    [[nodiscard]] bool wants_json() const { return format == "json"; }
+    [[nodiscard]] bool has(const std::string& name) const { return switches.contains(name); }
+};
+
+/// Each returns the exit status, or throws Error.
+namespace commands {
+int run(const Invocation& invocation);
+int check(const Invocation& invocation);
+int explain(const Invocation& invocation);
+int policy(const Invocation& invocation);
+int status(const Invocation& invocation);
+int compile(const Invocation& invocation);
+int diff(const Invocation& invocation);
+int trust(const Invocation& invocation);
+int allow(const Invocation& invocation);
+int log(const Invocation& invocation);
+} // namespace commands
+
+} // namespace cordon

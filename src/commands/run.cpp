@@ -1,0 +1,77 @@
+#include "run/run.hpp"
+
+#include "commands/commands.hpp"
+#include "commands/output.hpp"
+#include "policy/explanation.hpp"
+#include "policy/trust.hpp"
+#include "run/bypass.hpp"
+
+namespace cordon {
+namespace {
+
+/// After a failure with refusals, offers the narrow grants or a bypass. Returns the changed options.
+std::optional<PolicyOptions> offer_rerun(Context& context, const std::vector<Refusal>& refusals) {
+    const Consent consent(context);
+    if (refusals.empty() || context.options.bypass || !context.settings.offers_rerun || !consent.has_terminal()) return std::nullopt;
+    std::vector<std::string> grants;
+    for (const auto& [access, decision] : refusals) {
+        if (decision.reason != Decision::Reason::denied && !is_harmless_probe(access)) grants.push_back(grant_for(access, decision, context.places));
+    }
+    Consent::Question question{"rerun", "", "run it again?", {}};
+    if (!grants.empty() && grants.size() <= 8) question.choices.emplace_back("grant", "with, this once: " + join(grants, "; "));
+    if (context.evaluator().allows(Action::bypass, "")) question.choices.emplace_back("bypass", "with no rules but the organisation's");
+    const std::string answer = question.choices.empty() ? "no" : consent.ask(question);
+    if (answer == "no") return std::nullopt;
+    PolicyOptions options = context.options;
+    options.bypass = answer == "bypass";
+    if (!options.bypass) options.rules.insert(options.rules.end(), grants.begin(), grants.end());
+    return options;
+}
+
+void keep_grants(const PolicyOptions& options, const std::vector<std::string>& statements) {
+    for (const std::string& statement : statements) {
+        Context context(options);
+        const std::string path = add_trusted_statement(context, statement);
+        print_error("cordon: added `" + printable(statement) + "` to " + printable(path) + "\n");
+    }
+}
+
+struct Attempt {
+    RunResult result;
+    std::optional<PolicyOptions> again;
+};
+
+Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool is_confirmed) {
+    Context context(options);
+    AuditLog audit(context);
+    try {
+        require_trust(context);
+        if (options.bypass) require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
+        const bool may_rerun = context.settings.offers_rerun && Consent(context).has_terminal();
+        std::optional<Run> run(std::in_place, context, RunOptions{invocation.command, invocation.backend, invocation.report, false, may_rerun}, audit);
+        const RunResult result = run->execute();
+        audit.outcome(result.status, result.note);
+        print_error(run->refusals().summary(result.status == 0));
+        if (!result.note.empty()) print_error("cordon: " + result.note + "\n");
+        const std::vector<Refusal> refusals = run->refusals().notable(false);
+        const std::vector<std::string> grants = run->lasting_grants();
+        run.reset();
+        keep_grants(invocation.policy, grants);
+        return {result, result.status != 0 && result.signal == 0 ? offer_rerun(context, refusals) : std::nullopt};
+    } catch (const Error& error) {
+        audit.outcome(exit_status::refused, error.what());
+        throw;
+    }
+}
+
+} // namespace
+
+int commands::run(const Invocation& invocation) {
+    if (invocation.command.empty()) throw Error("there is no command to run", "write `cordon run -- COMMAND`, or `cordon run -c 'SHELL LINE'`");
+    Attempt last = attempt(invocation, invocation.policy, false);
+    while (last.again) last = attempt(invocation, *last.again, true);
+    if (last.result.signal != 0) os::die_of(last.result.signal);
+    return last.result.status;
+}
+
+} // namespace cordon

@@ -1,0 +1,191 @@
+#include "gateway/dialer.hpp"
+
+#include "http.hpp"
+
+#include <boost/asio/write.hpp>
+#include <boost/beast/http/empty_body.hpp>
+
+#include <list>
+
+namespace cordon::net {
+namespace {
+
+/// Tries addresses in turn, without waiting long for one that is silent (RFC 8305).
+class Race : public std::enable_shared_from_this<Race> {
+public:
+    explicit Race(asio::io_context& loop) : loop_(loop), pause_(loop) {}
+
+    Task<> run(std::vector<Address> addresses, std::uint16_t port) {
+        constexpr std::chrono::milliseconds head_start{250};
+        ErrorCode ignored;
+        for (std::size_t next = 0; !winner && (next < addresses.size() || running_ > 0);) {
+            if (next < addresses.size()) attempt(addresses[next++], port);
+            if (running_ == 0) continue;
+            pause_.expires_at(next < addresses.size() ? std::chrono::steady_clock::now() + head_start : std::chrono::steady_clock::time_point::max());
+            co_await pause_.async_wait(into(ignored));
+        }
+        for (Socket& loser : attempts_) loser.close(ignored);
+    }
+
+    std::optional<Socket> winner;
+    Address winning_address;
+    ErrorCode error;
+
+private:
+    void attempt(const Address& address, std::uint16_t port) {
+        ++running_;
+        Socket& socket = attempts_.emplace_back(loop_);
+        socket.async_connect(asio::ip::tcp::endpoint(to_asio(address), port), [self = shared_from_this(), &socket, address](ErrorCode result) {
+            --self->running_;
+            if (!result && !self->winner) {
+                socket.set_option(asio::ip::tcp::no_delay(true), result);
+                socket.non_blocking(true, result);
+                self->winner.emplace(std::move(socket));
+                self->winning_address = address;
+            } else if (self->error != asio::error::connection_refused) {
+                self->error = result;
+            }
+            self->pause_.cancel();
+        });
+    }
+
+    asio::io_context& loop_;
+    asio::steady_timer pause_;
+    std::list<Socket> attempts_;
+    std::size_t running_ = 0;
+};
+
+class Dial {
+public:
+    Dial(Core& core, Access access) : core_(core) { outcome_.access = std::move(access); }
+
+    Task<Dialled> run() {
+        Access& access = outcome_.access;
+        const UpstreamProxy* proxy = core_.upstream.proxy_for(access);
+        std::vector<Address> addresses = access.address ? std::vector{*access.address} : core_.names.listed_addresses(access.subject);
+        if (access.subject == "localhost" && addresses[0] == Address::v4(127, 0, 0, 1)) addresses.push_back(networks::loopback()[1].first);
+        if (addresses.empty()) {
+            if (!co_await permits(access)) co_return refused();
+            if (proxy == nullptr) {
+                Core::Lookup lookup = co_await core_.look_up(access.subject);
+                if (lookup.addresses.empty()) co_return failed(lookup.problem);
+                addresses = std::move(lookup.addresses);
+            }
+        }
+        std::vector<Address> permitted;
+        for (const Address& address : addresses) {
+            Access candidate = access;
+            candidate.address = address;
+            if (co_await permits(candidate)) permitted.push_back(address);
+        }
+        if (!addresses.empty() && permitted.empty()) co_return refused();
+        co_return co_await reach(std::move(permitted), proxy);
+    }
+
+private:
+    Task<bool> permits(Access access) {
+        const Decision decision = core_.decide(access);
+        const bool is_question = decision.outcome() == Effect::ask;
+        if (is_question && !answer_) answer_ = co_await core_.approve(access);
+        if (decision.allowed() || (is_question && answer_ == true)) co_return true;
+        if (!refusal_) refusal_.emplace(std::move(access), decision);
+        co_return false;
+    }
+
+    Task<Dialled> reach(std::vector<Address> addresses, const UpstreamProxy* proxy) {
+        if (!addresses.empty()) outcome_.access.address = addresses[0];
+        if (proxy != nullptr) proxy = core_.upstream.proxy_for(outcome_.access);
+        if (proxy != nullptr) {
+            if (!proxy->problem.empty()) co_return failed(proxy->problem);
+            Core::Lookup lookup = co_await core_.look_up(proxy->host);
+            if (lookup.addresses.empty()) co_return failed("the upstream proxy: " + lookup.problem);
+            addresses = std::move(lookup.addresses);
+        }
+        const auto race = std::make_shared<Race>(core_.loop);
+        co_await race->run(std::move(addresses), proxy != nullptr ? proxy->port : outcome_.access.port);
+        if (!race->winner) {
+            if (proxy == nullptr && race->error == asio::error::connection_refused) outcome_.result = CORDON_REFUSED_BY_SERVER;
+            co_return failed((proxy != nullptr ? "the upstream proxy does not answer: " : "the server does not answer: ") + race->error.message());
+        }
+        outcome_.server = std::move(race->winner);
+        if (proxy == nullptr) {
+            outcome_.access.address = race->winning_address;
+        } else if (outcome_.access.port == 80) {
+            outcome_.plain_proxy = proxy; // Proxies commonly refuse to tunnel to this port.
+        } else if (const std::string problem = co_await tunnel_through(*outcome_.server, *proxy); !problem.empty()) {
+            co_return failed("the upstream proxy " + problem);
+        }
+        outcome_.result = CORDON_CONNECTED;
+        co_return std::move(outcome_);
+    }
+
+    Task<std::string> tunnel_through(Socket& socket, const UpstreamProxy& proxy) {
+        http::request_header<> request;
+        request.method(http::verb::connect);
+        request.target(outcome_.access.target());
+        request.set(http::field::host, outcome_.access.target());
+        if (!proxy.authorization.empty()) request.set(http::field::proxy_authorization, proxy.authorization);
+        const std::string text = header_text(request);
+        ErrorCode error;
+        co_await asio::async_write(socket, asio::buffer(text), into(error));
+
+        // Nothing past the header may be taken: a server that speaks first is right behind it.
+        std::string header;
+        for (std::array<char, 512> chunk{}; !error && !header.ends_with("\r\n\r\n") && header.size() < largest_header;) {
+            const std::size_t seen = co_await socket.async_receive(asio::buffer(chunk), Socket::message_peek, into(error));
+            const auto end = (header + std::string(chunk.data(), seen)).find("\r\n\r\n");
+            const std::size_t wanted = end == std::string::npos ? seen : end + 4 - header.size();
+            if (!error) header.append(chunk.data(), socket.receive(asio::buffer(chunk, wanted), 0, error));
+        }
+        http::response_parser<http::empty_body> response;
+        response.skip(true);
+        response.header_limit(largest_header);
+        if (!error) response.put(asio::buffer(header), error);
+        if (error) co_return "broke off: " + error.message();
+        const unsigned status = response.get().result_int();
+        co_return status / 100 == 2 ? "" : "answered " + std::to_string(status) + " " + printable(view(response.get().reason()));
+    }
+
+    Dialled refused() {
+        if (refusal_) core_.listener.refused(refusal_->first, refusal_->second);
+        outcome_.result = CORDON_REFUSED_BY_POLICY;
+        outcome_.problem = "the policy refuses " + outcome_.access.target();
+        return std::move(outcome_);
+    }
+
+    Dialled failed(std::string problem) {
+        core_.listener.failed(outcome_.access.target(), problem);
+        outcome_.problem = std::move(problem);
+        outcome_.server.reset();
+        return std::move(outcome_);
+    }
+
+    Core& core_;
+    Dialled outcome_;
+    std::optional<bool> answer_;
+    std::optional<std::pair<Access, Decision>> refusal_;
+};
+
+} // namespace
+
+Access destination_of(Core& core, const Address& address, std::uint16_t port) {
+    if (const auto name = core.names.name_behind(address)) {
+        if (auto access = Access::connection(*name, port)) return *access;
+    }
+    // A name from the hosts file never reaches the gateway, so the best one for the address is taken.
+    std::optional<Access> best;
+    for (const std::string& name : core.names.listed_names(address)) {
+        Access access{Action::connect, name, port, address};
+        const Decision decision = core.decide(access);
+        if (decision.allowed()) return access;
+        if (!best || decision.outcome() == Effect::ask) best = std::move(access);
+    }
+    return best.value_or(Access{Action::connect, address.text(), port, address});
+}
+
+Task<Dialled> dial(Core& core, Access access) {
+    Dial attempt(core, std::move(access));
+    co_return co_await attempt.run();
+}
+
+} // namespace cordon::net

@@ -1,0 +1,98 @@
+#include "gateway/gateway.hpp"
+
+#include "gateway/dns_server.hpp"
+#include "gateway/proxy_server.hpp"
+#include "gateway/tunnel.hpp"
+
+#include <thread>
+
+namespace cordon {
+namespace {
+
+using namespace net;
+
+/// The command's connect() call, which is answered by the dial or by the clock, whichever is first.
+class Arrival {
+public:
+    Arrival(Core& core, std::function<cordon_socket(int)> done) : core_(core), done_(std::move(done)), patience_(core.loop) {}
+    Arrival(const Arrival&) = delete;
+    Arrival& operator=(const Arrival&) = delete;
+    ~Arrival() {
+        if (done_) done_(CORDON_UNREACHABLE);
+    }
+
+    static Task<> run(std::shared_ptr<Arrival> self, Address address, std::uint16_t port, std::chrono::milliseconds patience) {
+        Core& core = self->core_;
+        const UploadMark mark(core);
+        self->patience_.expires_after(patience);
+        self->patience_.async_wait([self](ErrorCode error) {
+            if (!error) self->answer(CORDON_CONNECTED);
+        });
+        Dialled dialled = co_await dial(core, destination_of(core, address, port));
+        self->patience_.cancel();
+        self->answer(dialled.result);
+        if (self->client_) start_tunnel(core, {std::move(*self->client_)}, std::move(dialled));
+    }
+
+private:
+    void answer(int result) {
+        if (!done_) return;
+        if (const cordon_socket socket = std::exchange(done_, nullptr)(result); socket != -1) client_ = adopt(core_.loop, socket);
+    }
+
+    Core& core_;
+    std::function<cordon_socket(int)> done_;
+    asio::steady_timer patience_;
+    std::optional<Socket> client_;
+};
+
+Task<> stop_when_drained(Core& core) {
+    constexpr std::chrono::seconds most_stall{2};
+    asio::steady_timer pause(core.loop);
+    auto give_up = std::chrono::steady_clock::now() + most_stall;
+    for (std::uint64_t seen = core.progress; core.uploads_in_progress > 0 && std::chrono::steady_clock::now() < give_up;) {
+        pause.expires_after(std::chrono::microseconds(200));
+        co_await pause.async_wait(asio::use_awaitable);
+        if (std::exchange(seen, core.progress) != core.progress) give_up = std::chrono::steady_clock::now() + most_stall;
+    }
+    core.loop.stop();
+}
+
+} // namespace
+
+struct Gateway::Running {
+    Core core;
+    std::thread thread = {};
+};
+
+Gateway::Gateway(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener, Secrets* secrets)
+    : running_(new Running{Core(evaluator, std::move(upstream), listener, secrets)}) {
+    running_->thread = std::thread([&loop = running_->core.loop] {
+        const auto keep_going = asio::make_work_guard(loop);
+        while (!loop.stopped()) {
+            try {
+                loop.run();
+            } catch (const std::exception&) { // NOLINT(*-empty-catch): it cost one connection.
+            }
+        }
+    });
+}
+
+Gateway::~Gateway() {
+    start(running_->core.loop, stop_when_drained(running_->core));
+    running_->thread.join();
+}
+
+void Gateway::connect(const Address& address, std::uint16_t port, std::chrono::milliseconds patience, std::function<cordon_socket(int)> done) {
+    start(running_->core.loop, Arrival::run(std::make_shared<Arrival>(running_->core, std::move(done)), address, port, patience));
+}
+
+void Gateway::relay(cordon_socket inside, cordon_socket outside) {
+    asio::post(running_->core.loop, [&core = running_->core, inside, outside] { start_relay(core, adopt(core.loop, inside), adopt(core.loop, outside)); });
+}
+
+void Gateway::serve_dns(cordon_socket socket) { start_dns_server(running_->core, socket); }
+
+Gateway::Proxy Gateway::open_proxy() { return start_proxy_server(running_->core); }
+
+} // namespace cordon

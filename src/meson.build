@@ -1,0 +1,85 @@
+to_prefix = []
+foreach part : get_option('bindir').split('/')
+  to_prefix += '..'
+endforeach
+module_suffix = system == 'windows' ? 'dll' : 'so'
+
+generated = [
+  configure_file(
+    input: 'build_config.hpp.in',
+    output: 'build_config.hpp',
+    configuration: {
+      'version': meson.project_version(),
+      'version_numbers': meson.project_version().replace('.', ', '),
+      'plugin_folder_from_program': '/'.join(to_prefix) / plugin_folder,
+      'tls_module_from_plugins': 'cordon-tls.' + module_suffix,
+    },
+  ),
+  configure_file(
+    input: 'policy/modules.cpp.in',
+    output: 'modules.cpp',
+    configuration: {'entries': '\n'.join(module_entries)},
+  ),
+]
+
+cpp.has_header('boost/beast/version.hpp', required: true)
+program_args = [
+  '-DBOOST_DLL_USE_STD_FS', '-DBOOST_ASIO_NO_DEPRECATED', '-DTOML_HEADER_ONLY=1',
+  '-DBOOST_ASIO_HAS_CO_AWAIT=1', '-DBOOST_ASIO_HAS_STD_COROUTINE=1',
+]
+system_libraries = [threads]
+if system == 'windows'
+  program_args += ['-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN']
+  foreach name : ['ws2_32', 'mswsock', 'iphlpapi', 'bcrypt', 'userenv']
+    system_libraries += cpp.find_library(name)
+  endforeach
+  os_sources = files(
+    'os/windows/files.cpp', 'os/windows/process.cpp', 'os/windows/system.cpp',
+    'os/windows/terminal.cpp',
+  )
+else
+  system_libraries += cpp.find_library('dl', required: false)
+  os_sources = files(
+    'os/posix/files.cpp', 'os/posix/process.cpp', 'os/posix/system.cpp', 'os/posix/terminal.cpp',
+  )
+endif
+
+source_dep = declare_dependency(
+  include_directories: '.',
+  compile_args: program_args,
+  dependencies: [
+    cordon_dep, system_libraries,
+    header_only['tomlplusplus'], header_only['cli11'], header_only['nlohmann_json'],
+  ],
+)
+
+# The parsers of what a command sends, which the fuzz targets build with their own flags.
+wire_parser_sources = files('gateway/inspector.cpp', 'gateway/proxy_handshake.cpp')
+
+program = static_library(
+  'program', generated, os_sources, wire_parser_sources,
+  'backends/backend.cpp', 'backends/catalogue.cpp', 'backends/request.cpp', 'backends/services.cpp',
+  'cli/command_line.cpp', 'cli/command_table.cpp',
+  'commands/check.cpp', 'commands/compile.cpp', 'commands/diff.cpp', 'commands/explain.cpp',
+  'commands/log.cpp', 'commands/policy.cpp', 'commands/run.cpp', 'commands/status.cpp',
+  'commands/trust.cpp',
+  'gateway/core.cpp', 'gateway/dialer.cpp', 'gateway/dns_server.cpp', 'gateway/gateway.cpp',
+  'gateway/proxy_server.cpp', 'gateway/tunnel.cpp', 'gateway/upstream.cpp',
+  'os/conveyor.cpp', 'os/portable_files.cpp',
+  'policy/binding.cpp', 'policy/builtin_rules.cpp', 'policy/context.cpp', 'policy/explanation.cpp',
+  'policy/git_layout.cpp', 'policy/host.cpp', 'policy/lints.cpp', 'policy/path_binder.cpp',
+  'policy/places.cpp', 'policy/policy_server.cpp', 'policy/settings.cpp', 'policy/sources.cpp',
+  'policy/toolchains.cpp', 'policy/trust.cpp',
+  'run/audit_log.cpp', 'run/consent.cpp', 'run/questions.cpp', 'run/refusals.cpp', 'run/run.cpp',
+  'run/temp_folder.cpp',
+  'secrets/logins.cpp', 'secrets/secrets.cpp', 'secrets/tls_loader.cpp', 'secrets/values.cpp',
+  'shared_library.cpp',
+  dependencies: source_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+)
+program_dep = declare_dependency(link_with: program, dependencies: source_dep)
+
+# It is installed with the plugins, so plugins/meson.build builds it.
+tls_sources = files(
+  'secrets/tls/certificates.cpp', 'secrets/tls/exchange.cpp', 'secrets/tls/module.cpp',
+)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+/// Failures throw Error, naming the path.
+namespace cordon::os {
+
+enum class Kind { missing, file, folder, link, other };
+
+/// Of `path` itself, even if it is a link.
+Kind kind_of(const std::string& path);
+/// Empty if `path` is not a link.
+std::string link_text(const std::string& path);
+bool is_program(const std::string& path);
+bool can_write(const std::string& path);
+/// Sorted, and empty if the folder is missing.
+std::vector<std::string> names_in(const std::string& folder);
+std::chrono::seconds age_of(const std::string& path);
+
+/// Refuses more than `limit` bytes.
+std::string read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
+/// Unset only if nothing is there: a file that cannot be read is still an error.
+std::optional<std::string> read_if_present(const std::string& path);
+/// For files whose absence or state is none of Cordon's business.
+std::string read_or_empty(const std::string& path);
+/// All or nothing. An existing file keeps its permissions, and a link to it stays a link.
+void replace_file(const std::string& path, std::string_view text);
+/// Returns false, and changes nothing, if `path` exists.
+bool create_file(const std::string& path, std::string_view text);
+
+/// Creates `path` and its parents, and makes sure that only this user can enter it.
+void make_private_folder(const std::string& path);
+void make_folders(const std::string& path);
+void remove_tree(const std::string& path);
+
+/// Throws unless only an administrator can change `path`.
+void require_administrator_only(const std::string& path);
+/// Whether another user could have put `path` where it is.
+bool may_be_planted(const std::string& path);
+
+/// Each line is appended whole, so that parallel writers and a kill leave only whole lines.
+class LineFile {
+public:
+    enum class Mode { replace, append };
+
+    LineFile(const std::string& path, Mode mode);
+    [[nodiscard]] bool write(const std::string& line) const;
+
+private:
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+/// Marks a folder as in use for as long as this object, or at most this process, lives.
+class Claim {
+public:
+    explicit Claim(const std::string& folder);
+    static bool is_claimed(const std::string& folder);
+
+private:
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+} // namespace cordon::os

@@ -1,0 +1,165 @@
+#include "os/files.hpp"
+
+#include "cordon/path.hpp"
+#include "os/posix/descriptor.hpp"
+#include "os/system.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+namespace cordon::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool write_all(int file, std::string_view text) {
+    for (ssize_t count = 0; !text.empty(); text.remove_prefix(static_cast<std::size_t>(count))) {
+        if ((count = ::write(file, text.data(), text.size())) < 0) return false;
+    }
+    return true;
+}
+
+/// Writes `text` beside `path` under another name, and returns that name.
+std::string write_draft(const std::string& path, std::string_view text) {
+    std::string draft = path + "." + random_text(8);
+    const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (file < 0) throw failure("write", path);
+    struct stat old {};
+    if (::stat(path.c_str(), &old) == 0) ::fchmod(file, old.st_mode & 07777);
+    if (write_all(file, text) && ::fsync(file) == 0) return draft;
+    const int error = errno;
+    ::unlink(draft.c_str());
+    errno = error;
+    throw failure("write", path);
+}
+
+std::FILE* open_stream(const std::string& path, int flags, const char* mode) {
+    const int file = ::open(path.c_str(), flags | O_CLOEXEC, 0600);
+    if (file < 0) throw failure("open", path);
+    return ::fdopen(file, mode);
+}
+
+void unlock_folders(const fs::path& path) {
+    std::error_code ignored;
+    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+    for (const auto& entry : fs::directory_iterator(path, ignored)) {
+        if (fs::is_directory(entry.symlink_status(ignored))) unlock_folders(entry.path());
+    }
+}
+
+} // namespace
+
+Kind kind_of(const std::string& path) {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) != 0) return Kind::missing;
+    if (S_ISLNK(status.st_mode)) return Kind::link;
+    return S_ISDIR(status.st_mode) ? Kind::folder : S_ISREG(status.st_mode) ? Kind::file : Kind::other;
+}
+
+std::string link_text(const std::string& path) {
+    std::error_code ignored;
+    return fs::read_symlink(path, ignored);
+}
+
+bool is_program(const std::string& path) {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
+}
+
+bool can_write(const std::string& path) { return ::access(path.c_str(), W_OK) == 0; }
+
+std::chrono::seconds age_of(const std::string& path) {
+    struct stat status {};
+    ::lstat(path.c_str(), &status);
+    return std::chrono::seconds(std::time(nullptr) - status.st_mtime);
+}
+
+std::string read_file(const std::string& path, std::size_t limit) {
+    // Opening a FIFO that nobody writes to must not hang.
+    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (file < 0) throw failure("read", path);
+    ::fcntl(file, F_SETFL, 0);
+    std::string text;
+    std::array<char, 16384> chunk; // NOLINT(*-member-init): read fills it.
+    while (const ssize_t count = ::read(file, chunk.data(), chunk.size())) {
+        if (count < 0) throw failure("read", path);
+        text.append(chunk.data(), static_cast<std::size_t>(count));
+        if (text.size() > limit) throw Error(ticked(path) + " is over the limit of " + std::to_string(limit >> 20U) + " MiB");
+    }
+    return text;
+}
+
+std::optional<std::string> read_if_present(const std::string& path) {
+    if (kind_of(path) == Kind::missing && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+    return read_file(path);
+}
+
+void replace_file(const std::string& path, std::string_view text) {
+    const std::string real = fs::weakly_canonical(path);
+    const std::string draft = write_draft(real, text);
+    if (::rename(draft.c_str(), real.c_str()) == 0) return;
+    ::unlink(draft.c_str());
+    throw failure("replace", path);
+}
+
+bool create_file(const std::string& path, std::string_view text) {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (file < 0 && errno == EEXIST) return false;
+    if (file < 0 || !write_all(file, text)) throw failure("write", path);
+    return true;
+}
+
+void make_private_folder(const std::string& path) {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) != 0) {
+        make_folders(std::string(parent_of(path)));
+        if ((::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) || ::lstat(path.c_str(), &status) != 0) throw failure("create", path);
+    }
+    if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) throw Error(ticked(path) + " is not a folder of your own", "remove it");
+    if ((status.st_mode & 0777) != 0700 && ::chmod(path.c_str(), 0700) != 0) throw failure("protect", path);
+}
+
+void remove_tree(const std::string& path) {
+    std::error_code error;
+    fs::remove_all(path, error);
+    if (!error || kind_of(path) != Kind::folder) return;
+    unlock_folders(path); // Go, for one, leaves read-only folders.
+    fs::remove_all(path, error);
+}
+
+void require_administrator_only(const std::string& path) {
+    std::error_code error;
+    for (const std::string& spelling : {path, fs::canonical(path, error).string()}) {
+        for (std::string at = spelling; at.size() > 1; at = parent_of(at)) {
+            struct stat status {};
+            if (::stat(at.c_str(), &status) != 0) throw failure("inspect", at);
+            const bool is_shared = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0;
+            if (status.st_uid == 0 && (!is_shared || (at != spelling && current_system() == System::macos))) continue;
+            throw Error(ticked(at) + " must belong to root and be writable by nobody else",
+                        "an administrator can run `chown root` and `chmod go-w` on it");
+        }
+    }
+}
+
+bool may_be_planted(const std::string& path) {
+    struct stat file {};
+    struct stat folder {};
+    return ::lstat(path.c_str(), &file) == 0 && ::stat(std::string(parent_of(path)).c_str(), &folder) == 0 &&
+           (folder.st_mode & S_IWOTH) != 0 && file.st_uid != ::geteuid() && file.st_uid != folder.st_uid;
+}
+
+LineFile::LineFile(const std::string& path, Mode mode)
+    : file_(open_stream(path, O_WRONLY | O_CREAT | O_APPEND | (mode == Mode::replace ? O_TRUNC : 0), "a"), std::fclose) {}
+
+bool LineFile::write(const std::string& line) const { return write_all(::fileno(file_.get()), line + "\n"); }
+
+Claim::Claim(const std::string& folder) : file_(open_stream(folder, O_RDONLY, "r"), std::fclose) { ::flock(::fileno(file_.get()), LOCK_SH); }
+
+bool Claim::is_claimed(const std::string& folder) {
+    return ::flock(Descriptor(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)), LOCK_EX | LOCK_NB) != 0;
+}
+
+} // namespace cordon::os

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cordon/git_config.hpp"
+#include "policy/host.hpp"
+
+namespace cordon {
+
+/// The nearest folder at or above `start` that has a `.git`. Never the home folder or one above it.
+std::optional<std::string> find_work_tree(Host& host, std::string start);
+
+/// What git uses for a workspace. Found by reading files, because running git would obey them.
+struct GitLayout {
+    std::string work_tree; ///< Empty outside a repository.
+    Paths git_dirs;
+    /// Hooks and config files that lie outside the git directories.
+    Paths hooks_and_includes;
+    Paths user_configs; ///< The user's config, and what it includes.
+    Paths user_files;   ///< What that config points to: ignore lists, templates, certificates.
+    std::vector<std::string> remote_urls;
+};
+
+GitLayout read_git_layout(Host& host, const std::string& workspace);
+
+} // namespace cordon

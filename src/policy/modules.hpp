@@ -1,0 +1,11 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+namespace cordon {
+
+/// The text of each file in dsl/, by the name that `use` takes.
+const std::map<std::string_view, std::string_view>& standard_modules();
+
+} // namespace cordon

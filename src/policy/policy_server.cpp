@@ -1,0 +1,91 @@
+#include "policy/policy_server.hpp"
+
+#include "cordon/path.hpp"
+#include "gateway/upstream.hpp"
+#include "os/files.hpp"
+#include "secrets/tls_loader.hpp"
+#include "url.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr std::size_t signature_size = 64;
+
+/// As it is kept: the signature, then the text.
+struct SignedPolicy {
+    std::string bytes;
+
+    [[nodiscard]] std::string signature() const { return bytes.substr(0, signature_size); }
+    [[nodiscard]] std::string text() const { return bytes.substr(std::min(signature_size, bytes.size())); }
+};
+
+/// Checks the signature, and returns the serial number that it covers.
+std::uint64_t verified_serial(TlsModule& tls, const PolicyServer& server, const SignedPolicy& policy) {
+    const std::string text = policy.text();
+    if (const std::string problem = tls.check_signature(server.public_key, text, policy.signature()); !problem.empty()) throw Error(problem);
+    constexpr std::string_view label = "# serial:";
+    for (const std::string_view line : split(text, "\r\n")) {
+        if (const auto serial = line.starts_with(label) ? parse_number<std::uint64_t>(trim(line.substr(label.size()))) : std::nullopt) return *serial;
+    }
+    throw Error("it has no `# serial: NUMBER` line");
+}
+
+SignedPolicy fetch(const PolicyServer& server, const Settings& settings, const Host& host) {
+    const auto url = Url::parse(server.url);
+    const auto access = url ? Access::connection(url->host, url->port) : std::nullopt;
+    if (!url || !access) throw Error("its address cannot be read");
+    Download request{url->host, url->port, url->target, url->host, url->port, std::nullopt};
+    const Upstream upstream(settings, host);
+    if (const UpstreamProxy* proxy = upstream.proxy_for(*access)) {
+        if (!proxy->problem.empty()) throw Error(proxy->problem);
+        request = {url->host, url->port, url->target, proxy->host, proxy->port, proxy->authorization};
+    }
+    TlsModule& tls = load_tls_module(read_trusted_certificates(host));
+    const TlsModule::Result text = tls.download(request);
+    request.target.insert(std::min(request.target.find('?'), request.target.size()), ".sig");
+    const TlsModule::Result signature = text.problem.empty() ? tls.download(request) : text;
+    if (!signature.problem.empty()) throw Error(signature.problem);
+    if (signature.value.size() != signature_size) throw Error("its `.sig` file is not a raw Ed25519 signature");
+    return {signature.value + text.value};
+}
+
+/// A copy that cannot be kept only means fetching again.
+void keep(const std::string& path, const SignedPolicy& policy) try {
+    os::make_private_folder(std::string(parent_of(path)));
+    os::replace_file(path, policy.bytes);
+} catch (const Error&) { // NOLINT(*-empty-catch)
+}
+
+} // namespace
+
+std::string obtain_served_policy(const PolicyServer& server, const Settings& settings, const Host& host) {
+    TlsModule& tls = load_tls_module("");
+    const std::string path = join_path(host.state_dir, "served/" + short_name_for(server.url));
+    // The copy is in the user's own folder, so it is checked each time like any other.
+    const SignedPolicy kept{os::read_or_empty(path)};
+    std::optional<std::uint64_t> kept_serial;
+    try {
+        kept_serial = verified_serial(tls, server, kept);
+    } catch (const Error&) { // NOLINT(*-empty-catch): as good as having none.
+    }
+    const auto age = os::age_of(path);
+    if (kept_serial && !server.requires_fresh && age.count() >= 0 && age < server.refresh_after) return kept.text();
+
+    try {
+        const SignedPolicy fresh = fetch(server, settings, host);
+        const std::uint64_t serial = verified_serial(tls, server, fresh);
+        if (kept_serial && (serial < *kept_serial || (serial == *kept_serial && fresh.bytes != kept.bytes))) {
+            throw Error("its serial number, " + std::to_string(serial) + ", is not above that of the copy already seen");
+        }
+        keep(path, fresh);
+        return fresh.text();
+    } catch (const Error& error) {
+        if (!kept_serial || server.requires_fresh) {
+            throw Error("cannot use the organisation's policy from " + printable(server.url) + ": " + error.what(), "nothing runs without it; tell your administrator");
+        }
+    }
+    keep(path, kept); // So that each launch does not wait for a server that is down.
+    return kept.text();
+}
+
+} // namespace cordon

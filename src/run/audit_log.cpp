@@ -1,0 +1,66 @@
+#include "run/audit_log.hpp"
+
+#include "json.hpp"
+
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <fmt/chrono.h>
+
+namespace cordon {
+namespace {
+
+constexpr int log_format = 1;
+
+/// The same for the same policy texts, on any machine.
+std::string policy_digest(const Sources& sources) {
+    std::string texts;
+    for (const PolicyFile& file : sources.files()) (texts += file.source->text()) += '\0';
+    return boost::uuids::to_string(boost::uuids::name_generator_sha1(boost::uuids::uuid{})(texts));
+}
+
+} // namespace
+
+AuditLog::AuditLog(Context& context) : context_(context) {
+    const std::string& path = context.settings.audit_log;
+    if (path.empty()) return;
+    os::make_folders(std::string(parent_of(path)));
+    file_.emplace(path, os::LineFile::Mode::append);
+    run_id_ = os::random_text(12);
+}
+
+bool AuditLog::write(const char* event, const std::string& details) {
+    if (!file_) return true;
+    Json record{{"format", log_format}, {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}, {"run", run_id_}, {"event", event}};
+    record.update(Json::parse(details));
+    for (Json& field : record) {
+        if (field.is_string()) field = redact(field);
+    }
+    return file_->write(json_text(record));
+}
+
+void AuditLog::starting(const std::string& backend, const std::vector<std::string>& argv) {
+    if (!file_) return;
+    // A withheld variable's value may have been pasted into the command line.
+    std::vector<std::string> command;
+    for (std::string word : argv) {
+        for (const auto& [name, value] : context_.host.environment) {
+            if (value.size() >= 8 && context_.evaluator().decide({Action::env, name}).is_closed()) word = replace_all(word, value, "[secret]");
+        }
+        command.push_back(redact(word));
+    }
+    const Json details{{"command", command}, {"workspace", os::to_native(context_.places.workspace)}, {"session", context_.options.session},
+                       {"policy", policy_digest(context_.layers().sources)}, {"backend", backend}};
+    if (!write("run", json_text(details))) throw Error("cannot write to the audit log " + ticked(context_.settings.audit_log));
+}
+
+void AuditLog::approval(const std::string& target, const std::string& answer) {
+    write("approval", json_text({{"action", "connect"}, {"target", target}, {"answer", answer}}));
+}
+
+void AuditLog::bypass(bool is_confirmed) { write("bypass", json_text({{"confirmed", is_confirmed}})); }
+
+void AuditLog::outcome(int status, const std::string& note) {
+    if (file_) write("outcome", json_text({{"status", status}, {"note", note}}));
+}
+
+} // namespace cordon

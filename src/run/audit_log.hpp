@@ -1,0 +1,33 @@
+#pragma once
+
+#include "os/files.hpp"
+#include "policy/context.hpp"
+
+namespace cordon {
+
+/// The audit log of config.toml. Without that setting, every call does nothing.
+class AuditLog {
+public:
+    /// Throws if the log is wanted and cannot be opened.
+    explicit AuditLog(Context& context);
+
+    /// Throws if it cannot be written: a run that must be logged does not start unlogged.
+    void starting(const std::string& backend, const std::vector<std::string>& argv);
+    /// `details` is a JSON object.
+    void refusal(const std::string& details) { write("refusal", details); }
+    void approval(const std::string& target, const std::string& answer);
+    void bypass(bool is_confirmed);
+    void outcome(int status, const std::string& note);
+
+    /// Applied to everything that is written.
+    std::function<std::string(std::string)> redact = std::identity();
+
+private:
+    bool write(const char* event, const std::string& details);
+
+    Context& context_;
+    std::optional<os::LineFile> file_;
+    std::string run_id_;
+};
+
+} // namespace cordon

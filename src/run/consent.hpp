@@ -1,0 +1,36 @@
+#pragma once
+
+#include "policy/context.hpp"
+
+namespace cordon {
+
+/// Gets a person's answer: from the approver program if there is one, else at the terminal. With
+/// nobody to ask, the answer is no.
+class Consent {
+public:
+    explicit Consent(Context& context);
+
+    struct Question {
+        std::string kind;   ///< "connect", "bypass" or "rerun".
+        std::string target; ///< For the approver.
+        std::string text;   ///< For the person.
+        /// Each is a word for the approver, and what it means.
+        std::vector<std::pair<std::string, std::string>> choices;
+    };
+
+    [[nodiscard]] bool has_terminal() const { return has_terminal_; }
+
+    /// Returns the chosen word, or "no". `hold_still` is called around a question at the terminal, and
+    /// returns false if the command cannot be kept from interfering. `is_moot` ends the wait.
+    [[nodiscard]] std::string ask(const Question& question, const std::function<bool(bool)>& hold_still = {}, const std::function<bool()>& is_moot = {}) const;
+
+private:
+    [[nodiscard]] std::string ask_approver(const Question& question) const;
+
+    std::string approver_;
+    os::Environment environment_;
+    std::string workspace_;
+    bool has_terminal_;
+};
+
+} // namespace cordon

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "backends/backend.hpp"
+#include "run/audit_log.hpp"
+#include "run/consent.hpp"
+
+#include <atomic>
+
+namespace cordon {
+
+/// The `ask connect` questions of one run, put one at a time. A thread that still waits for an
+/// approver may keep this alive after the run.
+class Questions {
+public:
+    Questions(Context& context, AuditLog& audit) : consent_(context), audit_(&audit) {}
+
+    /// `backend` is what gets paused while a person answers.
+    void open(const Backend& backend);
+    /// After this, every answer is no, and nothing of the run is touched.
+    void close();
+
+    /// Blocks until there is an answer.
+    bool approves(const Access& access);
+    [[nodiscard]] std::vector<std::string> lasting_grants() const;
+
+private:
+    Consent consent_;
+    std::mutex asking_;
+    std::map<std::string, bool> settled_;
+    std::atomic<bool> is_closed_ = false;
+    std::atomic<bool> is_at_terminal_ = false;
+
+    mutable std::mutex mutex_; ///< For the members below.
+    AuditLog* audit_;
+    const Backend* backend_ = nullptr;
+    std::vector<std::string> lasting_grants_;
+};
+
+} // namespace cordon

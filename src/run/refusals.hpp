@@ -1,0 +1,44 @@
+#pragma once
+
+#include "os/files.hpp"
+#include "policy/context.hpp"
+
+#include <mutex>
+
+namespace cordon {
+
+struct Refusal {
+    Access access;
+    Decision decision;
+};
+
+/// What went wrong for the command during one run. Any thread may add to it.
+class RefusalLog {
+public:
+    /// `report_path` may be empty.
+    RefusalLog(const Places& places, const std::string& report_path);
+
+    /// Returns the refusal as a line of JSON, or nothing if it is a repeat.
+    std::optional<std::string> add(const Access& access, const Decision& decision);
+    void add_failure(const std::string& target, const std::string& why);
+
+    [[nodiscard]] std::vector<Refusal> all() const;
+    /// The few that are worth a person's attention, with neighbours merged.
+    [[nodiscard]] std::vector<Refusal> notable(bool command_succeeded) const;
+    /// For standard error. Empty if there is nothing to say.
+    [[nodiscard]] std::string summary(bool command_succeeded) const;
+
+private:
+    const Places& places_;
+    std::optional<os::LineFile> report_;
+    mutable std::mutex mutex_;
+    std::vector<Refusal> refusals_;
+    std::set<std::pair<Action, std::string>> seen_;
+    std::map<std::string, std::string> failures_;
+    bool report_is_incomplete_ = false;
+};
+
+/// Whether tools try this as a matter of course, and carry on without it.
+bool is_harmless_probe(const Access& access);
+
+} // namespace cordon

@@ -1,0 +1,142 @@
+#include "run/run.hpp"
+
+#include "cordon/quantity.hpp"
+#include "run/environment.hpp"
+
+namespace cordon {
+
+Run::Run(Context& context, RunOptions options, AuditLog& audit)
+    : context_(context), options_(std::move(options)), audit_(audit),
+      refusals_(context.places, options_.report.empty() ? "" : context.host.absolute(options_.report)),
+      questions_(std::make_shared<Questions>(context, audit)) {}
+
+Run::~Run() {
+    questions_->close();
+    // The gateway may still call into the plugin's process, and that into the gateway.
+    if (backend_) backend_->release_process();
+    gateway_.reset();
+    audit_.redact = std::identity();
+}
+
+RunResult Run::execute() {
+    CommandSpec command{options_.argv, command_environment(context_), false, options_.wants_all_refusals};
+    os::make_private_folder(context_.host.runtime_dir);
+    os::make_private_folder(context_.places.cache_dir);
+    if (!context_.policy().secrets.empty()) {
+        secrets_ = std::make_unique<Secrets>(context_);
+        audit_.redact = [this](std::string text) { return secrets_->redact(std::move(text)); };
+        // The real value may also be in a variable of another name that the policy passes in.
+        std::erase_if(command.environment, [&](const auto& variable) { return secrets_->redact(variable.second) != variable.second; });
+        for (const auto& [name, value] : secrets_->variables()) command.environment[name] = value;
+        command.needs_shared_temp = true;
+    }
+    request_ = std::make_unique<BackendRequest>(context_, command);
+
+    os::SignalRelay signals;
+    launch(*request_, signals.inherited_mask());
+    questions_->open(*backend_);
+    os::raise_descriptor_limit();
+    if (!options_.keeps_streams) os::release_streams();
+    const cordon_outcome outcome = supervise(signals);
+    questions_->close();
+    backend_->release_process();
+    gateway_.reset();
+    return result_of(outcome);
+}
+
+/// Takes the first backend that can run here and can hold the policy.
+void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
+    const std::vector<Manifest> candidates = candidate_backends(context_, options_.backend);
+    std::string obstacles;
+    for (const Manifest& manifest : candidates) {
+        try {
+            backend_ = std::make_unique<Backend>(manifest, context_, static_cast<RunServices*>(this));
+            backend_->probe(false);
+            backend_->compile(request);
+            backend_->require_enforceable();
+            audit_.starting(manifest.name, options_.argv);
+            return backend_->launch(blocked_signals);
+        } catch (const Error& error) {
+            backend_.reset();
+            if (candidates.size() == 1) throw Error("backend " + printable(manifest.name) + ": " + error.what(), error.help());
+            obstacles += "\n  " + printable(manifest.name) + ": " + error.what() + (error.help().empty() ? "" : "\n    help: " + error.help());
+        }
+    }
+    throw Error("no backend can run this command confined:" + obstacles);
+}
+
+cordon_outcome Run::supervise(os::SignalRelay& signals) {
+    const Limit* time = context_.policy().limit(Resource::time);
+    signals.start([this](int signal) { backend_->signal(signal); },
+                  time != nullptr ? std::optional(std::chrono::milliseconds(time->value)) : std::nullopt, [this](int signal) {
+                      hit_time_limit_ = true;
+                      backend_->signal(signal);
+                  });
+    cordon_outcome outcome = backend_->wait();
+    for (; outcome.kind == CORDON_STOPPED; outcome = backend_->wait()) {
+        if (!hit_time_limit_) signals.mirror_stop(outcome.code);
+    }
+    signals.stop();
+    return outcome;
+}
+
+RunResult Run::result_of(const cordon_outcome& outcome) {
+    const bool was_killed = outcome.kind != CORDON_EXITED;
+    RunResult result{was_killed ? 128 + outcome.code : outcome.code, outcome.kind == CORDON_SIGNALLED ? outcome.code : 0, "", backend_->name()};
+    const auto note_limit = [&](Resource resource) {
+        const Limit* limit = context_.policy().limit(resource);
+        if (limit == nullptr) return;
+        result.note = fmt::format("the command hit `limit {} {}` ({})", word_for(resource), quantity_text(resource, limit->value), printable(limit->origin.place()));
+        result.signal = 0;
+    };
+    if (hit_process_limit_) note_limit(Resource::processes);
+    if (outcome.kind == CORDON_OUT_OF_MEMORY) note_limit(Resource::memory);
+    if (hit_time_limit_) {
+        note_limit(Resource::time);
+        result.status = exit_status::time_limit;
+    }
+    if (!was_killed && (outcome.code == 126 || outcome.code == 127)) explain_missing_program();
+    return result;
+}
+
+/// "Not found" may only mean that the policy does not let the program be read.
+void Run::explain_missing_program() {
+    const std::string& program = options_.argv.at(0);
+    Paths candidates{context_.host.absolute(program)};
+    if (program.find('/') == std::string::npos) {
+        candidates = os::split_path_list(context_.host.variable("PATH"));
+        for (std::string& folder : candidates) folder = context_.host.absolute(join_path(folder, program));
+    }
+    const auto found = std::ranges::find_if(candidates, os::is_program);
+    if (found != candidates.end()) record_refusal(context_.access_to(Action::read, *found));
+}
+
+void Run::record_refusal(const Access& access) {
+    const Decision decision = context_.evaluator().decide(access);
+    if (!decision.allowed()) refused(access, decision);
+}
+
+void Run::refused(const Access& access, const Decision& decision) {
+    if (const auto record = refusals_.add(access, decision)) audit_.refusal(*record);
+}
+
+void Run::prepare_temp() {
+    // A backend that failed to start may have taken the folder with it.
+    temp_.reset();
+    temp_.emplace(context_);
+    if (secrets_) secrets_->write_files();
+}
+
+Gateway& Run::gateway() {
+    const std::scoped_lock lock(gateway_mutex_);
+    if (!gateway_) {
+        gateway_ = std::make_unique<Gateway>(context_.evaluator(), Upstream(context_.settings, context_.host), static_cast<GatewayListener&>(*this), secrets_.get());
+    }
+    return *gateway_;
+}
+
+std::function<bool()> Run::question_about(const Access& access) {
+    return [questions = questions_, access] { return questions->approves(access); };
+}
+
+} // namespace cordon

@@ -1,0 +1,35 @@
+#include "run/temp_folder.hpp"
+
+namespace cordon {
+namespace {
+
+/// What a killed run left, and sessions that have been idle for a day.
+void remove_abandoned(const std::string& runtime_dir) {
+    for (const std::string& name : os::names_in(runtime_dir)) {
+        const std::string path = join_path(runtime_dir, name);
+        const bool is_old = name.starts_with("run-") ? os::age_of(path) > std::chrono::seconds(10)
+                                                     : name.starts_with("session-") && os::age_of(path) > std::chrono::hours(24);
+        if (is_old && !os::Claim::is_claimed(path)) os::remove_tree(path);
+    }
+}
+
+} // namespace
+
+TempFolder::TempFolder(const Context& context) : places_(context.places) {
+    remove_abandoned(context.host.runtime_dir);
+    if (!places_.session_dir.empty()) {
+        os::make_private_folder(places_.session_dir);
+        // Making a name renews the folder's age.
+        const std::string mark = join_path(places_.session_dir, "used");
+        os::remove_tree(mark);
+        os::create_file(mark, "");
+    }
+    os::make_private_folder(places_.temp_dir);
+    claim_.emplace(places_.session_dir.empty() ? places_.temp_dir : places_.session_dir);
+}
+
+TempFolder::~TempFolder() {
+    if (places_.session_dir.empty()) os::remove_tree(places_.temp_dir);
+}
+
+} // namespace cordon

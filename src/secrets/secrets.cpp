@@ -1,0 +1,118 @@
+#include "secrets/secrets.hpp"
+
+#include "os/files.hpp"
+#include "secrets/logins.hpp"
+#include "secrets/tls_loader.hpp"
+#include "secrets/values.hpp"
+
+namespace cordon {
+
+/// Git knows a login for a host only when asked, so it is asked at a host's first connection.
+struct Secrets::GitLogins {
+    GitCredentialSource source;
+    std::string placeholder = "cordon" + os::random_text(34);
+    std::mutex mutex = {};
+    std::map<std::string, std::optional<Credential>> by_target = {};
+};
+
+Secrets::Secrets(Context& context) : folder_(join_path(context.places.temp_dir, ".cordon-" + os::random_text(8))) {
+    for (const Secret& secret : context.policy().secrets) {
+        try {
+            add(context, secret);
+        } catch (const Error& error) {
+            throw Error(printable(secret.origin.place()) + ": secret " + secret.name + ": " + error.what(), error.help());
+        }
+    }
+    const std::string bundle = read_trusted_certificates(context.host);
+    tls_ = &load_tls_module(bundle);
+    const std::string extra = context.host.variable("NODE_EXTRA_CA_CERTS");
+    const std::string for_node = extra.empty() ? "" : os::read_or_empty(context.host.absolute(extra));
+    trust_authority(for_node == bundle ? bundle : bundle + "\n" + for_node);
+}
+
+Secrets::~Secrets() {
+    tls_->stop();
+    os::remove_tree(folder_);
+}
+
+void Secrets::add(Context& context, const Secret& secret) {
+    if (secret.login == "git") return offer_git_logins(context, secret.name);
+    if (secret.login == "npm") return offer_npm_logins(context, *this);
+    if (secret.login == "pypi") return offer_pypi_logins(context, *this);
+    const std::string value = read_secret_value(context, secret);
+    // Several statements may send one secret to more hosts, and the variable holds one placeholder.
+    const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.credential.placeholder == variables_[secret.name]; });
+    if (known == entries_.end()) return set_variable(secret.name, protect(secret.name, value, secret.hosts));
+    if (known->credential.value != value) throw Error("another statement gives it a different value");
+    known->hosts.insert(known->hosts.end(), secret.hosts.begin(), secret.hosts.end());
+}
+
+std::string Secrets::protect(const std::string& name, const std::string& value, std::vector<HostPattern> hosts) {
+    require_header_safe(name, value);
+    // Of the same length, so that no message changes size.
+    std::string placeholder = value.size() >= 24 ? "cordon" : "";
+    placeholder += os::random_text(value.size() - placeholder.size());
+    entries_.push_back({std::move(hosts), {placeholder, value}});
+    return placeholder;
+}
+
+std::string Secrets::add_file(const std::string& name, std::string content) {
+    const std::string path = join_path(folder_, name);
+    files_[path] = std::move(content);
+    return os::to_native(path);
+}
+
+void Secrets::write_files() const {
+    os::make_private_folder(folder_);
+    for (const auto& [path, content] : files_) os::create_file(path, content);
+}
+
+void Secrets::offer_git_logins(Context& context, const std::string& variable) {
+    if (!git_) git_.reset(new GitLogins{GitCredentialSource(context)});
+    set_variable(variable, git_->placeholder);
+    // The empty helper clears the user's own, which could not reach their stores anyway.
+    set_variable("GIT_CONFIG_PARAMETERS", "'credential.helper=' 'credential.helper=!f() { test \"$1\" = get && "
+                                          "echo username=cordon && echo password=" + git_->placeholder + "; }; f'");
+}
+
+void Secrets::trust_authority(const std::string& bundle) {
+    const TlsModule::Result authority = tls_->create_authority();
+    if (!authority.problem.empty()) throw Error("cannot make the run's certificate authority: " + authority.problem);
+    const std::string all = authority.value + bundle;
+    const std::string path = add_file("certificates.pem", all);
+    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS",
+                             "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
+        set_variable(name, path);
+    }
+    set_variable("JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.trustStore=" + add_file("certificates.jks", tls_->java_trust_store(all)));
+}
+
+std::function<void()> Secrets::pending_lookup(const Access& access) const {
+    if (!git_) return {};
+    const std::scoped_lock lock(git_->mutex);
+    if (git_->by_target.contains(access.target())) return {};
+    return [git = git_, access] {
+        auto login = git->source.login_for(access);
+        if (login) login->placeholder = git->placeholder;
+        const std::scoped_lock storing(git->mutex);
+        git->by_target[access.target()] = std::move(login);
+    };
+}
+
+std::vector<Credential> Secrets::credentials_for(const Access& access) const {
+    std::vector<Credential> credentials;
+    for (const Entry& entry : entries_) {
+        if (std::ranges::any_of(entry.hosts, [&](const HostPattern& host) { return access.matches(host); })) credentials.push_back(entry.credential);
+    }
+    if (!git_) return credentials;
+    const std::scoped_lock lock(git_->mutex);
+    if (const auto& login = git_->by_target[access.target()]) credentials.push_back(*login);
+    return credentials;
+}
+
+std::string Secrets::redact(std::string text) const {
+    for (const Entry& entry : entries_) text = replace_all(std::move(text), entry.credential.value, "[secret]");
+    return text;
+}
+
+} // namespace cordon

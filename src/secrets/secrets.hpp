@@ -1,0 +1,60 @@
+#pragma once
+
+#include "cordon/access.hpp"
+#include "secrets/tls_module.hpp"
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace cordon {
+
+class Context;
+struct Secret;
+
+/// A run's secrets: their real values, which stay here, and what the command gets in their place.
+class Secrets {
+public:
+    /// Reads every value that can be read now. Throws if one is missing.
+    explicit Secrets(Context& context);
+    Secrets(const Secrets&) = delete;
+    Secrets& operator=(const Secrets&) = delete;
+    ~Secrets();
+
+    [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
+    /// Writes the files that those variables name, into a temporary folder that must exist by now.
+    void write_files() const;
+    /// `text` with each real value replaced by a mark.
+    [[nodiscard]] std::string redact(std::string text) const;
+
+    /// Work that must be done before credentials_for(`access`), if there is any. It may block.
+    [[nodiscard]] std::function<void()> pending_lookup(const Access& access) const;
+    [[nodiscard]] std::vector<Credential> credentials_for(const Access& access) const;
+    [[nodiscard]] TlsModule& tls() const { return *tls_; }
+
+    /// Returns a fresh placeholder for `value`.
+    std::string protect(const std::string& name, const std::string& value, std::vector<HostPattern> hosts);
+    void set_variable(const std::string& name, std::string value) { variables_[name] = std::move(value); }
+    /// Returns the path at which the command will find `content`.
+    std::string add_file(const std::string& name, std::string content);
+
+private:
+    struct Entry {
+        std::vector<HostPattern> hosts;
+        Credential credential;
+    };
+    struct GitLogins;
+
+    void add(Context& context, const Secret& secret);
+    void offer_git_logins(Context& context, const std::string& variable);
+    void trust_authority(const std::string& bundle);
+
+    std::string folder_;
+    std::vector<Entry> entries_;
+    std::shared_ptr<GitLogins> git_;
+    std::map<std::string, std::string> variables_;
+    std::map<std::string, std::string> files_;
+    TlsModule* tls_ = nullptr;
+};
+
+} // namespace cordon

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gateway/async.hpp"
+#include "secrets/tls/certificates.hpp"
+#include "secrets/tls_module.hpp"
+
+#include <boost/asio/ssl/context.hpp>
+
+namespace cordon::tls {
+
+struct Endpoints {
+    net::asio::io_context& loop;
+    net::asio::ssl::context& as_server;
+    net::asio::ssl::context& as_client;
+    Authority& authority;
+};
+
+/// Ends the client's TLS, opens the real server's, and carries HTTP/1.1 between them.
+net::Task<> intercept(Endpoints endpoints, Interception job);
+
+} // namespace cordon::tls

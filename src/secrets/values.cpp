@@ -1,0 +1,80 @@
+#include "secrets/values.hpp"
+
+#include "os/files.hpp"
+#include "os/process.hpp"
+
+namespace cordon {
+namespace {
+
+/// The organisation's denies bind where a secret comes from. Other layers' are there to hide it.
+void require_organisation_permits(Context& context, const Access& access) {
+    const Decision decision = context.evaluator().decide(access);
+    if (decision.reason != Decision::Reason::denied || decision.rule->origin.layer != Layer::organisation) return;
+    throw Error("your organisation denies " + ticked(access.subject) + ", at " + printable(decision.rule->origin.place()));
+}
+
+void require_readable(Context& context, const std::string& path) {
+    for (const std::string& spelling : context.host.spellings(path)) require_organisation_permits(context, {Action::read, spelling});
+}
+
+/// A link that the command can change could lead to any file of the user's.
+void require_no_planted_link(Context& context, const std::string& path) {
+    const std::string followed = context.host.spellings(path, [&](const std::string& link) { return !context.can_be_tampered_with(link); }).back();
+    if (followed != context.host.resolve(path)) throw Error(ticked(path) + " leads through a link that the command could change", "name the real file");
+}
+
+std::string run_for_value(Context& context, const std::string& line) {
+    for (const std::string_view piece : split(line, " \t'\";|&<>()=`")) {
+        const std::string word = replace_all(replace_all(std::string(piece), "${HOME}", "~"), "$HOME", "~");
+        if (!word.starts_with('/') && !word.starts_with("~/")) continue;
+        const std::string path = context.host.absolute(word);
+        require_readable(context, path);
+        if (os::kind_of(context.host.resolve(path)) != os::Kind::other && context.can_be_tampered_with(path)) {
+            throw Error("its command would run on the host, and the sandbox could change " + ticked(word), "keep the program outside the workspace");
+        }
+    }
+    // Not in the workspace, where a relative name or a tool's local settings are the command's to change.
+    const os::Captured result = os::capture(os::shell_command(line), helper_environment(context), "/");
+    if (result.status != 0) throw Error(ticked(line) + " failed with status " + std::to_string(result.status));
+    return result.output;
+}
+
+} // namespace
+
+std::string read_secret_value(Context& context, const Secret& secret) {
+    if (!secret.command.empty()) return std::string(trim(run_for_value(context, secret.command)));
+    if (!secret.file.empty()) {
+        require_readable(context, secret.file);
+        require_no_planted_link(context, secret.file);
+        return std::string(trim(Source("", os::read_file(secret.file, 1 << 20)).text()));
+    }
+    require_organisation_permits(context, {Action::env, secret.name});
+    if (std::string value = context.host.variable(secret.name); !value.empty()) return value;
+    throw Error("the variable is not set", "set it, or add `from file PATH` or `from command \"...\"`");
+}
+
+std::optional<std::string> read_credential_file(Context& context, const std::string& path) {
+    if (!context.host.exists(path)) return std::nullopt;
+    require_readable(context, path);
+    if (context.evaluator().allows(Action::write, context.host.resolve(path)) && !context.evaluator().allows(Action::write, "/")) {
+        throw Error("the command could change " + ticked(path) + ", which says where tokens go", "keep it outside the workspace");
+    }
+    return std::string(Source("", os::read_file(path)).text());
+}
+
+os::Environment helper_environment(Context& context) {
+    os::Environment environment = context.host.environment;
+    const Paths folders = context.safe_program_folders();
+    environment["PATH"] = os::join_path_list(folders.empty() ? Paths{"/usr/bin"} : folders);
+    for (const char* name : {"PWD", "OLDPWD", "GIT_DIR", "GIT_WORK_TREE"}) environment.erase(name);
+    return environment;
+}
+
+void require_header_safe(const std::string& name, const std::string& value) {
+    if (value.size() < 4 || value.size() > 16384) throw Error("the value of " + printable(name) + " must have from 4 to 16,384 bytes");
+    if (std::ranges::any_of(value, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == 0x7F; })) {
+        throw Error("the value of " + printable(name) + " holds a line break or control character, which no header can");
+    }
+}
+
+} // namespace cordon

@@ -1,0 +1,26 @@
+#include "shared_library.hpp"
+
+#include "cordon/error.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+#include <boost/dll/shared_library.hpp>
+
+#include <deque>
+
+namespace cordon {
+
+void* load_symbol(const std::string& path, const char* symbol) {
+    static auto& loaded = *new std::deque<boost::dll::shared_library>; // Never unloaded.
+    if (os::kind_of(path) == os::Kind::missing) throw Error(ticked(path) + " is missing", "reinstall it");
+    try {
+        const std::string native = os::to_native(path);
+        const auto& library = loaded.emplace_back(boost::dll::fs::path(std::u8string(native.begin(), native.end())));
+        if (!library.has(symbol)) throw Error(ticked(path) + " does not export " + ticked(symbol), "it is not a plugin for this Cordon");
+        return &library.get<char>(symbol);
+    } catch (const std::system_error& error) {
+        throw Error("cannot load " + ticked(path) + ": " + printable(error.what()));
+    }
+}
+
+} // namespace cordon
