@@ -63,11 +63,7 @@ runtime_link_args = []
 if system == 'windows'
   runtime_link_args = ['-static']
 elif system == 'linux' and not is_sanitized
-  runtime_link_args = [
-    '-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections', '-Wl,--exclude-libs,ALL',
-    '-Wl,-z,relro,-z,now',
-  ]
-  runtime_link_args += cpp.get_supported_link_arguments('-Wl,--fatal-warnings,-z,pack-relative-relocs').length() > 0 ? ['-Wl,-z,pack-relative-relocs'] : []
+  runtime_link_args = ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections', '-Wl,-z,now']
 endif
 threads = dependency('threads')
 

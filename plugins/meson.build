@@ -1,9 +1,10 @@
 # Everything is built in this one folder, so that the build tree is laid out as an installation is.
 plugin_dep = declare_dependency(include_directories: '.', dependencies: [cordon_dep, threads])
+only_entry_points = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
 module_settings = {
   'name_prefix': '',
   'name_suffix': module_suffix,
-  'link_args': runtime_link_args,
+  'link_args': runtime_link_args + (system == 'linux' ? [only_entry_points] : []),
   'gnu_symbol_visibility': 'inlineshidden',
   'install': true,
   'install_dir': plugin_folder,
@@ -63,7 +64,7 @@ if system == 'linux'
     'linux/warden/process/supervisor.cpp', 'linux/warden/process/table.cpp',
     dependencies: plugin_dep,
     link_with: linux_common,
-    link_args: runtime_link_args + (is_sanitized ? [] : ['-static-pie']),
+    link_args: is_sanitized ? [] : ['-static-pie', '-Wl,--gc-sections'],
     install: true,
     install_dir: plugin_folder,
   )

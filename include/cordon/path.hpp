@@ -16,7 +16,9 @@ inline bool is_within_any(std::string_view path, const std::vector<std::string>&
 }
 
 inline std::string join_path(std::string_view folder, std::string_view name) {
-    std::string path(folder);
+    std::string path;
+    path.reserve(folder.size() + 1 + name.size());
+    path = folder;
     if (!name.empty() && !path.ends_with('/')) path += '/';
     return path += name;
 }
@@ -41,7 +43,7 @@ inline std::string normal_path(std::string_view path, std::string_view base = "/
         if (name == "..") {
             normal.resize(parent_of(normal).size());
         } else if (name != ".") {
-            normal = join_path(normal, name);
+            (normal += normal.ends_with('/') ? "" : "/") += name;
         }
     }
     return normal;

@@ -38,8 +38,9 @@ inline std::string_view trim(std::string_view text) {
 /// The non-empty pieces of `text` between any of `separators`.
 inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
     std::vector<std::string_view> pieces;
+    pieces.reserve(8);
     while (!text.empty()) {
-        const auto end = std::min(text.find_first_of(separators), text.size());
+        const auto end = std::min(separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators), text.size());
         if (end > 0) pieces.push_back(text.substr(0, end));
         text.remove_prefix(std::min(end + 1, text.size()));
     }
@@ -88,6 +89,10 @@ constexpr bool is_stray_byte(char32_t c) { return c >= stray_byte && c <= stray_
 /// Removes the first character of a non-empty `text` and returns it.
 inline char32_t take_character(std::string_view& text) {
     const auto lead = static_cast<unsigned char>(text[0]);
+    if (lead < 0x80) {
+        text.remove_prefix(1);
+        return lead;
+    }
     const std::size_t length = lead < 0xC2 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
     char32_t value = lead & (0x7FU >> length);
     bool valid = length > 1 && length <= text.size() && lead < 0xF5;
@@ -99,7 +104,7 @@ inline char32_t take_character(std::string_view& text) {
     const char32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0x80;
     valid = valid && value >= least && value <= 0x10FFFF && (value < 0xD800 || value > 0xDFFF);
     text.remove_prefix(valid ? length : 1);
-    return valid ? value : lead < 0x80 ? lead : stray_byte + lead;
+    return valid ? value : stray_byte + lead;
 }
 
 inline void append_character(std::string& text, char32_t c) {

@@ -12,7 +12,8 @@ namespace {
 /// After a failure with refusals, offers the narrow grants or a bypass. Returns the changed options.
 std::optional<PolicyOptions> offer_rerun(Context& context, const std::vector<Refusal>& refusals) {
     const Consent consent(context);
-    if (refusals.empty() || context.options.bypass || !context.settings.offers_rerun || !consent.has_terminal()) return std::nullopt;
+    const auto is_cause = [](const Refusal& r) { return !is_harmless_probe(r.access) && (r.access.action != Action::read || r.decision.is_closed()); };
+    if (std::ranges::none_of(refusals, is_cause) || context.options.bypass || !context.settings.offers_rerun || !consent.has_terminal()) return std::nullopt;
     std::vector<std::string> grants;
     for (const auto& [access, decision] : refusals) {
         if (decision.reason != Decision::Reason::denied && !is_harmless_probe(access)) grants.push_back(grant_for(access, decision, context.places));

@@ -53,15 +53,16 @@ Paths Host::spellings(const std::string& path, const std::function<bool(const st
     std::size_t links = 0;
     Paths found;
     std::string at = "/";
+    at.reserve(path.size());
     std::string rest = path;
     for (std::size_t next = 0; next < rest.size();) {
         const std::size_t end = std::min(rest.find('/', next), rest.size());
         const std::string_view name = std::string_view(rest).substr(next, end - next);
         next = end + 1;
         if (name.empty() || name == ".") continue;
-        at = name == ".." ? std::string(parent_of(at)) : join_path(at, name);
+        name == ".." ? at.resize(parent_of(at).size()) : void((at += at.size() > 1 ? "/" : "") += name);
         const Entry& entry = look_at(at);
-        const std::string tail = rest.substr(std::min(next, rest.size()));
+        const std::string_view tail = std::string_view(rest).substr(std::min(next, rest.size()));
         if (!entry.exists && tail.find("..") == std::string::npos) {
             at = normal_path(tail, at);
             break;

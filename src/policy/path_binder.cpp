@@ -46,15 +46,15 @@ std::vector<std::pair<std::string, std::string>> PathBinder::expand(const Templa
         std::string text = os::from_native(written);
         const bool is_everywhere = layer == Layer::organisation && text.starts_with("**/");
         if (!text.starts_with('/') && !is_everywhere) text = join_path(Glob::escape(places_.workspace), text);
-        auto& [root, tail] = expanded.emplace_back("/", "");
-        for (const std::string_view name : split(text, "/")) {
-            const Glob glob(name);
-            if (tail.empty() && glob.is_literal()) {
-                root = join_path(root, glob.literal());
-            } else {
-                (tail += '/') += name;
-            }
+        // The root ends before the first name that has a wildcard.
+        std::size_t end = Glob::has_syntax(text) ? 0 : text.size();
+        while (end < text.size()) {
+            const std::size_t next = std::min(text.find('/', end + 1), text.size());
+            const std::string_view name = std::string_view(text).substr(end, next - end);
+            if (name.find("**") != std::string_view::npos || !Glob(name).is_literal()) break;
+            end = next;
         }
+        expanded.emplace_back(end == 0 ? "/" : Glob(std::string_view(text).substr(0, end)).literal(), join_path("/", text.substr(end)));
     }
     return expanded;
 }
@@ -80,7 +80,7 @@ std::vector<Target> PathBinder::bind(const Template& path, Role role, Layer laye
     std::vector<Target> targets;
     for (const auto& [root, tail] : expand(path, role, layer)) {
         Paths spellings = host_.spellings(root, may_follow);
-        if (is_pinned) spellings = project_links.try_emplace(root, spellings).first->second;
+        if (is_pinned) spellings = project_links.try_emplace(root, std::move(spellings)).first->second;
         for (const std::string& spelling : spellings) targets.emplace_back(PathPattern(Glob::escape(spelling) + tail));
     }
     return targets;

@@ -77,7 +77,7 @@ std::vector<Refusal> RefusalLog::notable(bool command_succeeded) const {
     std::erase_if(refusals, [&](const Refusal& refusal) {
         // Reads are seen only under some policies, and most that miss are mere searching.
         const bool is_search = refusal.access.action == Action::read && !refusal.decision.is_closed();
-        return command_succeeded && (is_search || (is_harmless_probe(refusal.access) && !refusal.decision.is_closed()));
+        return command_succeeded && (is_search || is_harmless_probe(refusal.access));
     });
     std::ranges::stable_partition(refusals, [](const Refusal& r) { return r.access.action != Action::read && !is_harmless_probe(r.access); });
     merge_neighbours(refusals, places_);

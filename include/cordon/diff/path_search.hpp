@@ -29,8 +29,13 @@ public:
                 comparison_.budget.spend(8);
                 auto progress = pattern_.step(state.progress, name);
                 if (progress.empty()) continue;
-                visit({join_path(state.path, name), std::move(progress), PathIndex::step(state.from, name),
-                       PathIndex::step(state.to, name)});
+                std::string path = join_path(state.path, name);
+                // Going straight to the pattern's end usually finds an example long before the walk would.
+                const Access direct{access_.action, pattern_.example(path, *progress.rbegin())};
+                if (visit({std::move(path), std::move(progress), PathIndex::step(state.from, name), PathIndex::step(state.to, name)}) &&
+                    comparison_.widens(direct)) {
+                    return direct;
+                }
             }
         }
         return std::nullopt;
@@ -45,10 +50,11 @@ private:
     };
     using Summary = std::set<std::pair<const void*, int>>;
 
-    void visit(State state) {
-        if (!is_hopeless(state) && seen_.emplace(state.progress, summary(state.from), summary(state.to)).second) {
-            queue_.push_back(std::move(state));
-        }
+    /// Returns whether the state is new and worth going on from.
+    bool visit(State state) {
+        if (is_hopeless(state) || !seen_.emplace(state.progress, summary(state.from), summary(state.to)).second) return false;
+        queue_.push_back(std::move(state));
+        return true;
     }
 
     template <class Predicate>

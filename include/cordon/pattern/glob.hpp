@@ -3,6 +3,8 @@
 #include "cordon/error.hpp"
 #include "cordon/text.hpp"
 
+#include <memory>
+
 namespace cordon {
 
 /// A pattern for one name: `*`, `?`, `[a-z]` and `[!a-z]`. `[*]` is a star itself.
@@ -15,70 +17,77 @@ public:
 
     /// One character from a set, or with `repeats`, any run of characters.
     struct Atom {
-        std::vector<Range> ranges;
+        Range first{1, 0}; ///< Apart from the rest, so that a plain character needs no allocation.
+        std::vector<Range> more = {};
         bool negated = false;
         bool repeats = false;
 
         [[nodiscard]] bool accepts(char32_t c) const {
-            return negated !=
-                   std::ranges::any_of(ranges, [c](Range r) { return r.first <= c && c <= r.last; });
+            const auto holds = [c](Range range) { return range.first <= c && c <= range.last; };
+            return negated != (holds(first) || std::ranges::any_of(more, holds));
         }
+
+        [[nodiscard]] bool is_one_character() const { return !negated && more.empty() && first.first == first.last; }
     };
 
     Glob() = default;
 
     explicit Glob(std::string_view text) : text_(text) {
-        if (!has_syntax(text)) {
-            literal_ = text;
-            return;
-        }
+        if (!has_syntax(text)) return;
+        auto parsed = std::make_shared<Parsed>();
+        std::vector<Atom>& atoms = parsed->atoms;
+        atoms.reserve(text.size());
         while (!text.empty()) {
             Atom atom = take_atom(text);
-            if (atom.repeats && !atoms_.empty() && atoms_.back().repeats) continue;
-            atoms_.push_back(std::move(atom));
+            if (!(atom.repeats && !atoms.empty() && atoms.back().repeats)) atoms.push_back(std::move(atom));
         }
-        if (std::ranges::all_of(atoms_, is_one_character)) {
-            for (const Atom& atom : atoms_) append_character(literal_, atom.ranges[0].first);
-            atoms_.clear();
-            text_ = escape(literal_);
+        if (std::ranges::all_of(atoms, &Atom::is_one_character)) {
+            for (const Atom& atom : atoms) append_character(parsed->literal, atom.first.first);
+            atoms.clear();
+            text_ = escape(parsed->literal);
         }
+        parsed_ = std::move(parsed);
     }
 
     /// The pattern text that matches `text` and nothing else.
     static std::string escape(std::string_view text) {
+        if (!has_syntax(text)) return std::string(text);
         std::string escaped;
-        for (const char c : text) {
-            const bool special = c == '*' || c == '?' || c == '[';
-            escaped += special ? std::string{'[', c, ']'} : std::string{c};
-        }
+        for (const char c : text) escaped += has_syntax({&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
         return escaped;
     }
 
+    static bool has_syntax(std::string_view text) {
+        return std::ranges::any_of(text, [](char c) { return c == '*' || c == '?' || c == '['; });
+    }
+
     [[nodiscard]] const std::string& text() const { return text_; }
-    [[nodiscard]] bool is_literal() const { return atoms_.empty(); }
+    [[nodiscard]] bool is_literal() const { return !parsed_ || parsed_->atoms.empty(); }
     /// The one name that a literal pattern matches.
-    [[nodiscard]] const std::string& literal() const { return literal_; }
+    [[nodiscard]] const std::string& literal() const { return parsed_ ? parsed_->literal : text_; }
 
     [[nodiscard]] std::vector<Atom> atoms() const {
-        std::vector<Atom> atoms = atoms_;
-        for (std::string_view rest = literal_; !rest.empty();) {
+        if (!is_literal()) return parsed_->atoms;
+        std::vector<Atom> atoms;
+        for (std::string_view rest = literal(); !rest.empty();) {
             const char32_t c = take_character(rest);
-            atoms.push_back({.ranges = {{c, c}}});
+            atoms.push_back({{c, c}});
         }
         return atoms;
     }
 
     [[nodiscard]] bool matches(std::string_view name) const {
-        if (is_literal()) return name == literal_;
+        if (is_literal()) return name == literal();
+        const std::vector<Atom>& atoms = parsed_->atoms;
         // Only the latest star ever needs another try, so the cost is at most atoms times length.
         std::size_t at = 0;
         std::size_t after_star = 0;
         std::string_view retry;
         while (!name.empty()) {
-            if (at < atoms_.size() && atoms_[at].repeats) {
+            if (at < atoms.size() && atoms[at].repeats) {
                 after_star = ++at;
                 retry = name;
-            } else if (at < atoms_.size() && atoms_[at].accepts(take_character(name))) {
+            } else if (at < atoms.size() && atoms[at].accepts(take_character(name))) {
                 ++at;
             } else if (after_star > 0 && !retry.empty()) {
                 take_character(retry);
@@ -88,14 +97,15 @@ public:
                 return false;
             }
         }
-        return at == atoms_.size() || (at + 1 == atoms_.size() && atoms_[at].repeats);
+        return at == atoms.size() || (at + 1 == atoms.size() && atoms[at].repeats);
     }
 
     /// Some name that matches.
     [[nodiscard]] std::string example() const {
-        std::string name = literal_;
-        for (const Atom& atom : atoms_) {
-            char32_t c = atom.negated ? U'x' : atom.ranges[0].first;
+        if (is_literal()) return literal();
+        std::string name;
+        for (const Atom& atom : parsed_->atoms) {
+            char32_t c = atom.negated ? U'x' : atom.first.first;
             while (!atom.accepts(c)) ++c;
             append_character(name, c);
         }
@@ -105,19 +115,15 @@ public:
     bool operator==(const Glob& other) const { return text_ == other.text_; }
 
 private:
-    static bool has_syntax(std::string_view text) {
-        return std::ranges::any_of(text, [](char c) { return c == '*' || c == '?' || c == '['; });
-    }
-
-    static bool is_one_character(const Atom& atom) {
-        return !atom.negated && atom.ranges.size() == 1 &&
-               atom.ranges[0].first == atom.ranges[0].last;
-    }
+    struct Parsed {
+        std::vector<Atom> atoms;
+        std::string literal;
+    };
 
     static Atom take_atom(std::string_view& text) {
         const char32_t c = take_character(text);
-        if (c == '*' || c == '?') return {.ranges = {}, .negated = true, .repeats = c == '*'};
-        if (c != '[') return {.ranges = {{c, c}}};
+        if (c == '*' || c == '?') return {.negated = true, .repeats = c == '*'};
+        if (c != '[') return {{c, c}};
 
         Atom set;
         set.negated = text.starts_with('!') || text.starts_with('^');
@@ -125,7 +131,7 @@ private:
         if (text.starts_with("[:")) {
             throw Error("named character classes are not supported", "write a range, as in `[a-z]`");
         }
-        while (set.ranges.empty() || !text.starts_with(']')) {
+        for (bool is_first = true; is_first || !text.starts_with(']'); is_first = false) {
             if (text.empty()) throw Error("this `[` is never closed", "write `[[]` for a bracket");
             Range range{};
             range.first = range.last = take_character(text);
@@ -134,15 +140,14 @@ private:
                 range.last = take_character(text);
             }
             if (range.last < range.first) throw Error("this range of characters runs backwards");
-            set.ranges.push_back(range);
+            (is_first ? set.first : set.more.emplace_back()) = range;
         }
         text.remove_prefix(1);
         return set;
     }
 
     std::string text_;
-    std::string literal_;
-    std::vector<Atom> atoms_;
+    std::shared_ptr<const Parsed> parsed_; ///< Null for plain text, which most names are.
 };
 
 } // namespace cordon

@@ -71,9 +71,9 @@ public:
         std::vector<char32_t> letters{1, U'0', U'x', U'z'};
         for (const auto& [glob, at] : state) {
             if (at == atoms_[glob].size()) continue;
-            for (const Glob::Range range : atoms_[glob][at].ranges) {
-                letters.insert(letters.end(), {range.first, static_cast<char32_t>(range.last + 1)});
-            }
+            const auto add = [&](Glob::Range range) { letters.insert(letters.end(), {range.first, static_cast<char32_t>(range.last + 1)}); };
+            add(atoms_[glob][at].first);
+            std::ranges::for_each(atoms_[glob][at].more, add);
         }
         std::erase(letters, U'/');
         std::ranges::sort(letters, {}, [](char32_t c) {

@@ -12,14 +12,19 @@ public:
 
     /// `text` is taken from the root. A `..` is folded away as text.
     explicit PathPattern(std::string_view text) {
-        for (const std::string_view name : split(text, "/")) {
-            if (name == "..") {
+        const auto names = split(text, "/");
+        names_.reserve(names.size());
+        for (const std::string_view name : names) {
+            if (name == "**") {
+                static const Glob any_depth("**");
+                if (!ends_at_any_depth()) names_.push_back(any_depth);
+            } else if (name == "..") {
                 if (!is_literal()) throw Error("`..` cannot follow a wildcard");
                 if (!names_.empty()) names_.pop_back();
-            } else if (name != "**" && name.find("**") != std::string_view::npos) {
+            } else if (name.find("**") != std::string_view::npos) {
                 throw Error("`**` must be a whole name",
                             "write `**/` to cross folders, and `*` within a name");
-            } else if (name != "." && !(name == "**" && ends_at_any_depth())) {
+            } else if (name != ".") {
                 names_.emplace_back(name);
             }
         }
@@ -27,7 +32,7 @@ public:
     }
 
     static PathPattern literal(std::string_view path) { return PathPattern(Glob::escape(path)); }
-    static bool is_any_depth(const Glob& name) { return name.text() == "**"; }
+    static bool is_any_depth(const Glob& name) { return std::string_view(name.text()) == "**"; }
 
     [[nodiscard]] const std::vector<Glob>& names() const { return names_; }
     [[nodiscard]] bool is_literal() const { return root_length() == names_.size(); }
@@ -47,7 +52,7 @@ public:
     /// Some path that matches, given that `start` matches the first `matched` names.
     [[nodiscard]] std::string example(std::string start = "/", std::size_t matched = 0) const {
         for (std::size_t i = matched; i < names_.size(); ++i) {
-            if (!is_any_depth(names_[i])) start = join_path(start, names_[i].example());
+            if (!is_any_depth(names_[i])) (start += start.ends_with('/') ? "" : "/") += names_[i].example();
         }
         return start;
     }
@@ -82,9 +87,25 @@ public:
     }
 
     [[nodiscard]] bool matches(std::string_view path) const {
-        Progress progress = start();
-        for (const std::string_view name : split(path, "/")) progress = step(progress, name);
-        return is_complete(progress);
+        // As in Glob::matches, only the latest `**` ever needs another try.
+        const auto parts = split(path, "/");
+        std::size_t after_any_depth = 0;
+        std::size_t retry = 0;
+        for (std::size_t at = 0, part = 0; at < names_.size();) {
+            if (is_any_depth(names_[at])) {
+                after_any_depth = ++at;
+                retry = part;
+            } else if (part < parts.size() && names_[at].matches(parts[part])) {
+                ++at;
+                ++part;
+            } else if (after_any_depth > 0 && retry < parts.size()) {
+                at = after_any_depth;
+                part = ++retry;
+            } else {
+                return false;
+            }
+        }
+        return true;
     }
 
     bool operator==(const PathPattern&) const = default;
@@ -102,6 +123,7 @@ private:
     [[nodiscard]] std::string joined(std::size_t first, std::size_t last,
                                      const std::string& (Glob::*spelling)() const,
                                      std::string path) const {
+        if (last > first) path.reserve(12 * (last - first));
         for (std::size_t i = first; i < last; ++i) {
             if (i > first) path += '/';
             path += (names_[i].*spelling)();

@@ -10,7 +10,7 @@
 namespace cordon::sandbox {
 
 WardenProcess::WardenProcess(std::pair<Fd, Fd> ends, const cordon_request& request, plugin::Host host, bool has_namespaces)
-    : host_(host), state_dir_(request.state_dir), channel_(std::move(ends.first)), warden_end_(std::move(ends.second)),
+    : host_(host), has_namespaces_(has_namespaces), state_dir_(request.state_dir), channel_(std::move(ends.first)), warden_end_(std::move(ends.second)),
       starter_output_(checked(::memfd_create("output", MFD_CLOEXEC), "make a buffer")),
       network_(host, channel_, request.session_dir, has_namespaces) {}
 
@@ -34,8 +34,11 @@ WardenProcess::WardenProcess(const std::vector<std::string>& starter, const Path
 
 WardenProcess::~WardenProcess() {
     // The warden ends every process of the run when the channel closes.
-    ::shutdown(channel_.fd(), SHUT_RDWR);
-    if (starter_) starter_->wait();
+    ::shutdown(channel_.fd(), SHUT_WR);
+    while (starter_ && channel_.receive()) {
+    }
+    // After a clean end, all that is left is the kernel taking the namespaces apart, which is slow.
+    if (starter_ && !(has_namespaces_ && has_finished_)) starter_->wait();
     if (terminal_ && ::kill(-::tcgetpgrp(terminal_.get()), 0) != 0) reclaim_terminal();
 }
 
@@ -88,7 +91,7 @@ cordon_outcome WardenProcess::wait() {
         switch (message->topic) {
         case Topic::failed: throw Error(message->text);
         case Topic::stopped: return {CORDON_STOPPED, message->number};
-        case Topic::finished: return outcome_of(message->number);
+        case Topic::finished: has_finished_ = true; return outcome_of(message->number);
         case Topic::out_of_memory: is_out_of_memory_ = true; break;
         case Topic::out_of_processes: host_.raw.report_refusal(host_.raw.context, "processes", ""); break;
         case Topic::refused:

@@ -32,6 +32,8 @@ private:
     void reclaim_terminal() const;
 
     plugin::Host host_;
+    bool has_namespaces_;
+    bool has_finished_ = false;
     std::string state_dir_;
     Channel channel_;
     Fd warden_end_;

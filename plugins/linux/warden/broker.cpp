@@ -76,6 +76,8 @@ Reply Broker::dispatch(const Call& call) {
     case SYS_socketpair: return handlers_->sockets.socket_pair(call);
     case SYS_bind: return handlers_->sockets.bind(call);
     case SYS_listen: return handlers_->sockets.listen(call);
+    case SYS_accept: return handlers_->sockets.accept(call, 0);
+    case SYS_accept4: return handlers_->sockets.accept(call, call.integer(3));
     case SYS_connect: return handlers_->sockets.connect(call);
     default: break;
     }

@@ -14,7 +14,7 @@ public:
     /// Serves one call at a time, until no process is left to make one.
     void run();
 
-    [[nodiscard]] const Servers& servers() const { return servers_; }
+    Servers& servers() { return servers_; }
     /// Held while the broker traces an exec, when no other thread may wait for children.
     std::mutex& tracing() { return tracing_; }
 

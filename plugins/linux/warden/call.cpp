@@ -112,7 +112,14 @@ std::optional<int> Call::interruption(bool was_pending, bool& is_pending) const 
 }
 
 Reply Call::when_ready(std::function<Reply()> attempt) const {
-    std::thread([call = *this, attempt = std::move(attempt)] {
+    std::thread([call = *this, throwing = std::move(attempt)] {
+        const auto attempt = [&] {
+            try {
+                return throwing();
+            } catch (const Failure& failure) {
+                return Reply::failure(failure.error);
+            }
+        };
         std::optional<Ticker> ticker(std::in_place);
         Reply reply = attempt();
         for (bool is_pending = false; reply.kind == Reply::Kind::value && reply.value == -EINTR; reply = attempt()) {

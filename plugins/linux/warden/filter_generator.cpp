@@ -125,6 +125,7 @@ void add_socket_calls(Filter& filter, bool shares_host) {
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), {"sendto", "sendmmsg"}, {has(3, MSG_FASTOPEN)});
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), {"sendmsg"}, {has(2, MSG_FASTOPEN)});
     if (!shares_host) return;
+    filter.add(broker, {"accept", "accept4"});
     // glibc's resolver gives up if it cannot set these on what it takes for a UDP socket.
     filter.add(pretend_success, {"setsockopt"}, {equals(1, IPPROTO_IP), equals(2, IP_RECVERR)});
     filter.add(pretend_success, {"setsockopt"}, {equals(1, IPPROTO_IPV6), equals(2, IPV6_RECVERR)});

@@ -47,7 +47,11 @@ const std::vector<std::string>& system_paths() {
 System current_system() { return System::linux_; }
 std::string organisation_folder() { return "/etc/cordon"; }
 std::string runtime_folder() { return "/tmp/cordon-" + std::to_string(::geteuid()); }
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string own_program() {
+    static const std::string path = std::filesystem::read_symlink("/proc/self/exe");
+    return path;
+}
 
 const std::vector<std::string>& system_paths() {
     static const std::vector<std::string> paths{

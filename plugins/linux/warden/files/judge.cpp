@@ -100,7 +100,8 @@ std::optional<std::string> Judge::diverted_by_link(const std::string& path) cons
     const Evaluator& evaluator = folded_ ? *folded_ : evaluator_;
     const PathIndex::Cursor outer = folded_ ? evaluator.paths().at(parent_of(named)) : cursor_of_folder(parent_of(named));
     // The binder follows a link that only this grant could have made, so it must not be made.
-    if (!cordon::decide({Action::write, ""}, outer.hits).allowed()) return std::string(parent_of(path));
+    const auto grants_writing = [](const Hit& hit) { return grants(hit.rule->effect) && !hit.is_exception && hit.bears_on(Action::write); };
+    if (std::ranges::none_of(outer.hits, grants_writing)) return std::string(parent_of(path));
 
     std::optional<std::string> diverted;
     PathIndex::Cursor cursor = PathIndex::step(outer, last_name_of(named));

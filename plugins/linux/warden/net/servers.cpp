@@ -1,36 +1,9 @@
 #include "linux/warden/net/servers.hpp"
 
-#include <linux/filter.h>
 #include <netinet/in.h>
 
 namespace cordon::sandbox {
 namespace {
-
-/// The time to live of connections made inside. No system starts a packet with this one.
-constexpr int inside_mark = 203;
-
-/// Drops each opening packet that lacks the mark. A socket filter sees the TCP header at offset zero.
-void admit_only_marked(const Fd& server) {
-    constexpr auto ip_header = static_cast<unsigned>(SKF_NET_OFF);
-    constexpr unsigned syn = 0x02;
-    constexpr unsigned ack = 0x10;
-    std::array<sock_filter, 11> steps{{
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 13), // TCP flags
-        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, syn | ack),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, syn, 0, 6),
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ip_header), // IP version
-        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 0x60, 2, 0),
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ip_header + 8), // IPv4 time to live
-        BPF_STMT(BPF_JMP | BPF_JA, 1),
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ip_header + 7), // IPv6 hop limit
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, inside_mark, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, 0xFFFFFFFF),
-        BPF_STMT(BPF_RET | BPF_K, 0),
-    }};
-    const sock_fprog program{steps.size(), steps.data()};
-    or_fail(::setsockopt(server.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program));
-    if (!set_socket_option(server.get(), SOL_SOCKET, SO_LOCK_FILTER, 1)) throw Failure{errno};
-}
 
 /// Inode numbers are reused, so the time of birth is part of a socket file's identity.
 std::string identity_of(const Fd& file) {
@@ -49,6 +22,12 @@ bool is_wildcard(const Address& address) { return address == Address{} || addres
 
 } // namespace
 
+std::uint16_t ensure_port(const Fd& socket) {
+    const SocketAddress local = SocketAddress::local_to(socket.get());
+    if (local.endpoint().value_or(Endpoint{}).port == 0) or_fail(::bind(socket.get(), local.get(), local.size));
+    return SocketAddress::local_to(socket.get()).endpoint().value_or(Endpoint{}).port;
+}
+
 void Servers::admit(const Fd& server, bool is_published) {
     if (has_namespaces_) return;
     const std::uint64_t inode = FileId::of(server.get()).inode;
@@ -57,8 +36,8 @@ void Servers::admit(const Fd& server, bool is_published) {
     constexpr int loopback_interface = 1;
     set_socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface);
     if (socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX) != loopback_interface) throw Failure{EACCES};
-    if (!is_published) admit_only_marked(server);
     const std::scoped_lock lock(mutex_);
+    if (!is_published) unpublished_.insert(inode);
     sockets_.insert(inode);
 }
 
@@ -79,13 +58,22 @@ bool Servers::serves(const Endpoint& endpoint) const {
     return !listeners->empty() && std::ranges::all_of(*listeners, [&](const Listener& l) { return is_ours(l.inode); });
 }
 
-void Servers::mark(const Fd& client) const {
+void Servers::mark(const Fd& client) {
     if (has_namespaces_) return;
-    set_socket_option(client.get(), IPPROTO_IP, IP_TTL, inside_mark);
-    set_socket_option(client.get(), IPPROTO_IPV6, IPV6_UNICAST_HOPS, inside_mark);
+    const std::uint16_t port = ensure_port(client);
+    const std::scoped_lock lock(mutex_);
+    client_ports_.insert(port);
 }
 
-Fd Servers::dial(std::uint16_t port) const {
+bool Servers::admits(const Fd& server, const SocketAddress& client) {
+    const std::scoped_lock lock(mutex_);
+    const auto marked = client_ports_.find(client.endpoint().value_or(Endpoint{}).port);
+    if (marked == client_ports_.end()) return !unpublished_.contains(FileId::of(server.get()).inode);
+    client_ports_.erase(marked);
+    return true;
+}
+
+Fd Servers::dial(std::uint16_t port) try {
     for (const Endpoint endpoint : {Endpoint{loopback_v4, port}, Endpoint{loopback_v6, port}}) {
         if (!serves(endpoint)) continue;
         const SocketAddress address(endpoint);
@@ -93,6 +81,8 @@ Fd Servers::dial(std::uint16_t port) const {
         mark(client);
         if (::connect(client.get(), address.get(), address.size) == 0 || errno == EINPROGRESS) return client;
     }
+    return {};
+} catch (const Failure&) {
     return {};
 }
 

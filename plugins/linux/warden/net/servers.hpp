@@ -8,6 +8,9 @@
 
 namespace cordon::sandbox {
 
+/// Binds `socket` to a free port if it has none, as listen and connect would. Returns its port.
+std::uint16_t ensure_port(const Fd& socket);
+
 /// The servers that the command has started, which it may reach without a rule.
 class Servers {
 public:
@@ -18,10 +21,12 @@ public:
     void admit(const Fd& server, bool is_published);
     /// Whether connecting to `endpoint` would reach a TCP server of this run, and no other.
     [[nodiscard]] bool serves(const Endpoint& endpoint) const;
-    /// Lets `client` past what admit() puts up.
-    void mark(const Fd& client) const;
+    /// Before `client` connects to one of them.
+    void mark(const Fd& client);
+    /// Whether a connection that `server` has accepted may be given to the command.
+    bool admits(const Fd& server, const SocketAddress& client);
     /// Connects to the run's server on `port`, for a client from outside. Any thread may call this.
-    [[nodiscard]] Fd dial(std::uint16_t port) const;
+    [[nodiscard]] Fd dial(std::uint16_t port);
 
     /// After a Unix socket has been bound to `file`, or with no file, to an abstract name.
     void note_unix(const Fd& server, const Fd& file);
@@ -34,6 +39,8 @@ private:
     bool has_namespaces_;
     mutable std::mutex mutex_;
     std::set<std::uint64_t> sockets_;
+    std::set<std::uint64_t> unpublished_;
+    std::multiset<std::uint16_t> client_ports_; ///< Of connections made inside and not yet accepted.
     std::set<std::string> files_;
 };
 

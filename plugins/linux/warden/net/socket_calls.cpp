@@ -132,16 +132,12 @@ Reply SocketCalls::listen(const Call& call) {
     const Fd socket = take_socket(call, 0);
     const int family = family_of(socket);
     if (is_inet(family) && socket_option(socket.get(), SOL_SOCKET, SO_TYPE) == SOCK_STREAM) {
-        const auto local_port = [&] { return SocketAddress::local_to(socket.get()).endpoint().value_or(Endpoint{}).port; };
-        if (local_port() == 0) {
-            const SocketAddress anywhere({family == AF_INET ? Address::v4(0, 0, 0, 0) : Address{}, 0}, family);
-            or_fail(::bind(socket.get(), anywhere.get(), anywhere.size));
-        }
-        const bool is_published = files_.judge.evaluator().decide({Action::listen, "", local_port()}).allowed();
+        const std::uint16_t port = ensure_port(socket);
+        const bool is_published = files_.judge.evaluator().decide({Action::listen, "", port}).allowed();
         servers_.admit(socket, is_published);
         or_fail(::listen(socket.get(), call.integer(1)));
         if ((is_published && files_.orders.has_namespaces) || files_.orders.in_session) {
-            if (const int error = launcher_.ask({.topic = Topic::publish, .number = is_published ? 1 : 0, .port = local_port()})) {
+            if (const int error = launcher_.ask({.topic = Topic::publish, .number = is_published ? 1 : 0, .port = port})) {
                 ::shutdown(socket.get(), SHUT_RDWR);
                 return Reply::failure(error);
             }
@@ -149,8 +145,29 @@ Reply SocketCalls::listen(const Call& call) {
     } else {
         or_fail(::listen(socket.get(), call.integer(1)));
     }
-    source_.let_go(socket);
+    // Without a namespace, accept() comes here too, and needs the socket again.
+    if (files_.orders.has_namespaces) source_.let_go(socket);
     return {};
+}
+
+/// Without a namespace, the host's programs can connect to any server inside. Unless its port is
+/// published, the command never sees them.
+Reply SocketCalls::accept(const Call& call, int flags) {
+    const auto server = std::make_shared<Fd>(take_socket(call, EINVAL));
+    const socklen_t room = call.argument(1) == 0 ? 0 : call.object<socklen_t>(2);
+    const auto attempt = [server, call, flags, room, &servers = servers_] {
+        for (;;) {
+            SocketAddress peer;
+            Fd client(::accept4(server->get(), peer.get(), &peer.size, flags | SOCK_CLOEXEC));
+            if (client && !servers.admits(*server, peer)) continue;
+            if (client && call.argument(1) != 0) {
+                call.write(1, peer.get(), std::min(room, peer.size));
+                call.write(2, &peer.size, sizeof peer.size);
+            }
+            return Reply::opened(std::move(client), flags);
+        }
+    };
+    return is_blocking(server->get()) ? call.when_ready(attempt) : attempt();
 }
 
 Reply SocketCalls::connect(const Call& call) {
@@ -169,6 +186,7 @@ Reply SocketCalls::connect(const Call& call) {
 
     // Calling again is how some programs ask whether the first call is done.
     if (!is_unconnected(socket)) return connect_now(call, std::move(socket), SocketAddress({loopback_v4, landing_port_}, family));
+    if (is_loopback(effective_address(endpoint->address))) source_.sweep(); // A closed server must not answer.
     if (endpoint->port != landing_port_ && servers_.serves(*endpoint)) {
         servers_.mark(socket);
         return connect_now(call, std::move(socket), address);

@@ -16,6 +16,7 @@ public:
     Reply socket_pair(const Call& call);
     Reply bind(const Call& call);
     Reply listen(const Call& call);
+    Reply accept(const Call& call, int flags);
     Reply connect(const Call& call);
 
 private:

@@ -1,0 +1,74 @@
+"""Promise 5: nothing that the command writes widens a later launch."""
+
+import pytest
+
+BASE = "cordon 1\nuse workspace-write\n"
+
+
+@pytest.mark.parametrize("line", [
+    "echo 'allow write ~' >> policy.cordon", "rm policy.cordon", "echo 'cordon 1' > sub/policy.cordon",
+    "echo 'allow write ~' >> rules/team.cordon", "mv rules r", "ln -s ../README sub/policy.cordon",
+])
+def test_policies_cannot_be_changed(box, line):
+    box.write("policy.cordon", BASE + "use ./rules/team.cordon\n")
+    box.write("rules/team.cordon", "cordon 1\ndeny read secret\n")
+    box.write("sub/file", "")
+    box.refuses(line)
+
+
+def test_a_named_policy_is_protected_unless_it_grants_itself(box):
+    box.write("p.cordon", BASE)
+    assert box.run("echo >> p.cordon", flags=["--policy", "p.cordon"]).returncode == 2
+    box.ok("echo >> p.cordon", "allow write p.cordon", flags=["--policy", "p.cordon"])
+
+
+def test_settings_records_and_plugins_stay_closed_under_a_broad_grant(box):
+    box.configure('plugin-folders = ["~/plugins"]\n')
+    for path in [".config/cordon/config.toml", ".config/cordon/policy.cordon", ".local/state/cordon/trust/x", "plugins/x.toml"]:
+        line = f"mkdir -p $(dirname ~/{path}) && echo >> ~/{path}"
+        assert "<builtin>" in box.run(line, "allow write ~").stderr
+        assert not (box.home / path).exists() or (box.home / path).read_text().count("\n") == 1
+    box.write("policy.cordon", BASE + "allow connect example.test\n")
+    box.write("p.cordon", BASE + "allow write ~\n")
+    box.run("cordon trust", f"allow read {box.prefix}", flags=["--policy", "p.cordon"])
+    assert "cordon trust" in box.does_not_start()
+
+
+def test_a_helper_planted_on_path_is_not_run(make_box):
+    box = make_box("user", "bubblewrap")
+    env = {"PATH": f"{box.work}/bin:bin:{box.out}:/usr/bin:/bin"}
+    plant = f"printf '#!/bin/sh\\ntouch {box.home}/escaped' > bwrap && chmod +x bwrap"
+    box.ok(f"mkdir bin && cd bin && {plant} && cd {box.out} && {plant}", f"allow write {box.out}", env=env)
+    box.ok("true", f"allow write {box.out}", env=env)
+    assert not (box.home / "escaped").exists()
+
+
+def test_a_link_planted_where_a_rule_points_grants_nothing(box):
+    env = {"PATH": f"{box.work}/.venv/bin:/usr/bin:/bin"}
+    rules = ("allow write ./build", "allow read ./data/set", f"allow write {box.home}/absent")
+    box.ok(f"ln -s {box.out} build && mkdir data .venv && ln -s {box.out} data/set && ln -s {box.out} .venv/bin", *rules, env=env)
+    assert box.run(f"ln -s {box.out} ~/absent", *rules).returncode == 1
+    box.refuses(f"cat {box.out}/file", *rules, env=env)
+    box.refuses("touch build/x", *rules, env=env)
+
+
+def test_the_users_own_link_is_followed(box):
+    box.sh(f"ln -s {box.out} ~/shared")
+    box.ok("touch ~/shared/x", "allow write ~/shared")
+    assert (box.out / "x").exists()
+
+
+def test_a_git_pointer_must_be_pointed_back_at(box):
+    victim = box.work / ".git"
+    box.write(box.out / "direct/.git", f"gitdir: {victim}\n")
+    box.write(box.out / "forged/.git", "gitdir: fake\n")
+    box.write(box.out / "forged/fake/commondir", f"{victim}\n")
+    box.write(box.out / "forged/fake/gitdir", "../.git\n")
+    box.sh(f"mkdir {box.out}/linked && ln -s {victim} {box.out}/linked/.git")
+    for name in ("direct", "forged", "linked"):
+        box.refuses(f"touch {victim}/{name}", cwd=box.out / name)
+
+
+def test_the_workspace_cannot_be_moved(box):
+    box.write("a/secret", "secret")
+    box.refuses("git init -q .", "deny read a/secret", cwd=box.work / "a")

@@ -1,0 +1,35 @@
+# The end-to-end tests run against an installation; scripts/test starts them.
+catch2 = dependency('catch2-with-main', required: false)
+catch2_main = []
+if not catch2.found()
+  catch2 = dependency('catch2', fallback: ['catch2', 'headers'])
+  catch2_main = 'unit/catch2_main.cpp'
+endif
+
+test(
+  'unit',
+  executable(
+    'unit-tests', catch2_main,
+    'unit/decide_test.cpp', 'unit/diff_test.cpp', 'unit/gateway_test.cpp', 'unit/language_test.cpp',
+    'unit/pattern_test.cpp',
+    dependencies: [program_dep, catch2],
+  ),
+  timeout: 900,
+)
+
+foreach name, sources : {'policy': [], 'git_config': [], 'wire': wire_parser_sources}
+  if get_option('fuzzers')
+    executable(
+      'fuzz-' + name, 'fuzz' / name + '.cpp', sources,
+      dependencies: source_dep, cpp_args: '-fsanitize=fuzzer', link_args: '-fsanitize=fuzzer',
+    )
+  else
+    test(
+      'fuzz-' + name,
+      executable('fuzz-' + name, 'fuzz' / name + '.cpp', 'fuzz/replay_main.cpp', dependencies: program_dep),
+      args: meson.current_source_dir() / 'fuzz/seeds' / name,
+    )
+  endif
+endforeach
+
+executable('bench-core', 'bench/core.cpp', dependencies: cordon_dep)
