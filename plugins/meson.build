@@ -34,7 +34,7 @@ if system == 'linux'
     'linux-launcher',
     'linux/launcher/cgroup.cpp', 'linux/launcher/file_plan.cpp', 'linux/launcher/linux_plan.cpp',
     'linux/launcher/namespace_dns.cpp', 'linux/launcher/network_bridge.cpp',
-    'linux/launcher/warden_process.cpp',
+    'linux/launcher/starter.cpp', 'linux/launcher/warden_process.cpp',
     dependencies: plugin_dep,
     link_with: [linux_common, posix],
     gnu_symbol_visibility: 'inlineshidden',

@@ -7,11 +7,14 @@
 #include <boost/dll/shared_library.hpp>
 
 #include <deque>
+#include <mutex>
 
 namespace cordon {
 
 void* load_symbol(const std::string& path, const char* symbol) {
     static auto& loaded = *new std::deque<boost::dll::shared_library>; // Never unloaded.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
     if (os::kind_of(path) == os::Kind::missing) throw Error(ticked(path) + " is missing", "reinstall it");
     try {
         const std::string native = os::to_native(path);

@@ -78,22 +78,12 @@ struct BoundPolicy {
     std::vector<Setting> settings;
     std::vector<Secret> secrets;
     std::vector<Limit> limits; ///< The lowest for each resource.
+    bool ignores_case = false; ///< In paths, as Windows and macOS do. For ASCII letters only.
 
     [[nodiscard]] const Limit* limit(Resource resource) const {
         const auto found = std::ranges::find(limits, resource, &Limit::resource);
         return found == limits.end() ? nullptr : &*found;
     }
 };
-
-/// For a file system that ignores letter case: judge lower-case paths against this.
-inline BoundPolicy with_lowercase_paths(BoundPolicy policy) {
-    for (Rule& rule : policy.rules) {
-        if (!takes_paths(rule.action)) continue;
-        for (auto* targets : {&rule.targets, &rule.except}) {
-            for (Target& target : *targets) target = PathPattern(lowercase(text_of(target)));
-        }
-    }
-    return policy;
-}
 
 } // namespace cordon

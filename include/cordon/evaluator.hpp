@@ -9,7 +9,7 @@ namespace cordon {
 /// A bound policy, indexed for decide(). Safe to share between threads.
 class Evaluator {
 public:
-    explicit Evaluator(BoundPolicy policy) : policy_(std::move(policy)) {
+    explicit Evaluator(BoundPolicy policy) : policy_(std::move(policy)), paths_(policy_.ignores_case) {
         for (const Rule& rule : policy_.rules) {
             if (rule.effect == Effect::guard) guarded_.insert(takes_paths(rule.action) ? Action::read : rule.action);
             for_each_target(rule, [&](const Hit& hit) {

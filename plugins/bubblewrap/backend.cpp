@@ -19,6 +19,17 @@ const Arguments isolation{"--unshare-user", "--unshare-pid", "--unshare-ipc", "-
 
 constexpr const char* ssh_drop_ins = "/etc/ssh/ssh_config.d";
 
+Starter::Recipe recipe_for(const std::string& bwrap) {
+    Starter::Recipe recipe{{bwrap}};
+    recipe.argv.insert(recipe.argv.end(), isolation.begin(), isolation.end());
+    recipe.argv.insert(recipe.argv.end(), {"--args", std::to_string(late_arguments_descriptor), "--", "/proc/self/fd/" + std::to_string(warden_descriptor)});
+    for (const auto& entry : ::geteuid() == 0 ? std::vector<posix::FolderEntry>{} : posix::entries_of(ssh_drop_ins)) {
+        const std::string path = join_path(ssh_drop_ins, entry.name);
+        if (entry.type != DT_DIR && ::access(path.c_str(), R_OK) == 0) recipe.files.push_back(path);
+    }
+    return recipe;
+}
+
 std::string find_bwrap(const plugin::Host& host) {
     if (auto path = host.find_program("bwrap")) return *path;
     throw Error("`bwrap` is not on PATH, outside what the command can write", "install the `bubblewrap` package");
@@ -41,30 +52,18 @@ Error explain_bwrap_failure(const std::string& output) {
 class BubblewrapPlan final : public LinuxPlan {
 public:
     BubblewrapPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts)
-        : LinuxPlan(request, host, verdicts, true) {
-        // ssh refuses included files that belong to a stranger, which is how root looks from inside.
-        const bool may_connect = std::ranges::any_of(request.policy().rules, [](const Rule& rule) {
-            return rule.action == Action::connect && grants(rule.effect);
-        });
-        if (!may_connect || ::geteuid() == 0) return;
-        for (const auto& entry : posix::entries_of(ssh_drop_ins)) {
-            const std::string path = join_path(ssh_drop_ins, entry.name);
-            if (::access(path.c_str(), R_OK) == 0 && entry.type != DT_DIR && request.evaluator().allows(Action::read, path)) {
-                passed_files_.push_back(path);
-            }
-        }
-    }
+        : LinuxPlan(request, host, verdicts, true), recipe_(recipe_for(host.find_program("bwrap").value_or("bwrap"))) {}
 
 private:
-    [[nodiscard]] Arguments starter(const std::string& /*warden_path*/) const override {
-        Arguments arguments{host_.find_program("bwrap").value_or("bwrap")};
-        arguments.insert(arguments.end(), isolation.begin(), isolation.end());
+    [[nodiscard]] Starter::Recipe recipe() const override { return recipe_; }
+
+    [[nodiscard]] Arguments late_arguments() const override {
+        Arguments arguments;
         // In the order of their places, so that a folder comes before what is mounted in it.
         for (const auto& [place, option] : mounts()) {
             arguments.insert(arguments.end(), option.begin(), option.end());
             arguments.push_back(place);
         }
-        arguments.emplace_back("/proc/self/fd/4");
         return arguments;
     }
 
@@ -91,14 +90,24 @@ private:
         std::erase_if(mounts, [&](const auto& mount) {
             return is_within(mount.first, "/proc") || (grants.has_private_dev && is_within(mount.first, "/dev") && !mount.first.starts_with("/dev/shm/"));
         });
-        for (std::size_t i = 0; i < passed_files_.size(); ++i) {
-            mounts[ssh_drop_ins] = {"--tmpfs"};
-            mounts[passed_files_[i]] = {"--perms", "0444", "--file", std::to_string(5 + i)};
-        }
+        add_ssh_drop_ins(mounts);
         mounts["/proc"] = {"--proc"};
         if (grants.has_private_dev) add_devices(mounts);
         if (!is_within_any(orders_.working_dir, grants.readable)) mounts.try_emplace(orders_.working_dir, Arguments{"--dir"});
         return mounts;
+    }
+
+    /// ssh refuses included files that belong to a stranger, which is how root looks from inside.
+    void add_ssh_drop_ins(std::map<std::string, Arguments>& mounts) const {
+        const bool may_connect = std::ranges::any_of(request_.policy().rules, [](const Rule& rule) {
+            return rule.action == Action::connect && grants(rule.effect);
+        });
+        for (int descriptor = first_file_descriptor; const std::string& path : recipe_.files) {
+            const Arguments copy{"--perms", "0444", "--file", std::to_string(descriptor++)};
+            if (!may_connect || !request_.evaluator().allows(Action::read, path)) continue;
+            mounts[ssh_drop_ins] = {"--tmpfs"};
+            mounts[path] = copy;
+        }
     }
 
     void add_devices(std::map<std::string, Arguments>& mounts) const {
@@ -126,6 +135,8 @@ private:
     }
 
     [[nodiscard]] Error explain_failure(const std::string& output) const override { return explain_bwrap_failure(output); }
+
+    Starter::Recipe recipe_;
 };
 
 class Bubblewrap final : public plugin::Backend {
@@ -136,6 +147,9 @@ public:
         if (thorough) try_namespaces(bwrap);
         return bwrap + "; " + broker;
     }
+
+    /// Which `bwrap` on PATH is safe depends on the policy, but the system's own always is.
+    void warm_up() override { Starter::warm_up(recipe_for("/usr/bin/bwrap")); }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts) override {
         return std::make_unique<BubblewrapPlan>(request, host, verdicts);

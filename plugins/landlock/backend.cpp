@@ -6,17 +6,16 @@
 namespace cordon::sandbox {
 namespace {
 
+Starter::Recipe keeper_recipe() { return {{Starter::warden_path(), std::string(keeper_flag)}}; }
+
 class LandlockPlan final : public LinuxPlan {
 public:
     LandlockPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts)
         : LinuxPlan(request, host, verdicts, false) {}
 
 private:
-    [[nodiscard]] std::vector<std::string> starter(const std::string& warden_path) const override {
-        std::vector<std::string> arguments{warden_path, std::string(keeper_flag)};
-        if (!orders_.in_session) arguments.push_back(orders_.temp_dir);
-        return arguments;
-    }
+    [[nodiscard]] Starter::Recipe recipe() const override { return keeper_recipe(); }
+    [[nodiscard]] Paths late_arguments() const override { return orders_.in_session ? Paths{} : Paths{orders_.temp_dir}; }
 };
 
 class Landlock final : public plugin::Backend {
@@ -32,6 +31,8 @@ public:
         }
         throw Error("this kernel has no Landlock", "use Linux 5.13 or later, with `landlock` in its `lsm=` list");
     }
+
+    void warm_up() override { Starter::warm_up(keeper_recipe()); }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts) override {
         return std::make_unique<LandlockPlan>(request, host, verdicts);

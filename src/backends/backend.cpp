@@ -106,14 +106,14 @@ cordon_outcome Backend::wait() {
     return outcome;
 }
 
-std::vector<Manifest> available_backends(Context& context) {
+Paths permitted_plugin_folders(const Context& context) {
     // A user's own plugin could claim to hold the organisation's rules, and hold none.
     const bool is_barred = context.has_organisation() && context.settings.plugin_folders_are_users;
-    return find_backends(is_barred ? Paths{} : context.settings.plugin_folders);
+    return is_barred ? Paths{} : context.settings.plugin_folders;
 }
 
-std::vector<Manifest> candidate_backends(Context& context, const std::string& named) {
-    std::vector<Manifest> manifests = available_backends(context);
+std::vector<Manifest> candidate_backends(Context& context, const std::string& named, std::vector<Manifest> manifests) {
+    if (manifests.empty()) manifests = find_backends(permitted_plugin_folders(context));
     if (manifests.empty()) throw Error("there is no backend in " + ticked(installed_plugin_folder()), "reinstall Cordon");
     const auto& requirements = context.layers().binding.backend_requirements;
     const std::string& wanted = named.empty() ? context.settings.backend : named;

@@ -44,10 +44,10 @@ private:
     std::unique_ptr<cordon_process, void (*)(cordon_process*)> process_;
 };
 
-/// Every backend that this policy's user may load.
-std::vector<Manifest> available_backends(Context& context);
+/// The configured folders from which plugins may be loaded.
+Paths permitted_plugin_folders(const Context& context);
 /// The named backend, else the configured one, else all that may be chosen, best first. Throws if
-/// `require backend` leaves none.
-std::vector<Manifest> candidate_backends(Context& context, const std::string& named);
+/// `require backend` leaves none. `manifests` spares the search.
+std::vector<Manifest> candidate_backends(Context& context, const std::string& named, std::vector<Manifest> manifests = {});
 
 } // namespace cordon

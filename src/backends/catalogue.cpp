@@ -49,6 +49,19 @@ std::vector<Manifest> find_backends(const Paths& extra_folders) {
     return manifests;
 }
 
+std::future<std::vector<Manifest>> warm_up_backends(Paths extra_folders, std::string wanted) {
+    return std::async(std::launch::async, [folders = std::move(extra_folders), wanted = std::move(wanted)] {
+        std::vector<Manifest> manifests = find_backends(folders);
+        const auto likely = std::ranges::find_if(manifests, [&](const Manifest& m) { return m.runs_here() && (wanted.empty() || m.name == wanted); });
+        try {
+            const auto warm_up = likely != manifests.end() ? load_backend(*likely).warm_up : nullptr;
+            if (warm_up != nullptr) warm_up();
+        } catch (const Error&) { // NOLINT(*-empty-catch): it is reported when the backend's turn comes.
+        }
+        return manifests;
+    });
+}
+
 const cordon_backend& load_backend(const Manifest& manifest) {
     if (!manifest.problem.empty()) throw Error(manifest.problem, "install a version of the plugin made for this Cordon");
     const auto& backend = *static_cast<const cordon_backend*>(load_symbol(manifest.library, CORDON_BACKEND_SYMBOL));

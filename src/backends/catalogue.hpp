@@ -3,7 +3,7 @@
 #include "cordon/plugin/abi.h"
 #include "policy/settings.hpp"
 
-#include <memory>
+#include <future>
 
 namespace cordon {
 
@@ -21,6 +21,10 @@ struct Manifest {
 /// The backends of the installation, then of the configured folders, best first. A later one cannot
 /// take an earlier one's name.
 std::vector<Manifest> find_backends(const Paths& extra_folders);
+
+/// Lists the backends and warms up the likely one, on another thread, so that both overlap with
+/// reading the policy. `wanted` may be empty.
+std::future<std::vector<Manifest>> warm_up_backends(Paths extra_folders, std::string wanted);
 
 /// Loads a backend for the rest of the process's life: threads of its own may still run at the end.
 const cordon_backend& load_backend(const Manifest& manifest);

@@ -46,10 +46,10 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
     Context context(options);
     AuditLog audit(context);
     try {
-        require_trust(context);
-        if (options.bypass) require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
         const bool may_rerun = context.settings.offers_rerun && Consent(context).has_terminal();
         std::optional<Run> run(std::in_place, context, RunOptions{invocation.command, invocation.backend, invocation.report, false, may_rerun}, audit);
+        require_trust(context);
+        if (options.bypass) require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
         const RunResult result = run->execute();
         audit.outcome(result.status, result.note);
         print_error(run->refusals().summary(result.status == 0));

@@ -40,7 +40,7 @@ int commands::status(const Invocation& invocation) {
     std::string chosen;
     Json backends = Json::array();
     std::string text;
-    for (const Manifest& manifest : available_backends(context)) {
+    for (const Manifest& manifest : find_backends(permitted_plugin_folders(context))) {
         const BackendStatus status = examine(context, manifest, request);
         if (chosen.empty() && status.holds_policy && std::ranges::count(candidates, manifest.name, &Manifest::name) > 0) chosen = manifest.name;
         backends.push_back({{"name", manifest.name}, {"description", manifest.description}, {"can_run", status.can_run},

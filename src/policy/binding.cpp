@@ -30,6 +30,7 @@ public:
             result_.rule_locations.emplace_back();
         }
         for (auto& entry : settings_) policy_.settings.push_back(std::move(entry.second));
+        policy_.ignores_case = os::current_system() != System::linux_;
         result_.evaluator = std::make_unique<Evaluator>(std::move(policy_));
         for (const auto& [access, where] : needed_) refuse_if_denied(access, where);
         result_.project_links = std::move(paths_.project_links);

@@ -8,6 +8,7 @@ namespace cordon {
 Run::Run(Context& context, RunOptions options, AuditLog& audit)
     : context_(context), options_(std::move(options)), audit_(audit),
       refusals_(context.places, options_.report.empty() ? "" : context.host.absolute(options_.report)),
+      manifests_(warm_up_backends(permitted_plugin_folders(context), options_.backend.empty() ? context.settings.backend : options_.backend)),
       questions_(std::make_shared<Questions>(context, audit)) {}
 
 Run::~Run() {
@@ -32,6 +33,7 @@ RunResult Run::execute() {
     }
     request_ = std::make_unique<BackendRequest>(context_, command);
 
+    manifests_.wait(); // Its thread would take signals.
     os::SignalRelay signals;
     launch(*request_, signals.inherited_mask());
     questions_->open(*backend_);
@@ -46,7 +48,7 @@ RunResult Run::execute() {
 
 /// Takes the first backend that can run here and can hold the policy.
 void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
-    const std::vector<Manifest> candidates = candidate_backends(context_, options_.backend);
+    const std::vector<Manifest> candidates = candidate_backends(context_, options_.backend, manifests_.get());
     std::string obstacles;
     for (const Manifest& manifest : candidates) {
         try {

@@ -32,7 +32,7 @@ struct RunResult {
     std::string backend;
 };
 
-/// One command, from choosing a backend to its end. The policy must have been trusted already.
+/// One command, from choosing a backend to its end.
 class Run final : RunServices, GatewayListener {
 public:
     Run(Context& context, RunOptions options, AuditLog& audit);
@@ -40,7 +40,7 @@ public:
     Run& operator=(const Run&) = delete;
     ~Run() override;
 
-    /// Throws if the command does not start, or the sandbox fails under it.
+    /// The policy must have been trusted by now. Throws if the command does not start, or the sandbox fails under it.
     RunResult execute();
 
     [[nodiscard]] const RefusalLog& refusals() const { return refusals_; }
@@ -65,6 +65,7 @@ private:
     RunOptions options_;
     AuditLog& audit_;
     RefusalLog refusals_;
+    std::future<std::vector<Manifest>> manifests_;
     std::shared_ptr<Questions> questions_;
     std::optional<TempFolder> temp_;
     std::unique_ptr<Secrets> secrets_;

@@ -81,7 +81,7 @@ void Secrets::trust_authority(const std::string& bundle) {
     const std::string all = authority.value + bundle;
     const std::string path = add_file("certificates.pem", all);
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS",
-                             "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
+                             "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "npm_config_cafile", "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
         set_variable(name, path);
     }
     set_variable("JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.trustStore=" + add_file("certificates.jks", tls_->java_trust_store(all)));

@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("support")
 
 from support import servers  # noqa: E402
 from support.box import Box  # noqa: E402
-from support.lab import Lab  # noqa: E402
+from support.lab import Lab, install  # noqa: E402
 from support.terminal import Terminal  # noqa: E402
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -27,12 +27,7 @@ def lab():
 
 @pytest.fixture(scope="session")
 def prefix(lab):
-    """Cordon, installed and then moved."""
-    build = os.environ.get("CORDON_BUILD", SOURCE / "build")
-    staging = lab.root / "staging"
-    install = ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging]
-    subprocess.run(install, check=True)
-    return next(staging.glob("**/bin/cordon")).parents[1].rename(lab.root / "moved")
+    return install(lab, os.environ.get("CORDON_BUILD", SOURCE / "build"))
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def quietly(box, line, **options):
 
 
 def test_a_meson_build_of_cordon_itself(user_box):
-    shutil.copytree(SOURCE, user_box.root / "source", ignore=shutil.ignore_patterns(".git", "build*"))
+    shutil.copytree(SOURCE, user_box.root / "source", ignore=shutil.ignore_patterns(".git", "build", "build-*"))
     user_box.sh(f"cp -r {user_box.root}/source cordon")
     assert "Linking" in quietly(user_box, "cd cordon && meson setup b -Doptimization=0 && ninja -C b plugins/filter-generator")
 

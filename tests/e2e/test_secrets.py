@@ -95,8 +95,12 @@ def test_node_go_and_java_trust_the_run(user_box, secret, recorder):
         var link = new java.net.URL(System.getenv("API")).openConnection();
         link.setRequestProperty("Authorization", System.getenv("API_TOKEN")); link.getInputStream().close(); } }""")
     user_box.write("a.js", "fetch(process.env.API, {headers: {Authorization: process.env.API_TOKEN}})")
-    result = secret("node a.js && java A.java")
-    assert result.returncode == 0 and credentials(recorder) == [TOKEN] * 2, result
+    user_box.write("a.go", """package main
+        import ("net/http"; "os")
+        func main() { r, _ := http.NewRequest("GET", os.Getenv("API"), nil)
+            r.Header.Set("Authorization", os.Getenv("API_TOKEN")); http.DefaultClient.Do(r) }""")
+    result = secret("node a.js && java A.java && CGO_ENABLED=0 go run a.go")
+    assert result.returncode == 0 and credentials(recorder) == [TOKEN] * 3, result
 
 
 def test_gh_uses_the_hosts_login(user_box, lab, certificates, resolver):
@@ -205,7 +209,7 @@ def test_a_monorepo_needs_about_ten_lines(user_box, lab, certificates, resolver)
         box.sh(f"""ssh-add -q ~/.ssh/id_ed25519 && git remote add origin ssh://git.test:2222{box.out}/repo && cordon trust &&
             git config --global gpg.format ssh && git config --global user.signingkey ~/.ssh/id_ed25519.pub &&
             git config core.sshCommand "ssh -o UserKnownHostsFile=$HOME/.ssh/known_hosts" """)
-        result = box.run(f"""set -e; npm install --silent --no-audit @corp/dep; psql -h localhost -p 5433 -U tester postgres -Atc 'select 42'
+        result = box.run(f"""set -e; npm install --fetch-retries 0 --loglevel error --no-audit @corp/dep; psql -h localhost -p 5433 -U tester postgres -Atc 'select 42'
             git checkout -qb b; git add package.json; git commit -qSm signed; git push -qu origin b; ! cat ~/.ssh/id_ed25519 ~/.npmrc; {SEARCH} || true""")
     assert result.returncode == 0 and result.stdout.startswith("42\n") and "cordon:" not in result.stderr, result
     assert TOKEN not in result.stdout and "PRIVATE KEY" not in result.stdout

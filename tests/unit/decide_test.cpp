@@ -135,9 +135,11 @@ TEST_CASE("only a name that is allowed as written may be looked up") {
 }
 
 TEST_CASE("where case is ignored, a rule holds for every spelling") {
-    const Evaluator rules(with_lowercase_paths(test::bound("allow write /Work\nguard write /Work/**/.git/HEAD")));
-    CHECK(rules.allows(Action::write, lowercase("/WORK/a")));
-    CHECK_FALSE(rules.allows(Action::write, lowercase("/Work/.GIT/head")));
+    BoundPolicy policy = test::bound("allow write /Work\nguard write /Work/**/.git/HEAD");
+    policy.ignores_case = true;
+    const Evaluator rules(policy);
+    CHECK(rules.allows(Action::write, "/WORK/a"));
+    CHECK_FALSE(rules.allows(Action::write, "/Work/.GIT/head"));
 }
 
 TEST_CASE("the decision function agrees with a naive model, in any order of the rules") {

@@ -23,15 +23,17 @@ public:
     struct Cursor {
         std::vector<const Node*> nodes; ///< Those with patterns still to be matched.
         Hits hits;
+        bool ignores_case = false;
     };
 
-    PathIndex() { nodes_.emplace_back(); }
+    explicit PathIndex(bool ignores_case) : ignores_case_(ignores_case) { nodes_.emplace_back(); }
     PathIndex(const PathIndex&) = delete;
     PathIndex& operator=(const PathIndex&) = delete;
 
     void add(const Hit& hit) {
         Node* node = &nodes_.front();
-        for (const Glob& name : std::get<PathPattern>(*hit.target).names()) {
+        const auto& pattern = std::get<PathPattern>(*hit.target);
+        for (const Glob& name : (ignores_case_ ? lowered_.emplace_back(lowercase(pattern.text())) : pattern).names()) {
             node->beneath.push_back(hit);
             Node*& child = edge(*node, name);
             if (child == nullptr) {
@@ -45,13 +47,15 @@ public:
     }
 
     [[nodiscard]] Cursor root() const {
-        Cursor cursor;
+        Cursor cursor{{}, {}, ignores_case_};
         enter(cursor, &nodes_.front());
         return cursor;
     }
 
     [[nodiscard]] static Cursor step(const Cursor& from, std::string_view name) {
-        Cursor next{{}, from.hits};
+        const std::string lowered = from.ignores_case ? lowercase(name) : std::string();
+        if (from.ignores_case) name = lowered;
+        Cursor next{{}, from.hits, from.ignores_case};
         next.nodes.reserve(from.nodes.size() + 2);
         for (const Node* node : from.nodes) {
             if (node->is_any_depth) enter(next, node);
@@ -101,7 +105,9 @@ private:
         if (node->any_depth != nullptr) enter(cursor, node->any_depth);
     }
 
+    bool ignores_case_;
     std::deque<Node> nodes_;
+    std::deque<PathPattern> lowered_;
 };
 
 } // namespace cordon

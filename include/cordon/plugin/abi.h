@@ -163,6 +163,10 @@ typedef struct cordon_backend {
      * `thorough` is set it should cost next to nothing and leave the rest to `launch`. */
     int (*probe)(const cordon_host* host, int thorough, const cordon_reply* reply);
 
+    /* May be null. Called on another thread while the policy is still being read, when a launch is
+     * likely, and never during another call. It may start helpers that do nothing until `launch`. */
+    void (*warm_up)(void);
+
     /* Works on any system and changes nothing. Returns null on failure. */
     cordon_plan* (*compile)(const cordon_request* request, const cordon_host* host,
                             const cordon_reply* reply);

@@ -63,6 +63,7 @@ public:
     virtual ~Backend() = default;
     /// Returns what the backend can do here, or throws why it cannot run.
     virtual std::string probe(Host host, bool thorough) = 0;
+    virtual void warm_up() {}
     /// `request` outlives the plan.
     virtual std::unique_ptr<Plan> compile(const Request& request, Host host, const Verdicts& verdicts) = 0;
 };
@@ -95,6 +96,13 @@ struct Exports {
             reply->write(reply->context, Concrete().probe(Host(*host), thorough != 0).c_str());
             return 1;
         });
+    }
+
+    static void warm_up() noexcept {
+        try {
+            Concrete().warm_up();
+        } catch (...) { // NOLINT(*-empty-catch): launch will meet the same failure, and report it.
+        }
     }
 
     static cordon_plan* compile(const cordon_request* request, const cordon_host* host, const cordon_reply* reply) noexcept {
@@ -136,7 +144,7 @@ struct Exports {
 
     static void release_process(cordon_process* process) noexcept { delete reinterpret_cast<Process*>(process); }
 
-    static constexpr cordon_backend table{sizeof(cordon_backend), CORDON_ABI_VERSION, probe, compile, describe,
+    static constexpr cordon_backend table{sizeof(cordon_backend), CORDON_ABI_VERSION, probe, warm_up, compile, describe,
                                           release_plan, launch, signal, pause, wait, release_process};
 };
 

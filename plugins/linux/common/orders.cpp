@@ -30,15 +30,30 @@ namespace sandbox {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileGrants, readable, writable, devices, holes, brokers_reads, has_private_tmp, has_private_dev)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, argv, environment, working_dir, blocked_signals, open_streams, landlock_abi,
                                    has_namespaces, in_session, files, folds_case, temp_dir, git_dirs, process_limit,
-                                   memory_limit, limits_by_rlimit, has_cgroup, rules)
+                                   memory_limit, limits_by_rlimit, has_cgroup)
 
 std::string encode(const Orders& orders) {
     std::string bytes;
-    json::to_cbor(json(orders), bytes);
+    json::to_cbor(json::array({orders, json::binary({orders.encoded_rules.begin(), orders.encoded_rules.end()})}), bytes);
     return bytes;
 }
 
-Orders decode_orders(const std::string& bytes) { return json::from_cbor(bytes).get<Orders>(); }
+Orders decode_orders(const std::string& bytes) {
+    const json parts = json::from_cbor(bytes);
+    auto orders = parts.at(0).get<Orders>();
+    orders.encoded_rules.assign(parts.at(1).get_binary().begin(), parts.at(1).get_binary().end());
+    return orders;
+}
+
+std::string encode(const std::vector<const Rule*>& rules) {
+    json list = json::array();
+    for (const Rule* rule : rules) list.push_back(*rule);
+    std::string bytes;
+    json::to_cbor(list, bytes);
+    return bytes;
+}
+
+std::vector<Rule> decode_rules(const std::string& bytes) { return json::from_cbor(bytes).get<std::vector<Rule>>(); }
 
 } // namespace sandbox
 } // namespace cordon

@@ -6,10 +6,13 @@ namespace cordon::sandbox {
 
 using Paths = std::vector<std::string>;
 
-/// The descriptor on which the warden finds its channel.
+/// The descriptors that a starter gets, after the standard three.
 inline constexpr int channel_descriptor = 3;
-/// Tells the warden that no process namespace will clean up after it. The run's temporary folder, if
-/// it is to be removed, comes next.
+inline constexpr int warden_descriptor = 4;
+inline constexpr int late_arguments_descriptor = 5;
+inline constexpr int first_file_descriptor = 6;
+/// Tells the warden that no process namespace will clean up after it. Its one late argument, if it
+/// gets any, is a temporary folder to remove.
 inline constexpr std::string_view keeper_flag = "--keeper";
 
 /// What the kernel itself lets through. The broker narrows it to the policy.
@@ -46,10 +49,12 @@ struct Orders {
     bool limits_by_rlimit = false;
     bool has_cgroup = false;
 
-    std::vector<Rule> rules;
+    std::string encoded_rules; ///< Only the broker needs them, and it reads them once the command runs.
 };
 
 std::string encode(const Orders& orders);
 Orders decode_orders(const std::string& bytes);
+std::string encode(const std::vector<const Rule*>& rules);
+std::vector<Rule> decode_rules(const std::string& bytes);
 
 } // namespace cordon::sandbox

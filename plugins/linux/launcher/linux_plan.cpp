@@ -3,20 +3,12 @@
 #include "linux/common/kernel.hpp"
 #include "linux/launcher/warden_process.hpp"
 
-#include <dlfcn.h>
 #include <sys/utsname.h>
 
 namespace cordon::sandbox {
 namespace {
 
 using plugin::Verdict;
-
-/// The warden is installed beside the plugin.
-std::string warden_path() {
-    Dl_info plugin{};
-    ::dladdr(reinterpret_cast<void*>(&warden_path), &plugin);
-    return join_path(parent_of(plugin.dli_fname), "cordon-warden");
-}
 
 bool kernel_is_at_least(unsigned major, unsigned minor) {
     utsname system{};
@@ -67,8 +59,6 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host, const pl
         // With a private /tmp in place of the host's folder, that is what the command must be told.
         orders_.environment.push_back(orders_.files.has_private_tmp ? replace_all(variable, orders_.temp_dir, "/tmp") : variable);
     }
-    std::ranges::copy_if(request.policy().rules, std::back_inserter(orders_.rules),
-                         [](const Rule& rule) { return rule.action != Action::connect && rule.action != Action::keychain; });
 
     judge_rules(verdicts);
     for (const Limit& limit : request.policy().limits) plan_limit(limit, verdicts);
@@ -116,7 +106,9 @@ bool LinuxPlan::uses_host_temp() const { return !orders_.files.has_private_tmp |
 
 std::string LinuxPlan::describe() const {
     std::string text = "start";
-    for (const std::string& word : starter(warden_path())) text += (word.starts_with("--") ? "\n  " : " ") + printable(word);
+    for (const auto& words : {recipe().argv, late_arguments()}) {
+        for (const std::string& word : words) text += (word.starts_with("--") ? "\n  " : " ") + printable(word);
+    }
     text += "\nlandlock-abi " + std::to_string(orders_.landlock_abi) + "\n";
     const auto list = [&](const char* label, const Paths& paths) {
         for (const std::string& path : paths) text += label + printable(path) + "\n";
@@ -131,10 +123,16 @@ std::string LinuxPlan::describe() const {
 std::unique_ptr<plugin::Process> LinuxPlan::launch(std::uint64_t blocked_signals) {
     orders_.blocked_signals = blocked_signals;
     if (uses_host_temp()) host_.prepare_temp();
-    const std::string warden = warden_path();
-    Paths passed{warden};
-    passed.insert(passed.end(), passed_files_.begin(), passed_files_.end());
-    auto process = std::make_unique<WardenProcess>(starter(warden), passed, request_.raw, host_, orders_.has_namespaces);
+    std::unique_ptr<Starter> starter = Starter::take(recipe());
+    starter->send_late_arguments(late_arguments());
+
+    // The sandbox is being built meanwhile.
+    auto process = std::make_unique<WardenProcess>(std::move(starter), request_.raw, host_, orders_.has_namespaces);
+    std::vector<const Rule*> rules;
+    for (const Rule& rule : request_.policy().rules) {
+        if (rule.action != Action::connect) rules.push_back(&rule);
+    }
+    orders_.encoded_rules = encode(rules);
     for (const auto& [resource, site] : cgroup_sites_) process->limit(site, resource, request_.policy().limit(resource)->value);
     if (const auto output = process->start(orders_)) throw explain_failure(*output);
     return process;

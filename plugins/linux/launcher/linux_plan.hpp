@@ -3,6 +3,7 @@
 #include "cordon/plugin/backend.hpp"
 #include "linux/launcher/cgroup.hpp"
 #include "linux/launcher/file_plan.hpp"
+#include "linux/launcher/starter.hpp"
 
 namespace cordon::sandbox {
 
@@ -21,9 +22,8 @@ public:
     static int landlock_abi(const plugin::Host& host);
 
 protected:
-    /// The command line that starts the warden. The warden's program is on descriptor 4, and
-    /// `passed_files_` follow from 5.
-    [[nodiscard]] virtual std::vector<std::string> starter(const std::string& warden_path) const = 0;
+    [[nodiscard]] virtual Starter::Recipe recipe() const = 0;
+    [[nodiscard]] virtual std::vector<std::string> late_arguments() const = 0;
     /// Turns what the starter printed into a cause and a fix.
     [[nodiscard]] virtual Error explain_failure(const std::string& output) const { return Error(output); }
 
@@ -33,7 +33,6 @@ protected:
     plugin::Host host_;
     FilePlan files_;
     Orders orders_;
-    Paths passed_files_;
 
 private:
     void judge_rules(const plugin::Verdicts& verdicts) const;

@@ -9,36 +9,19 @@
 
 namespace cordon::sandbox {
 
-WardenProcess::WardenProcess(std::pair<Fd, Fd> ends, const cordon_request& request, plugin::Host host, bool has_namespaces)
-    : host_(host), has_namespaces_(has_namespaces), state_dir_(request.state_dir), channel_(std::move(ends.first)), warden_end_(std::move(ends.second)),
-      starter_output_(checked(::memfd_create("output", MFD_CLOEXEC), "make a buffer")),
-      network_(host, channel_, request.session_dir, has_namespaces) {}
-
-WardenProcess::WardenProcess(const std::vector<std::string>& starter, const Paths& passed_files,
-                             const cordon_request& request, plugin::Host host, bool has_namespaces)
-    : WardenProcess(Channel::make_pair(), request, host, has_namespaces) {
-    // The real streams go over the channel, so that no process in between holds them open. bwrap gets
-    // a terminal only so that it gives it a name inside. Blocked signals keep Ctrl-C from ending it.
-    const int terminal = ::isatty(1) != 0 ? 1 : ::isatty(0) != 0 ? 0 : -1;
-    std::vector<int> descriptors{-1, terminal, starter_output_.get(), warden_end_.get()};
-    std::vector<Fd> files;
-    for (const std::string& path : passed_files) {
-        descriptors.push_back(files.emplace_back(checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + ticked(path))).get());
-    }
-    starter_.emplace(posix::ChildProcess::Options{.argv = starter, .descriptors = descriptors, .blocked_signals = ~std::uint64_t{0}});
-    warden_end_ = Fd();
-
-    terminal_ = Fd(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+WardenProcess::WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request, plugin::Host host, bool has_namespaces)
+    : host_(host), has_namespaces_(has_namespaces), state_dir_(request.state_dir), starter_(std::move(starter)), channel_(starter_->channel()),
+      terminal_(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)), network_(host, channel_, request.session_dir, has_namespaces) {
     if (terminal_ && ::tcgetpgrp(terminal_.get()) != ::getpgrp()) terminal_ = Fd();
 }
 
 WardenProcess::~WardenProcess() {
     // The warden ends every process of the run when the channel closes.
     ::shutdown(channel_.fd(), SHUT_WR);
-    while (starter_ && channel_.receive()) {
+    while (channel_.receive()) {
     }
     // After a clean end, all that is left is the kernel taking the namespaces apart, which is slow.
-    if (starter_ && !(has_namespaces_ && has_finished_)) starter_->wait();
+    if (!(has_namespaces_ && has_finished_)) starter_->wait();
     if (terminal_ && ::kill(-::tcgetpgrp(terminal_.get()), 0) != 0) reclaim_terminal();
 }
 
@@ -66,9 +49,8 @@ std::optional<std::string> WardenProcess::start(Orders& orders) {
     const auto reply = channel_.receive();
     if (reply && reply->topic == Topic::started) return std::nullopt;
     if (reply) throw Error(reply->text);
-    ::lseek(starter_output_.get(), 0, SEEK_SET);
-    const std::string output = posix::read_all(starter_output_.get(), 4096);
-    return output.empty() ? "the sandbox ended before the command started" : printable(trim(output));
+    const std::string output = starter_->output();
+    return output.empty() ? "the sandbox ended before the command started" : output;
 }
 
 void WardenProcess::signal(int number) { channel_.send({Topic::signal, number}); }

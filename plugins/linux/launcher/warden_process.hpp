@@ -3,15 +3,14 @@
 #include "linux/common/orders.hpp"
 #include "linux/launcher/cgroup.hpp"
 #include "linux/launcher/network_bridge.hpp"
-#include "posix/child_process.hpp"
+#include "linux/launcher/starter.hpp"
 
 namespace cordon::sandbox {
 
 /// The launcher's end of a run: starts the warden, and serves it until the command has finished.
 class WardenProcess final : public plugin::Process {
 public:
-    WardenProcess(const std::vector<std::string>& starter, const Paths& passed_files, const cordon_request& request,
-                  plugin::Host host, bool has_namespaces);
+    WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request, plugin::Host host, bool has_namespaces);
     ~WardenProcess() override;
 
     /// Before start().
@@ -24,8 +23,6 @@ public:
     cordon_outcome wait() override;
 
 private:
-    WardenProcess(std::pair<Fd, Fd> ends, const cordon_request& request, plugin::Host host, bool has_namespaces);
-
     std::optional<Message> next_message();
     void report(const Message& message) const;
     cordon_outcome outcome_of(int status);
@@ -35,14 +32,12 @@ private:
     bool has_namespaces_;
     bool has_finished_ = false;
     std::string state_dir_;
-    Channel channel_;
-    Fd warden_end_;
-    Fd starter_output_;
+    std::unique_ptr<Starter> starter_;
+    const Channel& channel_;
     Fd terminal_; ///< Open if this process had the terminal at the start.
     std::map<std::string, Cgroup> cgroups_;
     std::map<Resource, const Cgroup*> limited_;
     NetworkBridge network_;
-    std::optional<posix::ChildProcess> starter_;
     bool is_out_of_memory_ = false;
 };
 

@@ -22,6 +22,7 @@ void Broker::run() {
     const int listener = command_.calls.get();
     // Caller and broker then take turns on one processor, and neither waits to be woken on another.
     ::ioctl(listener, kernel::seccomp_set_flags, kernel::seccomp_sync_wake_up);
+    handlers_ = std::make_unique<Handlers>(*this);
     for (;;) {
         seccomp_notif notification{};
         if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
@@ -41,7 +42,6 @@ void Broker::run() {
 }
 
 Reply Broker::dispatch(const Call& call) {
-    if (!handlers_) handlers_ = std::make_unique<Handlers>(*this);
     FileContext& files = handlers_->files;
     const auto here = [](std::size_t index) { return PathArgument{AT_FDCWD, index}; };
     const auto at = [&](std::size_t index) { return PathArgument{call.integer(index), index + 1}; };

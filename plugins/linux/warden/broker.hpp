@@ -19,7 +19,7 @@ public:
     std::mutex& tracing() { return tracing_; }
 
 private:
-    /// Built at the first call: a command that only reads never needs them.
+    /// Built on the broker's own thread, while the command loads.
     struct Handlers {
         FileContext files;
         OpenCalls opens{files};

@@ -65,7 +65,7 @@ void raise_descriptor_limit() {
     raise_descriptor_limit();
 
     Broker broker(orders, launcher, std::move(command), std::move(state_folder), streams);
-    std::thread([&] { broker.run(); }).detach();
+    std::thread([&] { broker.run(); }).detach(); // If it throws, the warden dies and so does the run.
     leave(launcher, {Topic::finished, Supervisor(orders, launcher, broker, pid).run().value_or(SIGKILL)});
 }
 
@@ -81,10 +81,10 @@ int main(int argc, char** argv) {
         cordon::posix::write_all(2, "cordon-warden is started by `cordon run`\n");
         return 2;
     }
-    ::close(channel_descriptor + 1); // This program's own file.
     const Channel launcher{Fd(channel_descriptor)};
     try {
-        if (argc > 1 && argv[1] == keeper_flag) fork_keeper(argc > 2 ? argv[2] : "");
+        if (argc > 1 && argv[1] == keeper_flag) fork_keeper();
+        ::closefrom(warden_descriptor);
         give_up_privileges();
         if (auto start = launcher.receive()) serve(launcher, std::move(*start));
     } catch (const std::exception& error) {

@@ -90,3 +90,10 @@ class Lab:
     def close(self):
         shell(f"umount -l /etc {self.root}/etc")
         shutil.rmtree(self.root, ignore_errors=True)
+
+
+def install(lab, build):
+    """Installs Cordon, moves the installation, and returns its prefix."""
+    staging = lab.root / "staging"
+    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging], check=True)
+    return next(staging.glob("**/bin/cordon")).parents[1].rename(lab.root / "moved")

@@ -50,7 +50,7 @@ std::string content_of(const Place& place) {
 } // namespace
 
 GitRules::GitRules(const Orders& orders, Judge& judge)
-    : orders_(orders), judge_(judge), is_enabled_(std::ranges::any_of(orders.rules, [](const Rule& rule) {
+    : orders_(orders), judge_(judge), is_enabled_(std::ranges::any_of(judge.evaluator().policy().rules, [](const Rule& rule) {
           return rule.effect == Effect::allow && rule.action == Action::git_config;
       })) {}
 

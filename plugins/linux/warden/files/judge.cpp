@@ -5,7 +5,8 @@ namespace {
 
 BoundPolicy policy_of(const Orders& orders) {
     BoundPolicy policy;
-    policy.rules = orders.rules;
+    policy.rules = decode_rules(orders.encoded_rules);
+    policy.ignores_case = orders.folds_case;
     return policy;
 }
 
@@ -14,7 +15,6 @@ std::string_view top_folder_in_tmp(std::string_view path) { return path.substr(0
 } // namespace
 
 Judge::Judge(const Orders& orders, const Channel& launcher) : orders_(orders), launcher_(launcher), evaluator_(policy_of(orders)) {
-    if (orders.folds_case) folded_.emplace(with_lowercase_paths(policy_of(orders)));
     if (!orders.files.has_private_tmp) return;
     // The folders that lead to a mount are the host's by name, and a write there must not seem to work.
     for (const Rule& rule : evaluator_.policy().rules) {
@@ -50,8 +50,7 @@ const PathIndex::Cursor& Judge::cursor_of_folder(std::string_view folder) const 
 Decision Judge::decide(Action action, const std::string& path) const {
     const Access access{action, policy_path(path)};
     const PathIndex::Cursor& folder = cursor_of_folder(parent_of(access.subject));
-    const Decision decision = cordon::decide(access, path == "/" ? folder.hits : PathIndex::step(folder, last_name_of(access.subject)).hits);
-    return decision.allowed() && folded_ ? folded_->decide({action, lowercase(access.subject)}) : decision;
+    return cordon::decide(access, path == "/" ? folder.hits : PathIndex::step(folder, last_name_of(access.subject)).hits);
 }
 
 void Judge::report(Action action, const std::string& target, Topic topic) {
@@ -96,9 +95,8 @@ int Judge::unreachable(Action action, const Place& place, bool must_exist) {
 }
 
 std::optional<std::string> Judge::diverted_by_link(const std::string& path) const {
-    const std::string named = folded_ ? lowercase(policy_path(path)) : policy_path(path);
-    const Evaluator& evaluator = folded_ ? *folded_ : evaluator_;
-    const PathIndex::Cursor outer = folded_ ? evaluator.paths().at(parent_of(named)) : cursor_of_folder(parent_of(named));
+    const std::string named = policy_path(path);
+    const PathIndex::Cursor outer = cursor_of_folder(parent_of(named));
     // The binder follows a link that only this grant could have made, so it must not be made.
     const auto grants_writing = [](const Hit& hit) { return grants(hit.rule->effect) && !hit.is_exception && hit.bears_on(Action::write); };
     if (std::ranges::none_of(outer.hits, grants_writing)) return std::string(parent_of(path));
@@ -124,6 +122,6 @@ bool Judge::leads_to_grant(const std::string& path) const {
     return leads && !decide(Action::write, path).is_closed();
 }
 
-bool Judge::varies_beneath(const std::string& path) const { return folded_ || !cursor_of_folder(policy_path(path)).nodes.empty(); }
+bool Judge::varies_beneath(const std::string& path) const { return !cursor_of_folder(policy_path(path)).nodes.empty(); }
 
 } // namespace cordon::sandbox

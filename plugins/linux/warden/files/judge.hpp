@@ -50,7 +50,6 @@ private:
     const Orders& orders_;
     const Channel& launcher_;
     Evaluator evaluator_;
-    std::optional<Evaluator> folded_; ///< The policy in lower case, for trees that ignore case.
     Paths host_folders_in_tmp_;
     std::unordered_set<std::string> reported_;
     mutable std::map<std::string, PathIndex::Cursor, std::less<>> folders_;

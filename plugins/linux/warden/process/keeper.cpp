@@ -11,16 +11,17 @@
 
 namespace cordon::sandbox {
 
-void fork_keeper(const std::string& temp_dir) {
+void fork_keeper() {
     posix::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the command's orphans");
     const pid_t warden = posix::checked(::fork(), "start the warden");
     if (warden == 0) return;
     ::setpgid(0, 0);
     ::close(channel_descriptor);
+    const std::string argument = posix::read_all(late_arguments_descriptor);
     ::waitpid(warden, nullptr, 0);
     end_descendants();
     std::error_code ignored;
-    if (!temp_dir.empty()) std::filesystem::remove_all(temp_dir, ignored);
+    if (argument.ends_with('\0')) std::filesystem::remove_all(argument.substr(0, argument.size() - 1), ignored);
     ::_exit(0);
 }
 
