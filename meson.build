@@ -66,6 +66,11 @@ elif system == 'linux' and not is_sanitized
   runtime_link_args = ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections', '-Wl,-z,now']
 endif
 threads = dependency('threads')
+if system == 'windows'
+  add_project_arguments(
+    '-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN', '-Wa,-mbig-obj', language: 'cpp',
+  )
+endif
 
 subdir('dsl')
 subdir('src')

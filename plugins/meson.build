@@ -16,13 +16,20 @@ shared_module(
   kwargs: module_settings,
 )
 
-backends = {}
-if system != 'windows'
-  posix = static_library(
-    'posix', 'posix/child_process.cpp',
-    dependencies: plugin_dep, gnu_symbol_visibility: 'inlineshidden',
-  )
-endif
+processes = static_library(
+  'processes', system == 'windows' ? 'windows/job_process.cpp' : 'posix/child_process.cpp',
+  dependencies: plugin_dep, gnu_symbol_visibility: 'inlineshidden',
+)
+
+# These three compile a policy on any system, and launch on their own.
+backends = {
+  'seatbelt': {'sources': ['seatbelt/backend.cpp', 'seatbelt/profile.cpp'], 'link_with': processes},
+  'mxc': {'sources': ['mxc/backend.cpp', 'mxc/configuration.cpp'], 'link_with': processes},
+  'appcontainer': {
+    'sources': ['appcontainer/backend.cpp'] + (system == 'windows' ? ['appcontainer/container.cpp'] : []),
+    'link_with': processes,
+  },
+}
 
 if system == 'linux'
   linux_common = static_library(
@@ -36,7 +43,7 @@ if system == 'linux'
     'linux/launcher/namespace_dns.cpp', 'linux/launcher/network_bridge.cpp',
     'linux/launcher/starter.cpp', 'linux/launcher/warden_process.cpp',
     dependencies: plugin_dep,
-    link_with: [linux_common, posix],
+    link_with: [linux_common, processes],
     gnu_symbol_visibility: 'inlineshidden',
   )
   backends += {
@@ -71,7 +78,9 @@ if system == 'linux'
 endif
 
 foreach name, parts : backends
-  shared_module(name, dependencies: plugin_dep, kwargs: module_settings + parts)
+  shared_module(
+    name, dependencies: [plugin_dep, header_only['nlohmann_json']], kwargs: module_settings + parts,
+  )
   configure_file(
     input: name / 'manifest.toml',
     output: name + '.toml',

@@ -29,8 +29,7 @@ program_args = [
 ]
 system_libraries = [threads]
 if system == 'windows'
-  program_args += ['-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN']
-  foreach name : ['ws2_32', 'mswsock', 'iphlpapi', 'bcrypt', 'userenv']
+  foreach name : ['ws2_32', 'mswsock', 'iphlpapi', 'bcrypt']
     system_libraries += cpp.find_library(name)
   endforeach
   os_sources = files(
@@ -62,7 +61,7 @@ program = static_library(
   'cli/command_line.cpp', 'cli/command_table.cpp',
   'commands/check.cpp', 'commands/compile.cpp', 'commands/diff.cpp', 'commands/explain.cpp',
   'commands/log.cpp', 'commands/policy.cpp', 'commands/run.cpp', 'commands/status.cpp',
-  'commands/trust.cpp',
+  'commands/trust.cpp', 'commands/verify.cpp',
   'gateway/core.cpp', 'gateway/dialer.cpp', 'gateway/dns_server.cpp', 'gateway/gateway.cpp',
   'gateway/proxy_server.cpp', 'gateway/tunnel.cpp', 'gateway/upstream.cpp',
   'os/conveyor.cpp', 'os/portable_files.cpp',
@@ -73,6 +72,8 @@ program = static_library(
   'run/audit_log.cpp', 'run/consent.cpp', 'run/questions.cpp', 'run/refusals.cpp', 'run/run.cpp',
   'run/temp_folder.cpp',
   'secrets/logins.cpp', 'secrets/secrets.cpp', 'secrets/tls_loader.cpp', 'secrets/values.cpp',
+  'verify/conformance.cpp', 'verify/policy_checks.cpp', 'verify/probe.cpp', 'verify/trial.cpp',
+  'verify/witness.cpp',
   'shared_library.cpp',
   dependencies: source_dep,
   gnu_symbol_visibility: 'inlineshidden',

@@ -2,7 +2,7 @@
 
 #include "cordon/error.hpp"
 #include "os/files.hpp"
-#include "os/system.hpp"
+#include "os/library_path.hpp"
 
 #include <boost/dll/shared_library.hpp>
 
@@ -17,8 +17,7 @@ void* load_symbol(const std::string& path, const char* symbol) {
     const std::scoped_lock lock(mutex);
     if (os::kind_of(path) == os::Kind::missing) throw Error(ticked(path) + " is missing", "reinstall it");
     try {
-        const std::string native = os::to_native(path);
-        const auto& library = loaded.emplace_back(boost::dll::fs::path(std::u8string(native.begin(), native.end())));
+        const auto& library = loaded.emplace_back(os::library_path(path));
         if (!library.has(symbol)) throw Error(ticked(path) + " does not export " + ticked(symbol), "it is not a plugin for this Cordon");
         return &library.get<char>(symbol);
     } catch (const std::system_error& error) {

@@ -1,11 +1,9 @@
 #include "linux/launcher/linux_plan.hpp"
-#include "posix/child_process.hpp"
 #include "posix/folder.hpp"
+#include "posix/plain_process.hpp"
+#include "real_path.hpp"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
-
-#include <filesystem>
 
 namespace cordon::sandbox {
 namespace {
@@ -126,8 +124,7 @@ private:
             if (rule.effect != Effect::allow || !bears_on(rule.effect, rule.action, action)) continue;
             for (const Target& target : rule.targets) {
                 const std::string root = std::get<PathPattern>(target).root();
-                std::error_code error;
-                if (!is_within(root, folder) || std::filesystem::canonical(root, error) != root) continue;
+                if (!is_within(root, folder) || !exists_without_links(root)) continue;
                 if (action == Action::read || posix::type_of(root) == S_IFSOCK) roots.push_back(root);
             }
         }
@@ -160,10 +157,7 @@ private:
         Arguments argv{bwrap, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"};
         argv.insert(argv.end(), isolation.begin(), isolation.end());
         argv.insert(argv.end(), {"/bin/sh", "-c", ":"});
-        const posix::Fd output(::memfd_create("output", MFD_CLOEXEC));
-        if (posix::ChildProcess({.argv = argv, .descriptors = {-1, -1, output.get()}}).wait() == 0) return;
-        ::lseek(output.get(), 0, SEEK_SET);
-        throw explain_bwrap_failure(printable(trim(posix::read_all(output.get(), 4096))));
+        if (const auto [succeeded, output] = posix::run_helper(argv); !succeeded) throw explain_bwrap_failure(printable(trim(output)));
     }
 };
 

@@ -48,7 +48,6 @@ Backend::Backend(Manifest manifest, Context& context, RunServices* run)
       plan_(nullptr, table_.release_plan), process_(nullptr, table_.release_process) {}
 
 std::string Backend::probe(bool thorough) {
-    if (!manifest_.runs_here()) throw Error("it runs only on " + join(manifest_.systems, " and "));
     Reply reply;
     if (table_.probe(&services_.raw(), thorough ? 1 : 0, reply.raw()) == 0) throw reply.error();
     return printable(reply.text);

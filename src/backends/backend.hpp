@@ -25,6 +25,7 @@ public:
     /// Returns what it can do here.
     std::string probe(bool thorough);
     const std::vector<RuleVerdict>& compile(const BackendRequest& request);
+    [[nodiscard]] const std::vector<RuleVerdict>& verdicts() const { return verdicts_; }
     [[nodiscard]] std::string describe() const;
     /// Throws, listing the rules that stand in the way and the ways forward.
     void require_enforceable() const;

@@ -16,11 +16,11 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
             option.apply != nullptr ? option.apply(invocation, value) : void(invocation.switches.insert(option.name + 2));
         };
         if (option.value == nullptr) {
-            parser.add_flag_callback(option.name, [apply] { apply(""); }, option.help);
+            parser.add_flag_callback(option.name, [apply] { apply(""); }, option.help)->group(*option.help == '\0' ? "" : "Options");
             continue;
         }
         CLI::Option* added = parser.add_option(option.name)->description(option.help)->type_name(option.value)->each(apply);
-        if (std::string_view(option.name) == "--rule") added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        if (std::string_view(option.help).ends_with("may be repeated")) added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
     // Operands are taken as extras, because CLI11 would split a positional such as `[a,b]`.
     parser.allow_extras();

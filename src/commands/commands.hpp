@@ -13,6 +13,7 @@ struct Invocation {
     std::string report;
     std::string format; ///< Empty for text.
     std::string kind;
+    std::vector<std::string> targets;
     std::set<std::string> switches;
 
     [[nodiscard]] bool wants_json() const { return format == "json"; }
@@ -27,6 +28,7 @@ int explain(const Invocation& invocation);
 int policy(const Invocation& invocation);
 int status(const Invocation& invocation);
 int compile(const Invocation& invocation);
+int verify(const Invocation& invocation);
 int diff(const Invocation& invocation);
 int trust(const Invocation& invocation);
 int allow(const Invocation& invocation);

@@ -1,7 +1,7 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
+#include "os/library_path.hpp"
 
-#include <filesystem>
 #include <fstream>
 
 namespace cordon {
@@ -28,8 +28,7 @@ int commands::log(const Invocation& invocation) {
     const Host host;
     const std::string path = invocation.operands.empty() ? load_settings(host).audit_log : host.absolute(invocation.operands[0]);
     if (path.empty()) throw Error("there is no audit log", "set `audit-log` in " + printable(join_path(host.config_dir, "config.toml")));
-    const std::string native = os::to_native(path);
-    std::ifstream file(std::filesystem::path(std::u8string(native.begin(), native.end())), std::ios::binary);
+    std::ifstream file(os::library_path(path), std::ios::binary);
     if (!file) throw Error("cannot read " + ticked(path));
     std::string line;
     for (std::size_t number = 1; std::getline(file, line); ++number) {

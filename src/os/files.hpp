@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cordon/error.hpp"
+
 #include <chrono>
 #include <cstdio>
 #include <memory>
@@ -22,6 +24,7 @@ bool can_write(const std::string& path);
 std::vector<std::string> names_in(const std::string& folder);
 std::chrono::seconds age_of(const std::string& path);
 
+Error too_large(const std::string& path, std::size_t limit);
 /// Refuses more than `limit` bytes.
 std::string read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
 /// Unset only if nothing is there: a file that cannot be read is still an error.
@@ -42,6 +45,28 @@ void remove_tree(const std::string& path);
 void require_administrator_only(const std::string& path);
 /// Whether another user could have put `path` where it is.
 bool may_be_planted(const std::string& path);
+
+/// A private folder that is removed with this object.
+struct ScratchFolder {
+    explicit ScratchFolder(std::string place) : path(std::move(place)) { make_private_folder(path); }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() { remove_tree(path); }
+
+    const std::string path;
+};
+
+/// Makes `path` the current folder for as long as this object lives.
+class WorkingFolder {
+public:
+    explicit WorkingFolder(const std::string& path);
+    WorkingFolder(const WorkingFolder&) = delete;
+    WorkingFolder& operator=(const WorkingFolder&) = delete;
+    ~WorkingFolder();
+
+private:
+    std::string previous_;
+};
 
 /// Each line is appended whole, so that parallel writers and a kill leave only whole lines.
 class LineFile {

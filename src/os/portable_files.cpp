@@ -1,19 +1,17 @@
 // The parts of files.hpp that the standard library covers on every system.
-#include "cordon/error.hpp"
 #include "os/files.hpp"
-#include "os/system.hpp"
-
-#include <filesystem>
+#include "os/library_path.hpp"
 
 namespace cordon::os {
-namespace {
 
-std::filesystem::path library_path(const std::string& path) {
-    const std::string native = to_native(path);
-    return std::u8string(native.begin(), native.end());
+Error too_large(const std::string& path, std::size_t limit) { return Error(ticked(path) + " is over the limit of " + std::to_string(limit >> 20U) + " MiB"); }
+
+WorkingFolder::WorkingFolder(const std::string& path) : previous_(current_folder()) { std::filesystem::current_path(library_path(path)); }
+
+WorkingFolder::~WorkingFolder() {
+    std::error_code ignored;
+    std::filesystem::current_path(library_path(previous_), ignored);
 }
-
-} // namespace
 
 std::vector<std::string> names_in(const std::string& folder) {
     std::error_code error;

@@ -132,9 +132,12 @@ Paths Context::safe_program_folders() {
 }
 
 std::optional<std::string> Context::find_program(const std::string& name) {
-    for (const std::string& folder : os::split_path_list(host.variable("PATH") + (os::current_system() == System::windows ? "" : ":/usr/bin:/bin"))) {
-        const std::string path = join_path(folder, name);
-        if (!folder.starts_with('/') || !os::is_program(path) || can_be_tampered_with(path)) continue;
+    Paths candidates = os::split_path_list(host.variable("PATH"));
+    candidates.insert(candidates.end(), {"/usr/bin", "/bin"});
+    for (std::string& folder : candidates) folder = join_path(folder, name);
+    if (os::from_native(name).find('/') != std::string::npos) candidates = {name.starts_with('~') ? host.absolute(name) : os::from_native(name)};
+    for (const std::string& path : candidates) {
+        if (!path.starts_with('/') || !os::is_program(path) || can_be_tampered_with(path)) continue;
         try {
             if (has_organisation()) os::require_administrator_only(path);
             return path;

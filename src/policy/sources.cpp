@@ -128,7 +128,7 @@ void Sources::finish() {
             if (toleration == nullptr || !statement.applies_on(os::current_system())) continue;
             for (const std::string& backend : toleration->backends) {
                 tolerate(index, backend);
-                if (is_root && files_[index].layer != Layer::user) tolerated_by_all_.insert(backend);
+                if (files_[index].is_standard || (is_root && files_[index].layer != Layer::user)) tolerated_by_all_.insert(backend);
                 if (!is_root || files_[index].layer != Layer::command_line) continue;
                 for (const std::size_t root : roots_) tolerate(root, backend);
             }

@@ -44,6 +44,8 @@ public:
     RunResult execute();
 
     [[nodiscard]] const RefusalLog& refusals() const { return refusals_; }
+    /// Of the backend that ran the command.
+    [[nodiscard]] const std::vector<RuleVerdict>& verdicts() const { return backend_->verdicts(); }
     /// Statements that a person chose to keep, for the caller to add to the policy.
     [[nodiscard]] std::vector<std::string> lasting_grants() const { return questions_->lasting_grants(); }
 

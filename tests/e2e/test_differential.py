@@ -80,7 +80,7 @@ def test_live_operations_agree_with_the_decision_function(user_box, abi, record_
         header = "cordon 1\nallow read $SYSTEM\n" + "\n".join(random_rules(rng)) + "\n"
         box.write("p.cordon", header)
         deeper = ["/".join(names) for depth in (4, 5) for names in itertools.product(NAMES, repeat=depth)]
-        allowed = oracle(box, header, PATHS + deeper)
+        allowed = oracle(box, header, ["", *PATHS, *deeper])
 
         operations, expected = [], []
         while len(operations) < OPERATIONS:
@@ -91,7 +91,9 @@ def test_live_operations_agree_with_the_decision_function(user_box, abi, record_
             if kind in ("rename", "link"):
                 needs = {("write", base + rest) for base in (path, other) for rest in moved}
             leads_to_grant = kind == "mkdir" and any(a == "write" and p.startswith(path + "/") for a, p in allowed)
-            if any(p.count("/") > 4 for _, p in needs) or (leads_to_grant and not needs <= allowed):
+            # A granted folder is a mount point or a Landlock root, so it stays where it is.
+            is_root = kind in ("rename", "rmdir") and any(("write", os.path.dirname(p)) not in allowed for p in (path, other) if ("write", p) in allowed)
+            if is_root or any(p.count("/") > 4 for _, p in needs) or (leads_to_grant and not needs <= allowed):
                 continue
             operations.append((kind, f"t/{path}", f"t/{other}"))
             expected.append(needs <= allowed and perform(kind, twin / path, twin / other))

@@ -210,7 +210,7 @@ def test_a_monorepo_needs_about_ten_lines(user_box, lab, certificates, resolver)
             git config --global gpg.format ssh && git config --global user.signingkey ~/.ssh/id_ed25519.pub &&
             git config core.sshCommand "ssh -o UserKnownHostsFile=$HOME/.ssh/known_hosts" """)
         result = box.run(f"""set -e; npm install --fetch-retries 0 --loglevel error --no-audit @corp/dep; psql -h localhost -p 5433 -U tester postgres -Atc 'select 42'
-            git checkout -qb b; git add package.json; git commit -qSm signed; git push -qu origin b; ! cat ~/.ssh/id_ed25519 ~/.npmrc; {SEARCH} || true""")
+            git checkout -qb b; git add package.json; git commit -qS -m signed; git push -qu origin b; ! cat ~/.ssh/id_ed25519 ~/.npmrc; {SEARCH} || true""")
     assert result.returncode == 0 and result.stdout.startswith("42\n") and "cordon:" not in result.stderr, result
     assert TOKEN not in result.stdout and "PRIVATE KEY" not in result.stdout
     assert "SSH SIGNATURE" in box.sh(f"git -C {box.out}/repo cat-file commit b")

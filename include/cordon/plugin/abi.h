@@ -99,7 +99,8 @@ typedef cordon_socket (*cordon_connect_done)(void* user, int result);
 typedef struct cordon_host {
     size_t size;
     void* context;
-    /* The full path of a program on PATH that the policy does not let the command change, or null. */
+    /* The full path of a program that the command cannot change, or null. A bare name is looked
+     * for on PATH. */
     const char* (*find_program)(void* context, const char* name);
     /* A string from this backend's table in config.toml, or null. */
     const char* (*setting)(void* context, const char* key);

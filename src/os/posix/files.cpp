@@ -87,7 +87,7 @@ std::string read_file(const std::string& path, std::size_t limit) {
     while (const ssize_t count = ::read(file, chunk.data(), chunk.size())) {
         if (count < 0) throw failure("read", path);
         text.append(chunk.data(), static_cast<std::size_t>(count));
-        if (text.size() > limit) throw Error(ticked(path) + " is over the limit of " + std::to_string(limit >> 20U) + " MiB");
+        if (text.size() > limit) throw too_large(path, limit);
     }
     return text;
 }

@@ -1,5 +1,6 @@
 #include "os/process.hpp"
 
+#include "os/deadline.hpp"
 #include "os/posix/descriptor.hpp"
 
 #include <fcntl.h>
@@ -9,9 +10,7 @@
 #include <sys/wait.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <csignal>
-#include <mutex>
 #include <thread>
 
 namespace cordon::os {
@@ -93,13 +92,9 @@ struct SignalRelay::State {
     sigset_t inherited{};
     sigset_t held{};
     std::thread relay;
-    std::thread clock;
-    std::mutex mutex;
-    std::condition_variable stopping;
+    std::optional<Deadline> deadline;
     std::atomic<bool> is_stopping = false;
     std::atomic<bool> relayed_stop = false;
-    bool has_time_limit = false;
-    std::chrono::steady_clock::time_point deadline;
 };
 
 SignalRelay::SignalRelay() : state_(std::make_unique<State>()) {
@@ -132,48 +127,33 @@ void SignalRelay::start(std::function<void(int)> forward, std::optional<std::chr
             if (signal != SIGCHLD && signal != SIGPIPE) forward(signal);
         }
     });
-    state.has_time_limit = time_limit.has_value();
-    if (!time_limit) return;
-    state.deadline = std::chrono::steady_clock::now() + *time_limit;
-    state.clock = std::thread([&state, expire = std::move(expire)] {
-        std::unique_lock lock(state.mutex);
-        for (auto when = state.deadline; const int signal : {terminate_signal, kill_signal}) {
-            if (state.stopping.wait_until(lock, when, [&] { return state.is_stopping.load(); })) return;
-            expire(signal);
-            when = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-        }
-    });
+    if (time_limit) state.deadline.emplace(*time_limit, std::move(expire));
 }
 
 void SignalRelay::stop() {
     State& state = *state_;
     if (!state.relay.joinable()) return;
-    {
-        const std::scoped_lock lock(state.mutex);
-        state.is_stopping = true;
-    }
-    state.stopping.notify_all();
+    state.is_stopping = true;
     ::pthread_kill(state.relay.native_handle(), SIGPIPE);
     state.relay.join();
-    if (state.clock.joinable()) state.clock.join();
+    state.deadline.reset();
 }
 
 void SignalRelay::mirror_stop(int signal) {
     if (!state_->relayed_stop.exchange(false) && Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0) return;
+    if (!state_->deadline) return take_default_action(signal);
 #ifdef __linux__
     // Stopping must not be a way past the time limit, so a timer wakes Cordon for it.
     sigevent wake{};
     wake.sigev_notify = SIGEV_SIGNAL;
     wake.sigev_signo = SIGCONT;
     timer_t timer{};
-    const bool has_timer = state_->has_time_limit && ::timer_create(CLOCK_MONOTONIC, &wake, &timer) == 0;
-    const auto left = std::chrono::ceil<std::chrono::seconds>(state_->deadline - std::chrono::steady_clock::now());
+    if (::timer_create(CLOCK_MONOTONIC, &wake, &timer) != 0) return;
+    const auto left = std::chrono::ceil<std::chrono::seconds>(state_->deadline->when - std::chrono::steady_clock::now());
     const itimerspec when{{1, 0}, {std::max<time_t>(left.count(), 1), 0}};
-    if (has_timer) ::timer_settime(timer, 0, &when, nullptr);
+    ::timer_settime(timer, 0, &when, nullptr);
     take_default_action(signal);
-    if (has_timer) ::timer_delete(timer);
-#else
-    if (!state_->has_time_limit) take_default_action(signal);
+    ::timer_delete(timer);
 #endif
 }
 
