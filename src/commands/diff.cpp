@@ -5,6 +5,14 @@
 namespace cordon {
 namespace {
 
+void add_lost_requirements(const Binding& from, const Binding& to, bool is_wider, std::vector<Change>& changes) {
+    for (const BackendRequirement& old : from.backend_requirements) {
+        const auto is_permitted = [&](const std::string& name) { return std::ranges::count(old.names, name) > 0; };
+        if (std::ranges::any_of(to.backend_requirements, [&](const auto& kept) { return std::ranges::all_of(kept.names, is_permitted); })) continue;
+        changes.push_back({.is_wider = is_wider, .origin = old.origin, .description = "backends other than " + join(old.names, " and ")});
+    }
+}
+
 /// A code span that no text can break out of, not even into the table around it.
 std::string markdown_code(const std::string& text) {
     std::string fence = "`";
@@ -46,6 +54,8 @@ int commands::diff(const Invocation& invocation) {
     std::vector<Change> changes = cordon::diff(*before.binding.evaluator, *after.binding.evaluator);
     // Each side guards its own files, which says nothing about the policies.
     std::erase_if(changes, [](const Change& change) { return change.origin.layer == Layer::builtin && change.example; });
+    add_lost_requirements(before.binding, after.binding, true, changes);
+    add_lost_requirements(after.binding, before.binding, false, changes);
     const bool is_wider = std::ranges::any_of(changes, &Change::is_wider);
 
     if (invocation.wants_json()) {

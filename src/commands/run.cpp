@@ -31,8 +31,7 @@ std::optional<PolicyOptions> offer_rerun(Context& context, const std::vector<Ref
 
 void keep_grants(const PolicyOptions& options, const std::vector<std::string>& statements) {
     for (const std::string& statement : statements) {
-        Context context(options);
-        const std::string path = add_trusted_statement(context, statement);
+        const std::string path = add_trusted_statement(options, statement);
         print_error("cordon: added `" + printable(statement) + "` to " + printable(path) + "\n");
     }
 }

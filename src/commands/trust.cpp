@@ -8,15 +8,14 @@
 namespace cordon {
 
 int commands::trust(const Invocation& invocation) {
-    Context context(invocation.policy);
+    Context context(for_consent(invocation.policy));
     if (context.project_file.empty()) throw Error("there is no policy.cordon here or above", "the default needs no trust; `cordon init` writes a policy");
     const std::string name = printable(context.project_file);
     if (invocation.has("revoke")) {
         print(revoke_trust(context) ? "no longer trusted: " + name + "\n" : "it was not trusted: " + name + "\n");
         return 0;
     }
-    context.is_project_found = true;
-    const std::vector<Change> changes = untrusted_grants(context);
+    const std::vector<Change> changes = grants_needing_consent(context);
     for (const Change& change : changes) print(fmt::format("+ {}  ({})\n", describe(change, context.places), printable(change.origin.place())));
     std::fflush(stdout);
     if (invocation.has("show")) return changes.empty() ? 0 : 1;
@@ -30,7 +29,6 @@ int commands::trust(const Invocation& invocation) {
 }
 
 int commands::allow(const Invocation& invocation) {
-    Context context(invocation.policy);
     // One operand is the rule as written; several are its words, which the shell has unquoted.
     std::vector<std::string> words = invocation.operands;
     for (std::string& text : words) {
@@ -39,7 +37,7 @@ int commands::allow(const Invocation& invocation) {
     std::string statement(trim(join(words, " ")));
     if (statement.empty()) throw Error("there is no rule to add", "write one such as `cordon allow connect example.com`");
     if (from_word<Action>(split(statement, " \t").at(0)) && !statement.starts_with("secret ")) statement.insert(0, "allow ");
-    const std::string path = add_trusted_statement(context, statement);
+    const std::string path = add_trusted_statement(invocation.policy, statement);
     print("added to " + printable(path) + ": " + printable(statement) + "\n");
     return 0;
 }

@@ -31,6 +31,7 @@ public:
     /// Runs `work`, which may block, on a thread of its own. It must touch nothing of the caller's.
     Task<> in_background(std::function<void()> work);
 
+    std::size_t dials_in_progress = 0;
     std::size_t uploads_in_progress = 0;
     std::uint64_t progress = 0; ///< Goes up whenever an upload moves.
 
@@ -58,15 +59,15 @@ private:
 };
 
 /// Keeps the gateway from stopping while bytes of the command's may still be on their way out.
-class UploadMark {
+class InProgress {
 public:
-    explicit UploadMark(Core& core) : core_(core) { ++core_.uploads_in_progress; }
-    UploadMark(const UploadMark&) = delete;
-    UploadMark& operator=(const UploadMark&) = delete;
-    ~UploadMark() { --core_.uploads_in_progress; }
+    explicit InProgress(std::size_t& count) : count_(count) { ++count_; }
+    InProgress(const InProgress&) = delete;
+    InProgress& operator=(const InProgress&) = delete;
+    ~InProgress() { --count_; }
 
 private:
-    Core& core_;
+    std::size_t& count_;
 };
 
 inline asio::ip::address to_asio(const Address& address) {

@@ -11,10 +11,21 @@ namespace {
 using Datagrams = asio::generic::datagram_protocol;
 using Result = DnsQuery::Result;
 
+const std::string& resolver_settings() {
+    static const std::string settings = lowercase(os::read_or_empty("/etc/resolv.conf"));
+    return settings;
+}
+
+/// With a high `ndots`, as in Kubernetes, even a full name is tried with each search domain first.
+bool is_searched_first(const std::string& written) {
+    const auto at = resolver_settings().rfind("ndots:");
+    const auto dots = std::ranges::count(written, '.');
+    return at != std::string::npos && dots > 0 && dots < std::atoi(resolver_settings().c_str() + at + 6);
+}
+
 /// What the client wrote, if `name` is that with a search domain added by its resolver.
 std::optional<std::string> without_search_domain(const std::string& name) {
-    static const std::string settings = lowercase(os::read_or_empty("/etc/resolv.conf"));
-    for (const std::string_view line : split(settings, "\n")) {
+    for (const std::string_view line : split(resolver_settings(), "\n")) {
         const auto fields = split(line, " \t\r");
         for (std::size_t i = 1; i < fields.size() && (fields[0] == "search" || fields[0] == "domain"); ++i) {
             const std::string suffix = "." + canonical_host_name(fields[i]).value_or("");
@@ -26,13 +37,12 @@ std::optional<std::string> without_search_domain(const std::string& name) {
 
 Task<Result> judge_name(Core& core, std::string name) {
     const auto written = without_search_domain(name);
-    if (!core.evaluator.may_look_up(name)) {
-        // The resolver will go on to ask for the name as written.
-        const bool is_guess = written && (written->find('.') != std::string::npos || core.evaluator.may_look_up(*written));
-        co_return is_guess ? Result::no_such_name : Result::found;
-    }
+    // For a resolver's guess, "no such name" makes it go on to the name as written.
+    const bool is_guess = written && is_searched_first(*written);
+    if (!core.evaluator.may_look_up(name)) co_return is_guess || (written && core.evaluator.may_look_up(*written)) ? Result::no_such_name : Result::found;
     const Access access = Access::connection(name, 443).value_or(Access{});
-    if (access.address || !core.names.listed_addresses(name).empty() || core.upstream.proxy_for(access) != nullptr) co_return Result::found;
+    if (access.address || !core.names.listed_addresses(name).empty()) co_return Result::found;
+    if (core.upstream.proxy_for(access) != nullptr) co_return is_guess ? Result::no_such_name : Result::found;
     const Core::Lookup lookup = co_await core.look_up(name);
     if (!lookup.addresses.empty()) co_return Result::found;
     if (!written) core.listener.failed(name, lookup.problem);

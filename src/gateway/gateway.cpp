@@ -23,7 +23,7 @@ public:
 
     static Task<> run(std::shared_ptr<Arrival> self, Address address, std::uint16_t port, std::chrono::milliseconds patience) {
         Core& core = self->core_;
-        const UploadMark mark(core);
+        const InProgress mark(core.dials_in_progress);
         self->patience_.expires_after(patience);
         self->patience_.async_wait([self](ErrorCode error) {
             if (!error) self->answer(CORDON_CONNECTED);
@@ -47,14 +47,17 @@ private:
 };
 
 Task<> stop_when_drained(Core& core) {
-    constexpr std::chrono::seconds most_stall{2};
+    using Clock = std::chrono::steady_clock;
+    // A server that reads slowly is owed its bytes. One that has not even answered is soon given up.
+    const auto patience = [&] { return std::chrono::seconds(core.uploads_in_progress > 0 ? 60 : core.dials_in_progress > 0 ? 1 : 0); };
     asio::steady_timer pause(core.loop);
-    auto give_up = std::chrono::steady_clock::now() + most_stall;
-    for (std::uint64_t seen = core.progress; core.uploads_in_progress > 0 && std::chrono::steady_clock::now() < give_up;) {
-        pause.expires_after(std::chrono::microseconds(200));
+    auto last_progress = Clock::now();
+    for (std::uint64_t seen = core.progress; Clock::now() - last_progress < patience();) {
+        pause.expires_after(std::chrono::microseconds(200) + (Clock::now() - last_progress) / 50);
         co_await pause.async_wait(asio::use_awaitable);
-        if (std::exchange(seen, core.progress) != core.progress) give_up = std::chrono::steady_clock::now() + most_stall;
+        if (std::exchange(seen, core.progress) != core.progress) last_progress = Clock::now();
     }
+    if (core.uploads_in_progress > 0) core.listener.gave_up_delivering();
     core.loop.stop();
 }
 

@@ -17,6 +17,8 @@ public:
     virtual void refused(const Access& access, const Decision& decision) = 0;
     /// The policy allows the connection, and something else went wrong.
     virtual void failed(const std::string& target, const std::string& why) = 0;
+    /// The command has ended, and a server has stopped reading what it sent.
+    virtual void gave_up_delivering() = 0;
     /// Returns a function that blocks until a person has answered. It may outlive the listener.
     virtual std::function<bool()> question_about(const Access& access) = 0;
 };

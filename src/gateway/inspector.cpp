@@ -26,7 +26,7 @@ struct UnreadBody {
 
 constexpr std::string_view blanks = " \t\r\n\v\f";
 
-bool is_token_byte(char c) { return c > ' ' && c < 0x7F; }
+bool is_token_byte(char c) { return c > ' ' && c < 0x7F && std::string_view("\"(),/:;<=>?@[\\]{}").find(c) == std::string_view::npos; }
 
 } // namespace
 
@@ -127,7 +127,7 @@ std::optional<Inspector::Verdict> Inspector::sniff_text(std::string& output) {
     }
     if (is_binary || line_end != std::string::npos) {
         // An upstream proxy would take anything that follows for a request of its own.
-        if (!options_.upstream_authority.empty()) return refuse("only HTTP can go through the upstream proxy on port 80");
+        if (!options_.upstream_authority.empty() && !(is_binary && asked_to_upgrade_)) return refuse("only HTTP can go through the upstream proxy on port 80");
         release(held_.size(), output);
         return Verdict::opaque;
     }
@@ -160,6 +160,7 @@ std::optional<Inspector::Verdict> Inspector::read_request(std::string& output) {
             output += header_text(request_->get());
             sent_early_ = used;
         }
+        asked_to_upgrade_ = request_->upgrade();
         request_->eager(true);
     }
     release(used, output);

@@ -37,6 +37,8 @@ public:
     /// Appends what may be sent to `output`.
     Verdict feed(std::string_view bytes, std::string& output);
 
+    /// Whether an unfinished request or hello is being held back.
+    [[nodiscard]] bool holds_bytes() const { return held_.size() > sent_early_; }
     [[nodiscard]] const std::string& server_name() const { return server_name_; }
     /// Why, for a refusal that `allows` had no part in.
     [[nodiscard]] const std::string& problem() const { return problem_; }
@@ -56,6 +58,7 @@ private:
     std::size_t sent_early_ = 0; ///< How much of `held_` has been sent already.
     bool is_first_ = true;
     bool line_was_cut_ = false;
+    bool asked_to_upgrade_ = false;
     std::unique_ptr<Request> request_;
     std::string server_name_;
     std::string problem_;

@@ -18,7 +18,7 @@ Task<> serve_client(Core& core, Socket client, std::string password) {
         if (!reply.empty()) co_await asio::async_write(client, asio::buffer(reply), asio::use_awaitable);
         if (state == ProxyHandshake::State::failed) co_return;
     }
-    const UploadMark mark(core);
+    const InProgress mark(core.dials_in_progress);
     Dialled dialled = co_await dial(core, handshake.destination);
     const std::string reply = handshake.conclusion(dialled.result, dialled.problem);
     if (!reply.empty()) co_await asio::async_write(client, asio::buffer(reply), asio::use_awaitable);

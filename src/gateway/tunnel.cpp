@@ -21,7 +21,7 @@ public:
     static Task<> download(std::shared_ptr<Tunnel> self) { co_await self->carry(self->server_, self->client_); }
 
     static Task<> upload(std::shared_ptr<Tunnel> self, std::string first_bytes) {
-        const std::unique_ptr<UploadMark> mark = std::move(self->mark_);
+        const std::unique_ptr<InProgress> mark = std::move(self->mark_);
         if (self->inspector_) {
             if (!co_await self->inspect(*self->inspector_, std::move(first_bytes))) co_return;
             self->inspector_.reset();
@@ -85,7 +85,8 @@ private:
                 co_await client_.async_wait(Socket::wait_read, into(error));
             }
             if (error) {
-                co_await finish(error == asio::error::eof ? State::ended : State::source_failed, server_);
+                if (inspector.holds_bytes()) core_.listener.failed(access_.target(), "the client stopped in the middle of a request");
+                co_await finish(error == asio::error::eof && !inspector.holds_bytes() ? State::ended : State::source_failed, server_);
                 co_return false;
             }
             bytes = {scratch.data(), count};
@@ -151,7 +152,7 @@ private:
     }
 
     Core& core_;
-    std::unique_ptr<UploadMark> mark_ = std::make_unique<UploadMark>(core_);
+    std::unique_ptr<InProgress> mark_ = std::make_unique<InProgress>(core_.uploads_in_progress);
     Socket client_;
     Socket server_;
     Access access_;

@@ -17,9 +17,9 @@ struct Captured {
 };
 
 /// Runs a helper on the host, unconfined, with `input` as its standard input. `argv[0]` is a full
-/// path. Its standard error is Cordon's, unless it is `quiet`.
+/// path. Its standard error is Cordon's, unless it is `quiet`. It is killed once `is_moot` says so.
 Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder,
-                 std::string_view input = {}, bool quiet = false);
+                 std::string_view input = {}, bool quiet = false, const std::function<bool()>& is_moot = {});
 
 /// The command that gives `line` to the system's shell.
 std::vector<std::string> shell_command(const std::string& line);

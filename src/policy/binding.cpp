@@ -46,6 +46,7 @@ private:
                 if (!statement.applies_on(os::current_system())) continue;
                 statement_ = focus_ = statement.span;
                 try {
+                    paths_.met_unset_variable = false;
                     visit(statement.body);
                 } catch (const Error& error) {
                     result_.diagnostics.push_back({Severity::error, {file.source, focus_}, error.what(), error.help()});
@@ -90,6 +91,7 @@ private:
         const bool is_grant = grants(written.effect);
         Rule rule{written.effect, written.action, bind_all(written.targets, is_grant ? Role::widens : Role::narrows),
                   bind_all(written.except, is_grant ? Role::narrows : Role::widens), written.because, origin()};
+        if (paths_.met_unset_variable && file_->layer == Layer::project) result_.dormant_grants.push_back(rule.origin);
         if (!takes_targets(rule.action)) rule.targets.emplace_back(Glob("*"));
         if (rule.targets.empty()) return;
         policy_.rules.push_back(std::move(rule));

@@ -60,6 +60,7 @@ Paths Host::spellings(const std::string& path, const std::function<bool(const st
         const std::string_view name = std::string_view(rest).substr(next, end - next);
         next = end + 1;
         if (name.empty() || name == ".") continue;
+        if (name == "..") waypoints.insert(at);
         name == ".." ? at.resize(parent_of(at).size()) : void((at += at.size() > 1 ? "/" : "") += name);
         const Entry& entry = look_at(at);
         const std::string_view tail = std::string_view(rest).substr(std::min(next, rest.size()));
@@ -73,6 +74,7 @@ Paths Host::spellings(const std::string& path, const std::function<bool(const st
         const bool is_plain = std::ranges::count(split(tail, "/"), "..") == 0;
         if (is_plain || stops) found.push_back(is_plain ? normal_path(tail, at) : at);
         if (stops) return found;
+        waypoints.insert(at);
         rest = join_path(entry.link, tail);
         next = 0;
         at = entry.link.starts_with('/') ? "/" : std::string(parent_of(at));

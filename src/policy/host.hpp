@@ -3,6 +3,7 @@
 #include "os/system.hpp"
 
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 namespace cordon {
@@ -35,6 +36,9 @@ public:
     std::string state_dir;  ///< Trust records, and the copy of a policy from a server.
     std::string cache_root;
     std::string runtime_dir;
+    /// Each link that has been followed, and each folder that a `..` has stepped out of. A link put at
+    /// one of these would lead a later launch elsewhere.
+    std::set<std::string> waypoints;
 
 private:
     struct Entry {

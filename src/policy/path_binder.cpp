@@ -24,6 +24,7 @@ Paths PathBinder::values_of(const std::string& variable, Role role, Layer layer)
         throw Error("an organisation's policy cannot depend on " + ticked("$" + variable), "the caller could change it; write the path out");
     }
     if (std::string value = host_.variable(variable); !value.empty()) return {std::move(value)};
+    met_unset_variable = true;
     if (role == Role::widens) return {};
     throw Error(ticked("$" + variable) + " is not set, and leaving this target out would widen access", "set it, or write the path out");
 }
@@ -60,9 +61,11 @@ std::vector<std::pair<std::string, std::string>> PathBinder::expand(const Templa
 }
 
 void PathBinder::distrust_links_beneath(const Template& path) {
+    const std::set<std::string> waypoints = host_.waypoints; // These links are only looked at.
     for (const auto& expansion : expand(path, Role::widens, Layer::project)) {
         for (std::string& spelling : host_.spellings(expansion.first)) distrusted_.insert(std::move(spelling));
     }
+    host_.waypoints = waypoints;
 }
 
 bool PathBinder::is_trusted_link(std::string_view link) const {

@@ -28,6 +28,7 @@ public:
 
     /// The project's grants that lead through links. Entries put here beforehand are used as given.
     Resolutions project_links;
+    bool met_unset_variable = false;
 
 private:
     Paths values_of(const std::string& variable, Role role, Layer layer);

@@ -6,6 +6,8 @@
 #include "secrets/tls_loader.hpp"
 #include "url.hpp"
 
+#include <fmt/chrono.h>
+
 namespace cordon {
 namespace {
 
@@ -23,11 +25,20 @@ struct SignedPolicy {
 std::uint64_t verified_serial(TlsModule& tls, const PolicyServer& server, const SignedPolicy& policy) {
     const std::string text = policy.text();
     if (const std::string problem = tls.check_signature(server.public_key, text, policy.signature()); !problem.empty()) throw Error(problem);
-    constexpr std::string_view label = "# serial:";
-    for (const std::string_view line : split(text, "\r\n")) {
-        if (const auto serial = line.starts_with(label) ? parse_number<std::uint64_t>(trim(line.substr(label.size()))) : std::nullopt) return *serial;
+    const auto field = [&](std::string_view label) {
+        const auto lines = split(text, "\r\n");
+        const auto line = std::ranges::find_if(lines, [&](std::string_view l) { return l.starts_with(label); });
+        return line == lines.end() ? std::string_view() : trim(line->substr(label.size()));
+    };
+    // The kept copy is the user's to replace, so these two are what bounds going back in time.
+    const auto serial = parse_number<std::uint64_t>(field("# serial:"));
+    if (!serial) throw Error("it has no `# serial: NUMBER` line");
+    if (*serial < server.minimum_serial) throw Error("its serial number is below `minimum-serial`");
+    const std::string_view expiry = field("# expires:");
+    if (!expiry.empty() && (expiry.size() != 10 || expiry[4] != '-' || expiry < fmt::format("{:%F}", fmt::gmtime(std::time(nullptr))))) {
+        throw Error("its `# expires: YYYY-MM-DD` line is past, or malformed");
     }
-    throw Error("it has no `# serial: NUMBER` line");
+    return *serial;
 }
 
 SignedPolicy fetch(const PolicyServer& server, const Settings& settings, const Host& host) {

@@ -15,12 +15,13 @@ std::string full_path(const Host& host, const TomlReader& table, std::string_vie
 }
 
 void read_server(const TomlReader& table, Settings& settings) {
-    table.allow_only({"url", "public-key", "require-fresh", "refresh-minutes"});
+    table.allow_only({"url", "public-key", "require-fresh", "refresh-minutes", "minimum-serial"});
     PolicyServer& server = settings.policy_server.emplace();
     server.url = table.required<std::string>("url");
     if (!server.url.starts_with("https://")) throw table.error("url", "must start with `https://`");
     server.public_key = table.required<std::string>("public-key");
     server.requires_fresh = table.get<bool>("require-fresh").value_or(false);
+    server.minimum_serial = static_cast<std::uint64_t>(table.get<std::int64_t>("minimum-serial").value_or(0));
     server.refresh_after = std::chrono::minutes(table.get<std::int64_t>("refresh-minutes").value_or(60));
 }
 

@@ -10,6 +10,7 @@ struct PolicyServer {
     std::string url;
     std::string public_key; ///< Ed25519, as PEM or the base64 line inside it.
     bool requires_fresh = false;
+    std::uint64_t minimum_serial = 0;
     std::chrono::seconds refresh_after{3600};
 };
 

@@ -27,6 +27,8 @@ constexpr std::string_view beside_bin = "lib lib64 libexec include share pyvenv.
 
 Paths find_toolchains(Host& host) {
     Paths found;
+    // The binder decides which of these links to follow, so they are no waypoints yet.
+    const std::set<std::string> waypoints = host.waypoints;
     const auto add = [&](const std::string& path) {
         if (!path.starts_with('/') || is_within_any(path, found) || is_within_any(path, os::system_paths())) return false;
         const std::string real = host.resolve(path);
@@ -48,6 +50,7 @@ Paths find_toolchains(Host& host) {
     // Cargo reads this from any folder above the project, and stops if it cannot.
     const std::string cargo_config = join_path(host.home, ".cargo/config.toml");
     if (os::read_or_empty(cargo_config).find("token") == std::string::npos) add(cargo_config);
+    host.waypoints = waypoints;
     return found;
 }
 

@@ -54,7 +54,7 @@ std::optional<Record> read_record(const Context& context) {
 bool plainly_narrows(const Context::Layers& layers) {
     bool uses_default = false;
     for (const PolicyFile& file : layers.sources.files()) {
-        const std::string& name = file.source->name();
+        const std::string name = file.is_standard ? file.source->name() : "";
         uses_default |= name == "<workspace-write>";
         if (file.layer != Layer::project || name == "<workspace-write>" || name == "<read-only>") continue;
         for (const ir::Statement& statement : file.policy->statements) {
@@ -94,9 +94,28 @@ std::vector<Change> untrusted_grants(Context& context) {
     return trusted ? widenings(*trusted->binding.evaluator, context.evaluator()) : beyond_default;
 }
 
-void require_trust(Context& context) {
+std::vector<Change> grants_needing_consent(Context& context) {
+    if (context.project_file.empty()) return {};
+    context.is_project_found = true;
+    std::vector<Change> changes = untrusted_grants(context);
+    // A grant on an unset variable gives nothing today, and consent to the text would cover it later.
+    const auto stored = read_record(context);
+    for (const Origin& origin : context.layers().binding.dormant_grants) {
+        const auto has_it = [&](const auto& file) { return file.second.find(origin.statement) != std::string::npos; };
+        if (stored && std::ranges::any_of(stored->files, has_it)) continue;
+        changes.push_back({.is_wider = true, .origin = origin, .description = origin.statement + " (once its variable is set)"});
+    }
+    return changes;
+}
+
+PolicyOptions for_consent(PolicyOptions options) {
+    options.rules.clear();
+    options.read_only = options.bypass = false;
+    return options;
+}
+
+static void refuse_if_any(const Context& context, const std::vector<Change>& changes) {
     constexpr std::size_t most_shown = 12;
-    const std::vector<Change> changes = untrusted_grants(context);
     if (changes.empty()) return;
     std::string message = ticked(context.project_file) + " grants more than you have trusted:";
     for (std::size_t i = 0; i < std::min(changes.size(), most_shown); ++i) {
@@ -105,6 +124,8 @@ void require_trust(Context& context) {
     if (changes.size() > most_shown) message += "\n  and " + std::to_string(changes.size() - most_shown) + " more";
     throw Error(message, "review it, then run `cordon trust` outside the sandbox");
 }
+
+void require_trust(Context& context) { refuse_if_any(context, untrusted_grants(context)); }
 
 void record_trust(Context& context, const Context::Layers& layers) {
     const Record record = record_of(layers);
@@ -122,9 +143,10 @@ bool revoke_trust(const Context& context) {
     return existed;
 }
 
-std::string add_trusted_statement(Context& context, const std::string& statement) {
+std::string add_trusted_statement(const PolicyOptions& options, const std::string& statement) {
+    Context context(for_consent(options));
     if (statement.find_first_of("\r\n") != std::string::npos) throw Error("a rule is one line");
-    require_trust(context);
+    refuse_if_any(context, grants_needing_consent(context));
     const bool is_new = context.project_file.empty();
     std::string path = is_new ? join_path(context.places.workspace, policy_file_name) : normal_path(context.project_file);
     std::string text = is_new ? "cordon 1\n\nuse workspace-write\n" : os::read_file(path);

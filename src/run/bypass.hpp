@@ -11,7 +11,7 @@ inline void require_bypass_consent(PolicyOptions options, const std::string& wha
     Context ordinary(options);
     const Decision decision = ordinary.evaluator().decide({Action::bypass, ""});
     const Consent::Question question{"bypass", what, "run " + ticked(what) + " past your own and the project's rules?", {{"yes", "yes, this once"}}};
-    const bool is_granted = decision.allowed() && (is_confirmed || Consent(ordinary).ask(question) == "yes");
+    const bool is_granted = decision.allowed() && ((is_confirmed && ordinary.settings.approver.empty()) || Consent(ordinary).ask(question) == "yes");
     audit.bypass(is_granted);
     if (!decision.allowed()) throw Error("a bypass is forbidden by " + printable(decision.rule->origin.place()));
     if (!is_granted) throw Error("nobody confirmed the bypass", "it needs a person at a terminal, or an `approver` in config.toml");

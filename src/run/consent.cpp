@@ -14,17 +14,17 @@ Consent::Consent(Context& context)
     if (!approver_.empty()) environment_ = helper_environment(context);
 }
 
-std::string Consent::ask_approver(const Question& question) const {
+std::string Consent::ask_approver(const Question& question, const std::function<bool()>& is_moot) const {
     Json request{{"kind", question.kind}, {"target", question.target}, {"text", question.text}, {"workspace", os::to_native(workspace_)}};
     for (const auto& choice : question.choices) request["choices"].push_back(choice.first);
-    const os::Captured result = os::capture({approver_}, environment_, "/", json_text(request) + "\n");
+    const os::Captured result = os::capture({approver_}, environment_, "/", json_text(request) + "\n", false, is_moot);
     const std::string answer(trim(result.output));
     const bool is_offered = std::ranges::any_of(question.choices, [&](const auto& choice) { return choice.first == answer; });
     return result.status == 0 && is_offered ? answer : "no";
 }
 
 std::string Consent::ask(const Question& question, const std::function<bool(bool)>& hold_still, const std::function<bool()>& is_moot) const {
-    if (!approver_.empty() && question.kind != "rerun") return ask_approver(question);
+    if (!approver_.empty() && question.kind != "rerun") return ask_approver(question, is_moot);
     if (!has_terminal_ || (hold_still && !hold_still(true))) return "no";
 
     // A command can make the terminal type, by asking it questions, but cannot know these codes.

@@ -25,7 +25,7 @@ public:
     [[nodiscard]] std::string ask(const Question& question, const std::function<bool(bool)>& hold_still = {}, const std::function<bool()>& is_moot = {}) const;
 
 private:
-    [[nodiscard]] std::string ask_approver(const Question& question) const;
+    [[nodiscard]] std::string ask_approver(const Question& question, const std::function<bool()>& is_moot) const;
 
     std::string approver_;
     os::Environment environment_;

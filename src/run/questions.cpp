@@ -1,7 +1,5 @@
 #include "run/questions.hpp"
 
-#include <thread>
-
 namespace cordon {
 
 void Questions::open(const Backend& backend) {
@@ -11,8 +9,8 @@ void Questions::open(const Backend& backend) {
 
 void Questions::close() {
     is_closed_ = true;
-    // A question at the terminal must put the terminal back first.
-    while (is_at_terminal_) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    // A question in progress must first put the terminal back, or end its approver.
+    const std::scoped_lock none_in_progress(asking_);
     const std::scoped_lock lock(mutex_);
     backend_ = nullptr;
     audit_ = nullptr;
@@ -27,9 +25,7 @@ bool Questions::approves(const Access& access) {
                                      {{"once", "allow this once"}, {"run", "allow it for this run"}, {"always", "allow it, and add it to the policy"}}};
     const auto hold_still = [&](bool paused) {
         const std::scoped_lock lock(mutex_);
-        const bool is_done = backend_ != nullptr && !is_closed_ && backend_->pause(paused);
-        is_at_terminal_ = paused && is_done;
-        return is_done;
+        return backend_ != nullptr && !is_closed_ && backend_->pause(paused);
     };
     const std::string answer = consent_.ask(question, hold_still, [&] { return is_closed_.load(); });
     if (answer != "once") settled_[target] = answer != "no";

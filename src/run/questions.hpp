@@ -8,8 +8,8 @@
 
 namespace cordon {
 
-/// The `ask connect` questions of one run, put one at a time. A thread that still waits for an
-/// approver may keep this alive after the run.
+/// The `ask connect` questions of one run, put one at a time. A thread that still waits for its
+/// turn may keep this alive after the run.
 class Questions {
 public:
     Questions(Context& context, AuditLog& audit) : consent_(context), audit_(&audit) {}
@@ -28,7 +28,6 @@ private:
     std::mutex asking_;
     std::map<std::string, bool> settled_;
     std::atomic<bool> is_closed_ = false;
-    std::atomic<bool> is_at_terminal_ = false;
 
     mutable std::mutex mutex_; ///< For the members below.
     AuditLog* audit_;

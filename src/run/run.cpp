@@ -26,23 +26,26 @@ RunResult Run::execute() {
     if (!context_.policy().secrets.empty()) {
         secrets_ = std::make_unique<Secrets>(context_);
         audit_.redact = [this](std::string text) { return secrets_->redact(std::move(text)); };
-        // The real value may also be in a variable of another name that the policy passes in.
-        std::erase_if(command.environment, [&](const auto& variable) { return secrets_->redact(variable.second) != variable.second; });
-        for (const auto& [name, value] : secrets_->variables()) command.environment[name] = value;
+        secrets_->apply_to(command.environment);
         command.needs_shared_temp = true;
     }
     request_ = std::make_unique<BackendRequest>(context_, command);
 
     manifests_.wait(); // Its thread would take signals.
-    os::SignalRelay signals;
-    launch(*request_, signals.inherited_mask());
-    questions_->open(*backend_);
-    os::raise_descriptor_limit();
-    if (!options_.keeps_streams) os::release_streams();
-    const cordon_outcome outcome = supervise(signals);
-    questions_->close();
-    backend_->release_process();
+    cordon_outcome outcome{};
+    {
+        os::SignalRelay signals;
+        launch(*request_, signals.inherited_mask());
+        questions_->open(*backend_);
+        os::raise_descriptor_limit();
+        if (!options_.keeps_streams) os::release_streams();
+        outcome = supervise(signals);
+        questions_->close();
+        backend_->release_process();
+    }
+    // What the command sent may take a while to deliver, and Ctrl-C works again meanwhile.
     gateway_.reset();
+    if (secrets_) secrets_->tls().stop();
     return result_of(outcome);
 }
 
@@ -91,6 +94,7 @@ RunResult Run::result_of(const cordon_outcome& outcome) {
         result.note = fmt::format("the command hit `limit {} {}` ({})", word_for(resource), quantity_text(resource, limit->value), printable(limit->origin.place()));
         result.signal = 0;
     };
+    if (has_undelivered_bytes_) result.note = "a server read nothing for a minute, so not all that the command sent was delivered";
     if (hit_process_limit_) note_limit(Resource::processes);
     if (outcome.kind == CORDON_OUT_OF_MEMORY) note_limit(Resource::memory);
     if (hit_time_limit_) {

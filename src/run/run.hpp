@@ -28,7 +28,7 @@ struct RunOptions {
 struct RunResult {
     int status = 0;
     int signal = 0;   ///< What killed the command, if that is how Cordon should end too.
-    std::string note; ///< A line about a limit that was hit.
+    std::string note; ///< A line about a limit that was hit, or the like.
     std::string backend;
 };
 
@@ -61,6 +61,7 @@ private:
     Gateway& gateway() override;
     void refused(const Access& access, const Decision& decision) override;
     void failed(const std::string& target, const std::string& why) override { refusals_.add_failure(target, why); }
+    void gave_up_delivering() override { has_undelivered_bytes_ = true; }
     std::function<bool()> question_about(const Access& access) override;
 
     Context& context_;
@@ -75,6 +76,7 @@ private:
     std::unique_ptr<Gateway> gateway_;
     std::unique_ptr<BackendRequest> request_;
     std::unique_ptr<Backend> backend_;
+    std::atomic<bool> has_undelivered_bytes_ = false;
     std::atomic<bool> hit_time_limit_ = false;
     std::atomic<bool> hit_process_limit_ = false;
 };

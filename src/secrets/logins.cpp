@@ -29,9 +29,9 @@ Pairs read_ini(std::string_view text, std::string_view separators) {
 
 std::vector<HostPattern> host_of(const Url& url) { return {HostPattern::parse(join_port(url.host, std::to_string(url.port)))}; }
 
-std::string with_npm_variables(const Host& host, std::string value) {
+std::string with_npm_variables(os::Environment& variables, std::string value) {
     for (std::size_t at = 0, end = 0; (at = value.find("${", at)) != std::string::npos && (end = value.find('}', at)) != std::string::npos;) {
-        const std::string expansion = host.variable(value.substr(at + 2, end - at - 2));
+        const std::string expansion = variables[value.substr(at + 2, end - at - 2)];
         value.replace(at, end + 1 - at, expansion);
         at += expansion.size();
     }
@@ -88,9 +88,10 @@ std::optional<Credential> GitCredentialSource::login_for(const Access& access) c
 void offer_npm_logins(Context& context, Secrets& secrets) {
     const Host& host = context.host;
     const std::string path = host.absolute(host.first_set({"NPM_CONFIG_USERCONFIG", "npm_config_userconfig"}, "~/.npmrc"));
+    os::Environment variables = helper_environment(context);
     std::string npmrc;
     for (const auto& [key, written] : read_ini(read_credential_file(context, path).value_or(""), "=")) {
-        const std::string value = with_npm_variables(host, written);
+        const std::string value = with_npm_variables(variables, written);
         const std::string name = key.substr(key.rfind(':') + 1);
         const auto registry = key.starts_with("//") ? Url::parse("https:" + key.substr(0, key.rfind(':'))) : std::nullopt;
         std::string shown;

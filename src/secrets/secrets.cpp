@@ -62,6 +62,18 @@ std::string Secrets::add_file(const std::string& name, std::string content) {
     return os::to_native(path);
 }
 
+void Secrets::apply_to(os::Environment& environment) const {
+    for (const Entry& entry : entries_) {
+        // A short value turns up inside other text by chance.
+        const std::string& value = entry.credential.value;
+        std::erase_if(environment, [&](const auto& variable) { return value.size() < 12 ? variable.second == value : variable.second.find(value) != std::string::npos; });
+    }
+    for (const auto& [name, value] : variables_) {
+        std::string& passed = environment[name];
+        passed = name == "JAVA_TOOL_OPTIONS" && !passed.empty() ? passed.append(" ").append(value) : value;
+    }
+}
+
 void Secrets::write_files() const {
     os::make_private_folder(folder_);
     for (const auto& [path, content] : files_) os::create_file(path, content);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cordon/access.hpp"
+#include "os/system.hpp"
 #include "secrets/tls_module.hpp"
 
 #include <map>
@@ -21,7 +22,8 @@ public:
     Secrets& operator=(const Secrets&) = delete;
     ~Secrets();
 
-    [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
+    /// Puts in the placeholders and the certificates, and takes out any other copy of a real value.
+    void apply_to(os::Environment& environment) const;
     /// Writes the files that those variables name, into a temporary folder that must exist by now.
     void write_files() const;
     /// `text` with each real value replaced by a mark.

@@ -47,7 +47,7 @@ public:
     /// The certificates of `pem` as a Java trust store.
     virtual std::string java_trust_store(const std::string& pem) = 0;
     virtual void intercept(Interception job) = 0;
-    /// Ends every interception. No `on_failure` is called after this.
+    /// Delivers what clients have sent, then ends every interception. No `on_failure` is called after this.
     virtual void stop() = 0;
 
     virtual Result download(const Download& request) = 0;

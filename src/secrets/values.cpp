@@ -7,10 +7,15 @@ namespace cordon {
 namespace {
 
 /// The organisation's denies bind where a secret comes from. Other layers' are there to hide it.
-void require_organisation_permits(Context& context, const Access& access) {
+const Rule* denial_by_organisation(Context& context, const Access& access) {
     const Decision decision = context.evaluator().decide(access);
-    if (decision.reason != Decision::Reason::denied || decision.rule->origin.layer != Layer::organisation) return;
-    throw Error("your organisation denies " + ticked(access.subject) + ", at " + printable(decision.rule->origin.place()));
+    return decision.reason == Decision::Reason::denied && decision.rule->origin.layer == Layer::organisation ? decision.rule : nullptr;
+}
+
+void require_organisation_permits(Context& context, const Access& access) {
+    if (const Rule* denial = denial_by_organisation(context, access)) {
+        throw Error("your organisation denies " + ticked(access.subject) + ", at " + printable(denial->origin.place()));
+    }
 }
 
 void require_readable(Context& context, const std::string& path) {
@@ -67,6 +72,9 @@ os::Environment helper_environment(Context& context) {
     const Paths folders = context.safe_program_folders();
     environment["PATH"] = os::join_path_list(folders.empty() ? Paths{"/usr/bin"} : folders);
     for (const char* name : {"PWD", "OLDPWD", "GIT_DIR", "GIT_WORK_TREE"}) environment.erase(name);
+    std::erase_if(environment, [&](const auto& variable) {
+        return variable.first.starts_with("LD_") || denial_by_organisation(context, {Action::env, variable.first}) != nullptr;
+    });
     return environment;
 }
 

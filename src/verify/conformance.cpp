@@ -1,4 +1,5 @@
 #include "backends/backend.hpp"
+#include "os/files.hpp"
 #include "run/environment.hpp"
 #include "verify/trial.hpp"
 

@@ -139,6 +139,19 @@ def test_a_found_policy_may_narrow_freely_and_widens_only_with_consent(plain):
     plain.does_not_start()
 
 
+def test_a_file_cannot_pass_for_a_standard_module(plain):
+    plain.write("<workspace-write>", BASE + "allow write ~\n")
+    plain.write("policy.cordon", 'cordon 1\nuse "./<workspace-write>"\n')
+    assert "cordon trust" in plain.does_not_start()
+
+
+@pytest.mark.parametrize("grant, flags", [("write ~", ["--policy", "policy.cordon"]), ("write ~/x", ["--read-only"]), ("write $UNSET", [])])
+def test_no_flag_or_variable_hides_a_grant_from_consent(plain, grant, flags):
+    plain.write("policy.cordon", f"{BASE}allow {grant}\n")
+    assert plain.cordon("allow", *flags, "connect", "a.test").returncode == 2
+    assert plain.cordon("trust", "--show", *flags).returncode == 1
+
+
 def test_trust_notices_a_link_that_has_moved(plain):
     plain.write("policy.cordon", BASE + "allow write ../shared\n")
     plain.sh("mkdir ../shared && cordon trust && cordon run -- true")

@@ -44,7 +44,7 @@ def test_tracking_is_recorded(box):
 
 
 def test_a_nested_repository_can_be_made_moved_and_removed(box):
-    line = "git init -q new && git clone -q . copy && git -C copy pull -q && mv copy moved && rm -rf new"
+    line = "git init -q new && git clone -q . copy && git -C copy pull -q && chmod -R u+w copy && mv copy moved && rm -rf new"
     result = box.run(line)
     assert (result.returncode, result.stderr) == (0, "")
     assert box.sh("git -C moved config core.filemode; git -C moved config remote.origin.url") == f"true\n{box.work}/.\n"
@@ -64,10 +64,12 @@ def test_git_init_works_where_there_is_no_repository(box):
     "git remote set-url origin https://example.test/x", "git config branch.main.remote https://example.test/x",
     "echo '[core] fsmonitor = x' >> .git/config", "echo x > .git/hooks/pre-commit", "mv .git/hooks .git/h", "mv .git .g",
     "echo ../evil > .git/commondir", "echo 'gitdir: ../evil' > sub/.git", "ln -s ../evil sub/.git", "mv evil sub/.git", "touch HEAD",
-    "mkdir .vscode", "echo x > sub/.mcp.json", "mkdir .claude", "echo x > .envrc",
+    "mkdir .vscode", "echo x > sub/.mcp.json", "mkdir .claude", "echo x > .envrc", "echo x > linked",
+    "echo x > nested/.git/modules/s/commondir", "echo x > nested/.git/worktrees/w/config.worktree", "echo x > .git/worktrees/w/modules/s/config",
 ])
 def test_what_the_host_would_run_stays_closed(user_box, line):
-    user_box.sh("git remote add origin /nowhere; mkdir sub evil; echo x > evil/config")
+    user_box.sh("git remote add origin /nowhere; mkdir sub evil; echo x > evil/config; ln -s linked .mcp.json")
+    user_box.sh("mkdir -p nested/.git/modules/s nested/.git/worktrees/w .git/worktrees/w/modules/s")
     user_box.refuses(line)
 
 

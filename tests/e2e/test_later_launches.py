@@ -72,3 +72,29 @@ def test_a_git_pointer_must_be_pointed_back_at(box):
 def test_the_workspace_cannot_be_moved(box):
     box.write("a/secret", "secret")
     box.refuses("git init -q .", "deny read a/secret", cwd=box.work / "a")
+
+
+@pytest.mark.parametrize("flags, rule, folder", [
+    (["--policy", "s/../p.cordon"], "allow env CI", "."), (["--workspace", "s/.."], "allow env CI", "."),
+    ([], "use ./s/../p.cordon", "."), ([], "deny read s/../secret", "."), (["--workspace", ".."], "allow env CI", "s"),
+])
+def test_no_link_can_be_put_on_the_way_to_an_input(user_box, flags, rule, folder):
+    box = user_box
+    box.write("p.cordon", BASE)
+    box.sh("mkdir s")
+    line = f"cd {box.work} && touch -d 2020-01-01 s && rmdir s && ln -s {box.out} s"
+    assert "<builtin>" in box.run(line, rule, flags=flags, cwd=box.work / folder).stderr
+    assert not (box.work / "s").is_symlink()
+    box.sh(f"mkdir s && {line}")
+
+
+def test_no_library_can_be_planted_for_cordon_itself(user_box):
+    env = {"LD_LIBRARY_PATH": f"{user_box.work}/lib:"}
+    user_box.ok("mkdir lib && touch lib/libmine.so", env=env)
+    for name in ("lib/libm.so.6", "libc.so.6"):
+        assert user_box.run(f"touch {name}", env=env).returncode == 1 and not (user_box.work / name).exists()
+
+
+def test_a_new_repository_cannot_hide_the_enclosing_one(user_box):
+    user_box.write("web/policy.cordon", BASE)
+    user_box.refuses("git init -q .", cwd=user_box.work / "web")

@@ -154,6 +154,7 @@ def test_unix_sockets_are_closed_unless_granted_or_made_inside(box, abi):
     assert box.ok(f"nc -U {paths[0]}", *rules) == "hello\n"
     for target in (paths[1], paths[2], f"@{abstract}"):
         assert box.run(f"nc -U {target}", *rules).returncode == 1
+    assert box.run("ln in-workspace $TMPDIR/s && nc -U $TMPDIR/s").returncode == 1
     send = "from socket import *; socketpair(AF_UNIX, SOCK_DGRAM)[0].sendmsg([b'x'], [], 0, 'log')"
     box.run([PYTHON, "-c", send])
     assert [daemon.connections for daemon in daemons] == [1, 0, 0, 0]
@@ -216,7 +217,7 @@ def test_half_closes_and_slow_readers_lose_no_bytes(user_box, serve):
 
 def test_what_is_sent_just_before_the_end_is_delivered(user_box, serve):
     received = []
-    server = serve(lambda connection: (time.sleep(0.2), received.append(len(connection.makefile("rb").read()))))
+    server = serve(lambda connection: (time.sleep(2.2), received.append(len(connection.makefile("rb").read()))))
     user_box.python(f"import socket; socket.create_connection(('ok.test', {server.port})).sendall(bytes(9 << 20))", "allow connect ok.test:*")
     wait_until(lambda: received)
     assert received == [9 << 20]
@@ -289,3 +290,11 @@ def test_a_session_shares_its_temporary_folder_and_servers(box):
     assert box.run("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("two")).stdout == ""
     server.communicate("\n")
     assert box.ok("cat $TMPDIR/note", flags=session("one")) == "kept\n"
+
+
+def test_accept_keeps_its_time_out(user_box):
+    code = """import socket, struct
+server = socket.create_server(("", 0)); server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 0, 100000))
+try: server.accept()
+except BlockingIOError: print("timed out")"""
+    assert user_box.python(code, timeout=5) == "timed out\n"

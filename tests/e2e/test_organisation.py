@@ -52,7 +52,7 @@ def test_what_stops_every_run(plain, organisation, text, cause):
 
 
 @pytest.mark.parametrize("spoil, cause", [
-    (lambda path: path.chmod(0o666), "must belong to root"), (lambda path: os.chown(path, USER_ID, 0), "must belong to root"),
+    (lambda path: path.chmod(0o1666), "must belong to root"), (lambda path: os.chown(path, USER_ID, 0), "must belong to root"),
     (lambda path: path.parent.chmod(0o777), "must belong to root"), (lambda path: path.chmod(0o600), "cannot read"),
     (lambda path: path.parent.chmod(0o700), "cannot"), (lambda path: (path.unlink(), path.symlink_to("gone")), "cannot read"),
 ])
@@ -106,13 +106,18 @@ def test_a_signed_policy_from_a_server(plain, organisation, web, certificates):
     assert plain.run("touch a").returncode == 1
     configure("require-fresh = true")
     assert "serial number" in plain.does_not_start()
-    publish(3, "")
+    publish(3, "# expires: 2001-01-01")
+    assert "is past" in plain.does_not_start()
+    publish(3, "# expires: 2999-01-01")
     plain.ok("touch a")
 
     (web / "www/p.cordon").unlink()
     assert "404" in plain.does_not_start()
     configure("")
     plain.ok("true")
+    configure("minimum-serial = 4")
+    plain.does_not_start()
+    configure("")
     kept = next((plain.home / ".local/state/cordon/served").iterdir())
     kept.write_bytes(kept.read_bytes() + b"# edited\n")
     assert "404" in plain.does_not_start()

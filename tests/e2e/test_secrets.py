@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 from support import servers
+from support.box import wait_until
 
 TOKEN = "dummy-token-0123456789abcdefghij"
 SEARCH = f"env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2> /dev/null; grep -rs {TOKEN[:11]}-{'[0]'} . ~ $TMPDIR /dev/shm"
@@ -66,8 +67,9 @@ def test_the_real_servers_certificate_is_checked(secret, recorder):
 
 
 def test_an_answer_that_cannot_be_checked_is_withheld(secret):
-    result = secret('curl -s -H "Authorization: $API_TOKEN" $API/gzip')
+    result = secret("curl -s $API/gzip")
     assert result.stdout == "" and "compressed" in result.stderr
+    assert secret("curl -s -r 0-3 $API/range").stdout == "None"
 
 
 def test_streams_uploads_and_websockets(user_box, secret, recorder):
@@ -88,6 +90,15 @@ while link.readline().strip(): pass
 link.write("frame\\n"); link.flush()
 print(link.readline().strip() == "frame" + os.environ["API_TOKEN"])""")
     assert secret("python3 socket.py3").stdout == "True\n" and credentials(recorder)[-1] == TOKEN
+
+
+def test_an_upload_outlasts_a_command_that_does_not_wait(user_box, secret, recorder):
+    user_box.write("send.py3", f"""import socket, ssl
+link = ssl.create_default_context().wrap_socket(socket.create_connection(("api.test", {recorder.port})), server_hostname="api.test")
+link.sendall(b"PUT / HTTP/1.1\\r\\nHost: api.test\\r\\nContent-Length: 8000000\\r\\n\\r\\n" + bytes(8000000))""")
+    assert secret("python3 send.py3").returncode == 0
+    wait_until(lambda: recorder.requests)
+    assert len(recorder.requests[0][3]) == 8000000
 
 
 def test_node_go_and_java_trust_the_run(user_box, secret, recorder):
@@ -115,7 +126,7 @@ def test_gh_uses_the_hosts_login(user_box, lab, certificates, resolver):
 
 def test_values_come_from_files_and_commands(user_box, secret, recorder):
     user_box.write(user_box.home / "token", f"\ufeff{TOKEN}-file\r\n")
-    rules = ("secret A for api.test from file ~/token", 'secret B for api.test from command "echo from-$((6 * 7))"')
+    rules = ("secret A for api.test from file ~/token", 'secret B for api.test from command "echo from-$((6 * 7)) > /dev/stdout"')
     secret('curl -s -H "Authorization: $A $B" $API/', *rules)
     assert credentials(recorder) == [f"{TOKEN}-file from-42"]
 

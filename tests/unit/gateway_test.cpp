@@ -5,6 +5,7 @@
 #include "gateway/name_table.hpp"
 #include "gateway/proxy_handshake.hpp"
 #include "secrets/tls/substitution.hpp"
+#include "secrets/tls/websocket_frames.hpp"
 
 using namespace cordon;
 using namespace cordon::net;
@@ -47,7 +48,7 @@ const std::string get_no = "GET / HTTP/1.1\r\nHost: no.test\r\n\r\n";
 
 TEST_CASE("what is allowed reaches the server unchanged") {
     for (const std::string& bytes :
-         {get_ok + get_ok, hello(name_extension("ok.test"), 7), hello(""), "SSH-2.0-x\r\n\0\1"s, "\0\0\0\x08\x04\xD2\x16\x2F"s, "no line end"s, "PING\r\n"s,
+         {get_ok + get_ok, hello(name_extension("ok.test"), 7), hello(""), "SSH-2.0-x\r\n\0\1"s, "\0\0\0\x08\x04\xD2\x16\x2F"s, "no line end"s, "PING\r\n"s, "{\"log\":\"GET / HTTP/1.1\"}\n"s,
           "POST / HTTP/1.1\r\nHost: ok.test\r\nContent-Length: " + std::to_string(get_no.size()) + "\r\n\r\n" + get_no + get_ok,
           "POST / HTTP/1.1\r\nHost: ok.test\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n" + get_ok,
           "GET / HTTP/1.1\r\nHost: ok.test\r\nUpgrade: websocket\r\n\r\n\x81\x01x"s, std::string(200'000, 'a')}) {
@@ -137,4 +138,13 @@ TEST_CASE("an echoed secret comes back as its placeholder, wherever the stream i
         substitution.scrub_part(second, held, true);
         CHECK(first + second == "rePLACEHOLDER Basic " + to_base64("me:PLACEHOLDER") + " real-");
     }
+}
+
+TEST_CASE("the end of a WebSocket message is seen, so that it is not held back") {
+    tls::WebSocketFrames frames;
+    CHECK_FALSE(frames.ends_message("\x81\x04pon"));
+    CHECK(frames.ends_message("g"));
+    CHECK_FALSE(frames.ends_message("\x01\x7E\x01"));
+    CHECK_FALSE(frames.ends_message("\0"s + std::string(256, 'x')));
+    CHECK(frames.ends_message("\x80\0"s));
 }

@@ -68,6 +68,8 @@ void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
     for (const Rule& rule : request_.policy().rules) {
         if (files_.fixed_at_launch.contains(&rule)) {
             verdicts.rule(rule, Verdict::stricter, "a single file or absent path is readable only as it is at launch");
+        } else if (rule.action == Action::socket && grants(rule.effect)) {
+            verdicts.rule(rule, Verdict::stricter, "a datagram socket must be connected first");
         } else if (rule.action == Action::keychain && grants(rule.effect)) {
             verdicts.rule(rule, Verdict::stricter, "Linux has no keychain");
         } else {
@@ -76,7 +78,7 @@ void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
     }
     verdicts.secrets(Verdict::exact);
     if (!orders_.has_namespaces) {
-        verdicts.closed_default(Verdict::stricter, "/tmp, UDP and System V IPC are closed; $TMPDIR works");
+        verdicts.closed_default(Verdict::stricter, "/tmp, UDP and System V IPC are closed, and /dev/shm opens only for writing; $TMPDIR works");
     } else if (orders_.landlock_abi < kernel::abi_unix_paths) {
         verdicts.closed_default(Verdict::stricter, "Unix datagram sockets work only in pairs");
     } else {

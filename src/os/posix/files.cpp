@@ -136,7 +136,7 @@ void require_administrator_only(const std::string& path) {
         for (std::string at = spelling; at.size() > 1; at = parent_of(at)) {
             struct stat status {};
             if (::stat(at.c_str(), &status) != 0) throw failure("inspect", at);
-            const bool is_shared = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0;
+            const bool is_shared = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && ((status.st_mode & S_ISVTX) == 0 || at == spelling);
             if (status.st_uid == 0 && (!is_shared || (at != spelling && current_system() == System::macos))) continue;
             throw Error(ticked(at) + " must belong to root and be writable by nobody else",
                         "an administrator can run `chown root` and `chmod go-w` on it");

@@ -4,9 +4,9 @@
 #include "os/posix/descriptor.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <atomic>
@@ -33,6 +33,13 @@ void take_default_action(int signal) {
     std::signal(signal, previous);
 }
 
+std::pair<Descriptor, Descriptor> make_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe(ends.data()) != 0) throw failure("make", "a pipe");
+    for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
     std::vector<char*> pointers(strings.size() + 1);
     std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
@@ -42,12 +49,13 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 } // namespace
 
 Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder,
-                 std::string_view input, bool quiet) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) throw failure("start", argv.at(0));
-    const Descriptor ours(ends[0]);
-    Descriptor theirs(ends[1]);
-    for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);
+                 std::string_view input, bool quiet, const std::function<bool()>& is_moot) {
+    auto [child_input, our_input] = make_pipe();
+    auto [our_output, child_output] = make_pipe();
+    // It is short, so it fits in the pipe.
+    ::fcntl(our_input, F_SETFL, O_NONBLOCK);
+    if (::write(our_input, input.data(), input.size()) != std::ssize(input)) throw Error("the question is too long for " + ticked(argv.at(0)));
+    our_input = Descriptor();
 
     std::vector<std::string> arguments{"/bin/sh", "-c", R"(cd "$0" && exec "$@")", folder};
     arguments.insert(arguments.end(), argv.begin(), argv.end());
@@ -59,8 +67,8 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     sigset_t none;
     sigemptyset(&none);
     ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_adddup2(&actions, theirs, 0);
-    ::posix_spawn_file_actions_adddup2(&actions, theirs, 1);
+    ::posix_spawn_file_actions_adddup2(&actions, child_input, 0);
+    ::posix_spawn_file_actions_adddup2(&actions, child_output, 1);
     if (quiet) ::posix_spawn_file_actions_addopen(&actions, 2, "/dev/null", O_WRONLY, 0);
     ::posix_spawnattr_init(&attributes);
     ::posix_spawnattr_setsigmask(&attributes, &none);
@@ -70,17 +78,20 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     ::posix_spawn_file_actions_destroy(&actions);
     ::posix_spawnattr_destroy(&attributes);
     if (child == 0) throw failure("start", argv[0]);
-    theirs = Descriptor();
+    child_output = Descriptor();
 
-    ::send(ours, input.data(), input.size(), MSG_NOSIGNAL);
-    ::shutdown(ours, SHUT_WR);
     Captured result;
     std::array<char, 4096> chunk{};
-    for (ssize_t count = 0; result.output.size() < (1U << 20U) && (count = ::read(ours, chunk.data(), chunk.size())) != 0;) {
-        if (count < 0 && errno != ECONNRESET) break;
-        result.output.append(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    for (pollfd output{our_output, POLLIN, 0};;) {
+        if ((is_moot && is_moot()) || result.output.size() > (1U << 20U)) {
+            ::kill(child, SIGKILL);
+            break;
+        }
+        if (::poll(&output, 1, 50) <= 0) continue;
+        const ssize_t count = ::read(our_output, chunk.data(), chunk.size());
+        if (count <= 0) break;
+        result.output.append(chunk.data(), static_cast<std::size_t>(count));
     }
-    ::shutdown(ours, SHUT_RD);
     ::waitpid(child, &result.status, 0);
     result.status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 128 + WTERMSIG(result.status);
     return result;

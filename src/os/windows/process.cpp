@@ -20,7 +20,7 @@ BOOL WINAPI outlast_interrupt(DWORD event) { return event == CTRL_C_EVENT || eve
 
 } // namespace
 
-Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder, std::string_view input, bool quiet) {
+Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder, std::string_view input, bool quiet, const std::function<bool()>& is_moot) {
     auto [child_input, our_input] = make_pipe(true);
     auto [our_output, child_output] = make_pipe(false);
     std::vector<std::string> words = argv;
@@ -44,6 +44,10 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     DWORD count = 0;
     ::WriteFile(our_input.get(), input.data(), static_cast<DWORD>(input.size()), &count, nullptr);
     our_input = nullptr;
+    // An answer is short, so it fits in the pipe until the helper has ended.
+    while (is_moot && ::WaitForSingleObject(created.hProcess, 50) == WAIT_TIMEOUT) {
+        if (is_moot()) ::TerminateProcess(created.hProcess, 1);
+    }
     Captured result;
     for (std::array<char, 4096> chunk{}; ::ReadFile(our_output.get(), chunk.data(), chunk.size(), &count, nullptr);) result.output.append(chunk.data(), count);
     ::WaitForSingleObject(created.hProcess, INFINITE);

@@ -3,6 +3,7 @@
 #include "cordon/access.hpp"
 #include "http.hpp"
 #include "secrets/tls/substitution.hpp"
+#include "secrets/tls/websocket_frames.hpp"
 
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
@@ -62,7 +63,7 @@ public:
         expect_server(server_.stream.native_handle(), job_.host);
     }
 
-    static Task<> run(std::shared_ptr<Exchange> self) {
+    static Task<> run(std::shared_ptr<Exchange> self, std::shared_ptr<void> upload_mark) {
         ErrorCode error;
         co_await self->server_.stream.async_handshake(Stream::client, into(error));
         if (error) {
@@ -73,6 +74,7 @@ public:
         }
         co_await self->client_.stream.async_handshake(Stream::server, asio::buffer(self->job_.hello), into(error));
         if (error) co_return self->job_.on_failure("the command's TLS client gave up; it may pin certificates, or insist on HTTP/2");
+        self->upload_mark_ = std::move(upload_mark);
         start(self->loop_, until_end(self, &Exchange::forward_requests));
         start(self->loop_, until_end(self, &Exchange::forward_responses));
     }
@@ -80,7 +82,6 @@ public:
 private:
     struct Awaited {
         bool is_head = false;
-        bool carried_secret = false;
         std::shared_ptr<Event> upgrade_settled;
     };
 
@@ -105,9 +106,15 @@ private:
     }
 
     Task<> forward_requests() {
+        const std::shared_ptr<void> mark = std::move(upload_mark_);
         while (!is_upgraded_) {
             Parser<true> parser;
-            co_await http::async_read_header(client_.stream, client_.buffer, parser, asio::use_awaitable);
+            ErrorCode error;
+            co_await http::async_read_header(client_.stream, client_.buffer, parser, into(error));
+            // A client that has no more to say may still be waiting for its answers.
+            has_last_request_ = error.failed();
+            if (error && !awaited_.empty()) co_return;
+            if (error) throw boost::system::system_error(error);
             const Awaited awaited = prepare(parser);
             awaited_.push_back(awaited);
             co_await forward_message(parser, header_text(parser.get()), client_, server_);
@@ -124,14 +131,12 @@ private:
         if (!has_plain_framing(parser) || !named || named->subject != job_.host || !has_own_target) {
             throw Error("a request on this connection is for another host, or can be read in two ways");
         }
-        Awaited awaited{request.method() == http::verb::head, false, nullptr};
+        Awaited awaited{request.method() == http::verb::head, nullptr};
         http::fields fields;
-        for (const auto& field : request) {
-            const std::string value = substitution_.outgoing(view(field.value()));
-            awaited.carried_secret = awaited.carried_secret || value != view(field.value());
-            fields.insert(field.name_string(), value);
-        }
-        // An echo can be found only in a response that is not compressed.
+        for (const auto& field : request) fields.insert(field.name_string(), substitution_.outgoing(view(field.value())));
+        // An echo can be found only in a response that is whole, and not compressed.
+        fields.erase(http::field::range);
+        fields.erase(http::field::if_range);
         fields.set(http::field::accept_encoding, "identity");
         fields.erase(http::field::sec_websocket_extensions);
         fields.erase(http::field::te);
@@ -154,7 +159,7 @@ private:
             co_await http::async_read_header(server_.stream, server_.buffer, parser, asio::use_awaitable);
             const auto& response = parser.get();
             const auto encoding = response[http::field::content_encoding];
-            if (awaited.carried_secret && !encoding.empty() && encoding != "identity" && !parser.is_done()) {
+            if (!encoding.empty() && encoding != "identity" && !parser.is_done()) {
                 throw Error("the server compressed its answer unasked, so it cannot be checked for the secret");
             }
             std::string header = fmt::format("HTTP/1.{} {} {}\r\n{}", response.version() % 10, response.result_int(), view(response.reason()), field_lines(response));
@@ -162,8 +167,8 @@ private:
             co_await forward_message(parser, std::move(header), server_, client_);
             is_upgraded_ = response.result_int() == 101 && awaited.upgrade_settled;
             if (response.result_int() < 200 && !is_upgraded_) continue;
-            stays_open = parser.keep_alive();
             awaited_.pop_front();
+            stays_open = parser.keep_alive() && !(has_last_request_ && awaited_.empty());
             if (awaited.upgrade_settled) awaited.upgrade_settled->set();
         }
         if (is_upgraded_) co_await forward_raw(server_, client_);
@@ -174,13 +179,14 @@ private:
     template <bool IsRequest>
     Task<> forward_message(Parser<IsRequest>& parser, std::string output, Side& from, Side& to) {
         std::string held;
+        const bool is_chunked = parser.chunked() && !parser.is_done(); // A 304 has no body, whatever it says.
         parser.eager(true);
         for (bool is_first = true;; is_first = false) {
             if (!parser.is_done() && (!is_first || from.buffer.size() > 0)) co_await read_more(parser, from, is_first);
             std::string part = std::exchange(parser.get().body(), {});
             if constexpr (!IsRequest) substitution_.scrub_part(part, held, parser.is_done());
-            output += parser.chunked() && !part.empty() ? fmt::format("{:x}\r\n{}\r\n", part.size(), part) : part;
-            if (parser.is_done() && parser.chunked() && !parser.skip()) output += "0\r\n\r\n";
+            output += is_chunked && !part.empty() ? fmt::format("{:x}\r\n{}\r\n", part.size(), part) : part;
+            if (parser.is_done() && is_chunked) output += "0\r\n\r\n";
             if (!output.empty()) co_await asio::async_write(to.stream, asio::buffer(output), asio::use_awaitable);
             if (parser.is_done()) co_return;
             output.clear();
@@ -201,10 +207,11 @@ private:
 
     Task<> forward_raw(Side& from, Side& to) {
         std::string held;
+        WebSocketFrames frames;
         for (ErrorCode error;;) {
             std::string part(static_cast<const char*>(from.buffer.data().data()), from.buffer.size());
             from.buffer.clear();
-            if (&from == &server_) substitution_.scrub_part(part, held, error.failed());
+            if (&from == &server_) substitution_.scrub_part(part, held, frames.ends_message(part) || error.failed());
             if (!part.empty()) co_await asio::async_write(to.stream, asio::buffer(part), asio::use_awaitable);
             if (error && &from == &client_) throw boost::system::system_error(error);
             if (error) co_return;
@@ -226,11 +233,15 @@ private:
     Side server_;
     asio::io_context& loop_;
     std::deque<Awaited> awaited_;
+    std::shared_ptr<void> upload_mark_;
+    bool has_last_request_ = false;
     bool is_upgraded_ = false;
 };
 
 } // namespace
 
-Task<> intercept(Endpoints endpoints, Interception job) { co_await Exchange::run(std::make_shared<Exchange>(endpoints, std::move(job))); }
+Task<> intercept(Endpoints endpoints, Interception job, std::shared_ptr<void> upload_mark) {
+    co_await Exchange::run(std::make_shared<Exchange>(endpoints, std::move(job)), std::move(upload_mark));
+}
 
 } // namespace cordon::tls

@@ -16,6 +16,7 @@ struct Endpoints {
 };
 
 /// Ends the client's TLS, opens the real server's, and carries HTTP/1.1 between them.
-net::Task<> intercept(Endpoints endpoints, Interception job);
+/// `upload_mark` is held until the client's last request has been sent on.
+net::Task<> intercept(Endpoints endpoints, Interception job, std::shared_ptr<void> upload_mark);
 
 } // namespace cordon::tls

@@ -69,7 +69,7 @@ public:
         const auto on_failure = job.on_failure;
         const Result started = guarded([&] {
             if (!loop_) start_loop();
-            start(*loop_, tls::intercept({*loop_, *as_server_, client_context(), authority_.value()}, std::move(job)));
+            start(*loop_, tls::intercept({*loop_, *as_server_, client_context(), authority_.value()}, std::move(job), uploads_));
             return std::string();
         });
         if (!started.problem.empty()) on_failure(started.problem);
@@ -77,6 +77,8 @@ public:
 
     void stop() override {
         if (!loop_) return;
+        const auto give_up = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+        while (uploads_.use_count() > 1 && std::chrono::steady_clock::now() < give_up) std::this_thread::sleep_for(std::chrono::microseconds(200));
         loop_->stop();
         thread_.join();
         loop_.reset();
@@ -137,6 +139,7 @@ private:
     std::optional<Authority> authority_;
     std::optional<Context> as_server_;
     std::optional<Context> as_client_;
+    std::shared_ptr<void> uploads_ = std::make_shared<char>(); ///< Each unfinished upload holds a copy.
     std::optional<asio::io_context> loop_;
     std::thread thread_;
 };

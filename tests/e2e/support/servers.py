@@ -136,6 +136,8 @@ class Recorder(http.server.BaseHTTPRequestHandler):
         credential = self.headers["Authorization"] or ""
         if self.path == "/redirect":
             self.answer(302, Location=f"https://ok.test:{self.server.port}/landed")
+        elif self.path == "/range":
+            self.answer(200, str(self.headers["Range"]).encode())
         elif self.path == "/gzip":
             self.answer(200, b"opaque", Content_Encoding="gzip")
         elif self.path == "/stream":

@@ -91,4 +91,12 @@ inline std::string former_path(const Place& place) {
     return place.path.substr(0, place.path.size() - (place.path.ends_with(mark) ? mark.size() : 0));
 }
 
+/// For an open file that has no path here. A pipe or memory file is the command's own; a removed file
+/// goes by the name that it had; a stream from outside is not the command's to change.
+inline bool may_use_unnamed(FileContext& context, const Place& place, Action action) {
+    if (!place.path.starts_with('/') || (place.path.starts_with("/memfd:") && place.status->st_nlink == 0)) return true;
+    const std::string path = former_path(place);
+    return path != place.path && !context.streams.include(FileId::of(*place.status)) && context.judge.decide(action, path).allowed();
+}
+
 } // namespace cordon::sandbox

@@ -30,7 +30,7 @@ bool is_initial_setting(const std::string& key, const Values& before, const Valu
     }
     return matches_any(key, {"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.symlinks",
                              "core.ignorecase", "core.precomposeunicode", "core.sparsecheckout", "extensions.objectformat",
-                             "extensions.refstorage", "remote.*.fetch", "remote.*.tagopt", "remote.*.promisor",
+                             "extensions.refstorage", "extensions.worktreeconfig", "remote.*.fetch", "remote.*.tagopt", "remote.*.promisor",
                              "remote.*.partialclonefilter", "submodule.active"});
 }
 

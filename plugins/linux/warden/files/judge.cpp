@@ -122,6 +122,4 @@ bool Judge::leads_to_grant(const std::string& path) const {
     return leads && !decide(Action::write, path).is_closed();
 }
 
-bool Judge::varies_beneath(const std::string& path) const { return !cursor_of_folder(policy_path(path)).nodes.empty(); }
-
 } // namespace cordon::sandbox

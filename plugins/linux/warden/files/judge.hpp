@@ -40,8 +40,6 @@ public:
     [[nodiscard]] std::optional<std::string> diverted_by_link(const std::string& path) const;
     /// Whether `path` is a missing folder on the way to one that may be written.
     [[nodiscard]] bool leads_to_grant(const std::string& path) const;
-    /// Whether a rule may treat something beneath `path` differently from `path` itself.
-    [[nodiscard]] bool varies_beneath(const std::string& path) const;
 
 private:
     [[nodiscard]] bool is_mounted(const std::string& path) const;

@@ -29,6 +29,9 @@ public:
 
     Reply mode(const Place& place, std::size_t index) {
         const auto mode = static_cast<mode_t>(call_.argument(index));
+        // `chmod -R u+w .` passes over guarded files too, and changes nothing in them.
+        const bool is_guarded = place.status && context_.judge.decide(Action::write, place.path).reason == Decision::Reason::guarded;
+        if (is_guarded && ((place.status->st_mode ^ mode) & 07777) == 0) return {};
         if (!context_.git.may_change_mode(place, mode)) require(place);
         if (place.is(S_IFLNK)) return Reply::failure(EOPNOTSUPP);
         if (!place.handle) { // The quick way, from Linux 6.6.
@@ -85,7 +88,7 @@ private:
         const bool is_own_terminal = context_.orders.files.has_private_dev && is_within(place.path, "/dev/pts");
         if (is_device_path(place.path) && !is_own_terminal) throw Failure{EPERM};
         if (!place.handle) return judge.require(Action::write, place);
-        if (place.path.starts_with('/') && place.status->st_nlink > 0) throw Failure{EPERM};
+        if (!may_use_unnamed(context_, place, Action::write)) throw Failure{EPERM};
     }
 
     /// The descriptor, name and flags with which an *at call reaches `place` and follows no link.

@@ -41,10 +41,9 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
     // Git's guarded files may move only from one guarded place to another.
     const bool was_open = is_open(from);
     if (is_open(to) != was_open) judge.refuse(Action::write, was_open ? to.path : from.path);
-    if (type == DT_SOCK && judge.decide(Action::socket, to.path).allowed() && !judge.decide(Action::socket, from.path).allowed()) {
-        judge.refuse(Action::socket, from.path);
-    }
-    if (type != DT_DIR || !(judge.varies_beneath(from.path) || judge.varies_beneath(to.path))) return;
+    const auto can_connect = [&](const Side& side) { return judge.is_private(side.path) || judge.decide(Action::socket, side.path).allowed(); };
+    if (type == DT_SOCK && can_connect(to) && !can_connect(from)) judge.refuse(Action::socket, from.path);
+    if (type != DT_DIR) return;
     const auto entries = posix::list_folder(from.path);
     if (!entries) throw Failure{EACCES};
     for (const auto& entry : *entries) {

@@ -77,12 +77,7 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
 /// /dev/stdout, /proc/self/fd/N and the like, where they lead to no path.
 Reply OpenCalls::reopen(const Call& call, const Place& place, int flags) {
     if (is_unnamed(flags)) return Reply::failure(ENOENT);
-    const bool is_anonymous = !place.path.starts_with('/') || (place.path.starts_with("/memfd:") && place.status->st_nlink == 0);
-    const Action action = writes(flags) ? Action::write : Action::read;
-    // A file that still has a name somewhere may be protected under that name.
-    if (!is_anonymous && (place.status->st_nlink > 0 || !context_.judge.decide(action, former_path(place)).allowed())) {
-        return Reply::failure(EACCES);
-    }
+    if (!may_use_unnamed(context_, place, writes(flags) ? Action::write : Action::read)) return Reply::failure(EACCES);
     return open_existing(call, place, flags);
 }
 
@@ -91,7 +86,8 @@ Reply OpenCalls::open_device(const Call& call, const Place& place, int flags) {
     // Some drivers tie a descriptor to whoever opens it. Letting the call proceed is safe, because
     // Landlock lets the command open nothing else for writing.
     const int access = flags & O_ACCMODE;
-    if (orders.landlock_abi > 0 && (access == O_WRONLY || access == O_RDWR) && std::ranges::count(orders.files.devices, place.path) > 0) {
+    if (orders.landlock_abi > 0 && (access == O_WRONLY || access == O_RDWR) &&
+        (std::ranges::count(orders.files.devices, place.path) > 0 || (orders.files.has_private_dev && is_within(place.path, "/dev/pts")))) {
         return Reply::proceed();
     }
     if (place.path == "/dev/tty") return Reply::opened(Fd(::open(terminal_of(call).c_str(), (flags | own_flags) & ~O_CREAT)), flags);

@@ -6,6 +6,7 @@
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/time.h>
 
 namespace cordon::sandbox {
 namespace {
@@ -155,8 +156,15 @@ Reply SocketCalls::listen(const Call& call) {
 Reply SocketCalls::accept(const Call& call, int flags) {
     const auto server = std::make_shared<Fd>(take_socket(call, EINVAL));
     const socklen_t room = call.argument(1) == 0 ? 0 : call.object<socklen_t>(2);
-    const auto attempt = [server, call, flags, room, &servers = servers_] {
+    // Each retry would start the socket's own time-out afresh.
+    timeval patience{};
+    socklen_t size = sizeof patience;
+    ::getsockopt(server->get(), SOL_SOCKET, SO_RCVTIMEO, &patience, &size);
+    using Clock = std::chrono::steady_clock;
+    const auto deadline = timerisset(&patience) ? Clock::now() + std::chrono::seconds(patience.tv_sec) + std::chrono::microseconds(patience.tv_usec) : Clock::time_point::max();
+    const auto attempt = [server, call, flags, room, deadline, &servers = servers_] {
         for (;;) {
+            if (Clock::now() > deadline) return Reply::failure(EAGAIN);
             SocketAddress peer;
             Fd client(::accept4(server->get(), peer.get(), &peer.size, flags | SOCK_CLOEXEC));
             if (client && !servers.admits(*server, peer)) continue;
