@@ -1,3 +1,10 @@
+# A cross build has OpenSSL's files and no pkg-config for them: see scripts/cross.
+if meson.is_cross_build()
+  openssl = [cpp.find_library('ssl'), cpp.find_library('crypto')]
+else
+  openssl = dependency('openssl', version: '>= 3.0')
+endif
+
 # Everything is built in this one folder, so that the build tree is laid out as an installation is.
 plugin_dep = declare_dependency(include_directories: '.', dependencies: [cordon_dep, threads])
 only_entry_points = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
@@ -12,7 +19,7 @@ module_settings = {
 
 shared_module(
   'cordon-tls', tls_sources,
-  dependencies: [source_dep, dependency('openssl', version: '>= 3.0')],
+  dependencies: [source_dep, openssl],
   kwargs: module_settings,
 )
 

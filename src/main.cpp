@@ -6,14 +6,18 @@ int main(int argc, char** argv) {
     ParsedCommandLine parsed;
     try {
         parse_command_line(os::prepare_process(argc, argv), parsed);
-        const int status = parsed.command != nullptr ? parsed.command(parsed.invocation) : parsed.status;
-        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write the output");
+        const int status =
+            parsed.command != nullptr ? parsed.command(parsed.invocation) : parsed.status;
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw Error("cannot write the output");
         return status;
     } catch (const InvalidPolicy& invalid) {
-        for (const Diagnostic& diagnostic : invalid.diagnostics) print_error(render(diagnostic) + "\n");
+        for (const Diagnostic& diagnostic : invalid.diagnostics)
+            print_error(render(diagnostic) + "\n");
         print_error(std::string("cordon: ") + invalid.what() + "\n");
     } catch (const Error& error) {
-        print_error(std::string("cordon: ") + error.what() + "\n" + (error.help().empty() ? "" : "  help: " + error.help() + "\n"));
+        print_error(std::string("cordon: ") + error.what() + "\n" +
+                    (error.help().empty() ? "" : "  help: " + error.help() + "\n"));
     } catch (const std::exception& error) {
         print_error("cordon: " + printable(error.what()) + "\n");
     }

@@ -15,10 +15,13 @@ void* load_symbol(const std::string& path, const char* symbol) {
     static auto& loaded = *new std::deque<boost::dll::shared_library>; // Never unloaded.
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
-    if (os::kind_of(path) == os::Kind::missing) throw Error(ticked(path) + " is missing", "reinstall it");
+    if (os::kind_of(path) == os::Kind::missing)
+        throw Error(ticked(path) + " is missing", "reinstall it");
     try {
         const auto& library = loaded.emplace_back(os::library_path(path));
-        if (!library.has(symbol)) throw Error(ticked(path) + " does not export " + ticked(symbol), "it is not a plugin for this Cordon");
+        if (!library.has(symbol))
+            throw Error(ticked(path) + " does not export " + ticked(symbol),
+                        "it is not a plugin for this Cordon");
         return &library.get<char>(symbol);
     } catch (const std::system_error& error) {
         throw Error("cannot load " + ticked(path) + ": " + printable(error.what()));

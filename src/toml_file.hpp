@@ -12,20 +12,24 @@ inline toml::table parse_toml(std::string_view text, const std::string& name) {
         return toml::parse(text);
     } catch (const toml::parse_error& error) {
         const auto where = error.source().begin;
-        throw Error(printable(name) + ":" + std::to_string(where.line) + ":" + std::to_string(where.column) + ": " +
-                    printable(error.description()));
+        throw Error(printable(name) + ":" + std::to_string(where.line) + ":" +
+                    std::to_string(where.column) + ": " + printable(error.description()));
     }
 }
 
 /// Reads a table strictly: a wrong type or an unknown key is an error that names its line.
 class TomlReader {
 public:
-    TomlReader(const toml::table& table, std::string file) : table_(table), file_(std::move(file)) {}
+    TomlReader(const toml::table& table, std::string file)
+        : table_(table), file_(std::move(file)) {}
 
-    [[nodiscard]] Error error(std::string_view key, const std::string& problem, std::string help = {}) const {
+    [[nodiscard]] Error error(std::string_view key, const std::string& problem,
+                              std::string help = {}) const {
         const toml::node* node = table_.get(key);
         const auto line = (node != nullptr ? *node : table_).source().begin.line;
-        return Error(printable(file_) + ":" + std::to_string(line) + ": " + ticked(key) + " " + problem, std::move(help));
+        return Error(printable(file_) + ":" + std::to_string(line) + ": " + ticked(key) + " " +
+                         problem,
+                     std::move(help));
     }
 
     [[nodiscard]] std::vector<std::string> keys() const {
@@ -36,7 +40,8 @@ public:
 
     void allow_only(std::initializer_list<std::string_view> known) const {
         for (const std::string& key : keys()) {
-            if (std::ranges::count(known, key) == 0) throw error(key, "is not a setting", suggest(key, known));
+            if (std::ranges::count(known, key) == 0)
+                throw error(key, "is not a setting", suggest(key, known));
         }
     }
 
@@ -56,7 +61,8 @@ public:
     }
 
     [[nodiscard]] std::string as_text(std::string_view key) const {
-        if (const auto number = table_[key].value_exact<std::int64_t>()) return std::to_string(*number);
+        if (const auto number = table_[key].value_exact<std::int64_t>())
+            return std::to_string(*number);
         if (const auto flag = table_[key].value_exact<bool>()) return *flag ? "true" : "false";
         return required<std::string>(key);
     }
@@ -64,7 +70,8 @@ public:
     [[nodiscard]] std::optional<std::vector<std::string>> strings(std::string_view key) const {
         if (!table_.contains(key)) return std::nullopt;
         const toml::array* array = table_[key].as_array();
-        if (array == nullptr || !(array->empty() || array->is_homogeneous<std::string>())) throw error(key, "must be a list of strings");
+        if (array == nullptr || !(array->empty() || array->is_homogeneous<std::string>()))
+            throw error(key, "must be a list of strings");
         std::vector<std::string> values;
         for (const toml::node& item : *array) values.push_back(item.value_or(std::string()));
         return values;

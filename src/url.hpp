@@ -33,7 +33,8 @@ struct Url {
     static std::optional<Url> parse(std::string_view text) {
         Url url;
         const auto scheme_end = text.find("://");
-        url.scheme = scheme_end == std::string_view::npos ? "http" : lowercase(text.substr(0, scheme_end));
+        url.scheme =
+            scheme_end == std::string_view::npos ? "http" : lowercase(text.substr(0, scheme_end));
         if (scheme_end != std::string_view::npos) text.remove_prefix(scheme_end + 3);
         std::string_view authority = text.substr(0, text.find_first_of("/?#"));
         url.target = text.substr(authority.size());
@@ -45,7 +46,10 @@ struct Url {
             authority.remove_prefix(at + 1);
         }
         const auto [host, port] = split_port(authority);
-        const auto number = parse_number<std::uint16_t>(port.value_or(url.scheme == "https" ? "443" : url.scheme == "ssh" ? "22" : "80"));
+        const auto number =
+            parse_number<std::uint16_t>(port.value_or(url.scheme == "https" ? "443"
+                                                      : url.scheme == "ssh" ? "22"
+                                                                            : "80"));
         if (!number || !(Address::parse(host) || canonical_host_name(host))) return std::nullopt;
         url.host = host;
         url.port = *number;
@@ -57,7 +61,9 @@ private:
     static std::string decoded(std::string_view text) {
         std::string bytes;
         for (std::size_t i = 0; i < text.size(); ++i) {
-            const auto value = text[i] == '%' && i + 2 < text.size() ? parse_number<unsigned char>(text.substr(i + 1, 2), 16) : std::nullopt;
+            const auto value = text[i] == '%' && i + 2 < text.size()
+                                   ? parse_number<unsigned char>(text.substr(i + 1, 2), 16)
+                                   : std::nullopt;
             bytes += value ? static_cast<char>(*value) : text[i];
             i += value ? 2U : 0U;
         }

@@ -46,7 +46,9 @@ struct Access {
     }
 
     [[nodiscard]] bool matches(const HostPattern& pattern) const {
-        return pattern.matches_port(port) && (pattern.matches_name(subject) || (address && covers(pattern.networks, {effective_address(*address)})));
+        return pattern.matches_port(port) &&
+               (pattern.matches_name(subject) ||
+                (address && covers(pattern.networks, {effective_address(*address)})));
     }
 
     [[nodiscard]] std::string target() const {

@@ -27,7 +27,9 @@ inline Target parse_target(Action action, std::string_view text) {
 /// Whether `inner` lies wholly inside `outer`. Both belong to rules about the same kind of thing.
 inline bool lies_inside(const Target& inner, const Target& outer) {
     return std::visit(
-        [&]<class Pattern>(const Pattern& pattern) { return contains(std::get<Pattern>(outer), pattern); },
+        [&]<class Pattern>(const Pattern& pattern) {
+            return contains(std::get<Pattern>(outer), pattern);
+        },
         inner);
 }
 

@@ -22,7 +22,9 @@ struct Decision {
 
     [[nodiscard]] bool allowed() const { return reason == Reason::granted; }
     /// Closed by a rule, not merely left out.
-    [[nodiscard]] bool is_closed() const { return reason == Reason::denied || reason == Reason::guarded; }
+    [[nodiscard]] bool is_closed() const {
+        return reason == Reason::denied || reason == Reason::guarded;
+    }
 
     /// `allow`, `ask` or `deny`.
     [[nodiscard]] Effect outcome() const {
@@ -35,7 +37,9 @@ namespace detail {
 /// Of two rules with the same say, the one that a person most needs to hear about.
 inline const Rule* foremost(const Rule* a, const Rule* b) {
     if (a == nullptr) return b;
-    const auto rank = [](const Rule* r) { return std::tuple(r->origin.is_standard, r->origin.layer, r); };
+    const auto rank = [](const Rule* r) {
+        return std::tuple(r->origin.is_standard, r->origin.layer, r);
+    };
     return rank(b) < rank(a) ? b : a;
 }
 
@@ -43,9 +47,11 @@ inline const Rule* foremost(const Rule* a, const Rule* b) {
 inline bool opens_address(const HostPattern& granted, const Access& access) {
     if (!access.address) return true;
     const Address address = effective_address(*access.address);
-    const auto block = std::ranges::find_if(granted.networks, [&](const Network& n) { return n.contains(address); });
+    const auto block = std::ranges::find_if(granted.networks,
+                                            [&](const Network& n) { return n.contains(address); });
     const auto opens = [&](const Network& guard) {
-        return !guard.contains(address) || (block != granted.networks.end() && guard.contains(*block));
+        return !guard.contains(address) ||
+               (block != granted.networks.end() && guard.contains(*block));
     };
     if (access.is_own_address && !is_loopback(address) && !opens({address})) return false;
     return std::ranges::all_of(networks::always_guarded(), opens) &&
@@ -78,7 +84,8 @@ inline Decision decide(const Access& access, const Hits& hits) {
         if (!denies) guards.push_back(&hit);
     }
     if (denial != nullptr) return {Reason::denied, denial};
-    if (access.action == Action::secret || access.action == Action::bypass) return {Reason::granted};
+    if (access.action == Action::secret || access.action == Action::bypass)
+        return {Reason::granted};
 
     const Rule* grant = nullptr;
     const Rule* question = nullptr;

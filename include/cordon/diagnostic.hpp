@@ -71,12 +71,12 @@ inline std::string render(const Diagnostic& diagnostic) {
     const auto number = std::to_string(source.line_number(begin));
     const std::string gutter(number.size(), ' ');
 
-    auto text = fmt::format(
-        "{0}: {1}\n{2}--> {3}:{4}:{5}\n{2} |\n{4} | {6}{7}{8}\n{2} | {9}{10}\n",
-        name_of(diagnostic.severity), diagnostic.message, gutter, printable(source.name()), number,
-        column_of(diagnostic.where), before, fault, after,
-        std::string(detail::character_count(before), ' '),
-        std::string(std::max<std::size_t>(detail::character_count(fault), 1), '^'));
+    auto text =
+        fmt::format("{0}: {1}\n{2}--> {3}:{4}:{5}\n{2} |\n{4} | {6}{7}{8}\n{2} | {9}{10}\n",
+                    name_of(diagnostic.severity), diagnostic.message, gutter,
+                    printable(source.name()), number, column_of(diagnostic.where), before, fault,
+                    after, std::string(detail::character_count(before), ' '),
+                    std::string(std::max<std::size_t>(detail::character_count(fault), 1), '^'));
     if (!diagnostic.help.empty()) text += gutter + " = help: " + diagnostic.help + "\n";
     return text;
 }

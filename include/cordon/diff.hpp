@@ -46,20 +46,25 @@ inline bool is_redundant(const Comparison& comparison, const Hit& changed) {
     const bool is_grant = grants(rule.effect);
     if (is_grant && comparison.involves_opening(changed)) return false;
     const Evaluator& other = is_grant ? comparison.from : comparison.to;
-    return std::ranges::any_of(other.candidates_around(rule.action, *changed.target), [&](const Hit& hit) {
-        // `allow connect lan` is no substitute for one address: addresses have guards of their own.
-        return hit.rule->effect == (is_grant ? Effect::allow : Effect::deny) && hit.rule->except.empty() &&
-               hit.bears_on(rule.action) && !(is_grant && rule.action == Action::connect) &&
-               lies_inside(*changed.target, *hit.target);
-    });
+    return std::ranges::any_of(
+        other.candidates_around(rule.action, *changed.target), [&](const Hit& hit) {
+            // `allow connect lan` is no substitute for one address: addresses have guards of their
+            // own.
+            return hit.rule->effect == (is_grant ? Effect::allow : Effect::deny) &&
+                   hit.rule->except.empty() && hit.bears_on(rule.action) &&
+                   !(is_grant && rule.action == Action::connect) &&
+                   lies_inside(*changed.target, *hit.target);
+        });
 }
 
-inline std::optional<Access> find_widening(Comparison& comparison, FlatSearch& flat, const Hit& changed) {
+inline std::optional<Access> find_widening(Comparison& comparison, FlatSearch& flat,
+                                           const Hit& changed) {
     if (is_redundant(comparison, changed)) return std::nullopt;
     if (!takes_paths(changed.rule->action)) return flat.run(changed);
     if (auto found = PathSearch(comparison, changed, changed.rule->action).run()) return found;
     const Action implied = changed.rule->action == Action::read ? Action::write : Action::read;
-    return changed.bears_on(implied) ? PathSearch(comparison, changed, implied).run() : std::nullopt;
+    return changed.bears_on(implied) ? PathSearch(comparison, changed, implied).run()
+                                     : std::nullopt;
 }
 
 /// Access can widen only under a grant that `from` lacks, or a restriction that `to` lacks.
@@ -83,34 +88,44 @@ inline void rule_gains(const Evaluator& from, const Evaluator& to, std::vector<C
     }
 }
 
-inline void toleration_gains(const BoundPolicy& from, const BoundPolicy& to, std::vector<Change>& changes) {
+inline void toleration_gains(const BoundPolicy& from, const BoundPolicy& to,
+                             std::vector<Change>& changes) {
     std::set<std::string> backends;
-    for (const Rule& rule : to.rules) backends.insert(rule.origin.tolerated_on.begin(), rule.origin.tolerated_on.end());
+    for (const Rule& rule : to.rules)
+        backends.insert(rule.origin.tolerated_on.begin(), rule.origin.tolerated_on.end());
     for (const std::string& backend : backends) {
-        const auto tolerates = [&](const Rule& rule) { return std::ranges::count(rule.origin.tolerated_on, backend) > 0; };
+        const auto tolerates = [&](const Rule& rule) {
+            return std::ranges::count(rule.origin.tolerated_on, backend) > 0;
+        };
         const auto before = identities(from, tolerates);
         const auto newly = std::ranges::find_if(to.rules, [&](const Rule& rule) {
             return tolerates(rule) && std::ranges::any_of(rule.targets, [&](const Target& target) {
-                return !before.contains(identity(rule, target));
-            });
+                       return !before.contains(identity(rule, target));
+                   });
         });
         if (newly == to.rules.end()) continue;
-        changes.push_back({.is_wider = true, .origin = newly->origin, .description = "tolerate partial on " + backend});
+        changes.push_back({.is_wider = true,
+                           .origin = newly->origin,
+                           .description = "tolerate partial on " + backend});
     }
 }
 
-inline void statement_gains(const BoundPolicy& from, const BoundPolicy& to, std::vector<Change>& changes) {
+inline void statement_gains(const BoundPolicy& from, const BoundPolicy& to,
+                            std::vector<Change>& changes) {
     const auto gain = [&](const Origin& origin, std::string description) {
-        changes.push_back({.is_wider = true, .origin = origin, .description = std::move(description)});
+        changes.push_back(
+            {.is_wider = true, .origin = origin, .description = std::move(description)});
     };
     std::set<std::pair<std::string_view, std::string_view>> settings;
     for (const Setting& setting : from.settings) settings.emplace(setting.name, setting.value);
     for (const Setting& setting : to.settings) {
-        if (!settings.contains({setting.name, setting.value})) gain(setting.origin, setting.origin.statement);
+        if (!settings.contains({setting.name, setting.value}))
+            gain(setting.origin, setting.origin.statement);
     }
     for (const Secret& secret : to.secrets) {
         const bool is_kept = std::ranges::any_of(from.secrets, [&](const Secret& old) {
-            return std::tie(old.name, old.file, old.command, old.login) == std::tie(secret.name, secret.file, secret.command, secret.login) &&
+            return std::tie(old.name, old.file, old.command, old.login) ==
+                       std::tie(secret.name, secret.file, secret.command, secret.login) &&
                    std::ranges::is_permutation(old.hosts, secret.hosts);
         });
         if (!is_kept) gain(secret.origin, secret.origin.statement);
@@ -118,7 +133,8 @@ inline void statement_gains(const BoundPolicy& from, const BoundPolicy& to, std:
     for (const Limit& limit : from.limits) {
         const Limit* now = to.limit(limit.resource);
         if (now != nullptr && now->value <= limit.value) continue;
-        gain(limit.origin, word_for(limit.resource) + " beyond " + quantity_text(limit.resource, limit.value));
+        gain(limit.origin,
+             word_for(limit.resource) + " beyond " + quantity_text(limit.resource, limit.value));
     }
     toleration_gains(from, to, changes);
 }

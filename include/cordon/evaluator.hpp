@@ -9,9 +9,11 @@ namespace cordon {
 /// A bound policy, indexed for decide(). Safe to share between threads.
 class Evaluator {
 public:
-    explicit Evaluator(BoundPolicy policy) : policy_(std::move(policy)), paths_(policy_.ignores_case) {
+    explicit Evaluator(BoundPolicy policy)
+        : policy_(std::move(policy)), paths_(policy_.ignores_case) {
         for (const Rule& rule : policy_.rules) {
-            if (rule.effect == Effect::guard) guarded_.insert(takes_paths(rule.action) ? Action::read : rule.action);
+            if (rule.effect == Effect::guard)
+                guarded_.insert(takes_paths(rule.action) ? Action::read : rule.action);
             for_each_target(rule, [&](const Hit& hit) {
                 if (takes_paths(rule.action)) {
                     paths_.add(hit);
@@ -35,7 +37,8 @@ public:
     [[nodiscard]] Hits hits(const Access& access) const {
         if (takes_paths(access.action)) return paths_.at(access.subject).hits;
         if (access.action == Action::connect) {
-            const auto address = access.address ? std::optional(effective_address(*access.address)) : std::nullopt;
+            const auto address =
+                access.address ? std::optional(effective_address(*access.address)) : std::nullopt;
             return on_port(hosts_.find(access.subject, address), access.port);
         }
         Hits hits;
@@ -49,7 +52,9 @@ public:
         return hits;
     }
 
-    [[nodiscard]] Decision decide(const Access& access) const { return cordon::decide(access, hits(access)); }
+    [[nodiscard]] Decision decide(const Access& access) const {
+        return cordon::decide(access, hits(access));
+    }
 
     [[nodiscard]] bool allows(Action action, std::string subject) const {
         return decide({action, std::move(subject)}).allowed();
@@ -60,7 +65,8 @@ public:
         const Hits hits = hosts_.find(name, std::nullopt);
         std::set<unsigned> ports{80, 443};
         for (const Hit& hit : hits) {
-            const PortRange range = std::get<HostPattern>(*hit.target).ports.value_or(PortRange{80, 80});
+            const PortRange range =
+                std::get<HostPattern>(*hit.target).ports.value_or(PortRange{80, 80});
             ports.insert({range.first, std::min(range.last + 1U, 65535U)});
         }
         return std::ranges::any_of(ports, [&](unsigned candidate) {
@@ -71,10 +77,12 @@ public:
 
     /// Includes every target that `target` lies inside.
     [[nodiscard]] Hits candidates_around(Action action, const Target& target) const {
-        if (const auto* path = std::get_if<PathPattern>(&target)) return paths_.at(path->example()).hits;
+        if (const auto* path = std::get_if<PathPattern>(&target))
+            return paths_.at(path->example()).hits;
         if (const auto* host = std::get_if<HostPattern>(&target)) {
             if (!host->networks.empty()) return hosts_.find("", host->networks[0].first);
-            return hosts_.find((host->kind == HostPattern::Kind::name ? "" : "*.") + host->name, {});
+            return hosts_.find((host->kind == HostPattern::Kind::name ? "" : "*.") + host->name,
+                               {});
         }
         const auto found = others_.find(action);
         return found == others_.end() ? Hits{} : found->second;
@@ -85,15 +93,17 @@ public:
         if (!guarded_.contains(takes_paths(rule.action) ? Action::read : rule.action)) return {};
         Hits found = candidates_around(rule.action, granted);
         std::erase_if(found, [&](const Hit& hit) {
-            return hit.is_exception || hit.rule->effect != Effect::guard || !hit.bears_on(rule.action) ||
-                   !lies_inside(granted, *hit.target);
+            return hit.is_exception || hit.rule->effect != Effect::guard ||
+                   !hit.bears_on(rule.action) || !lies_inside(granted, *hit.target);
         });
         return found;
     }
 
 private:
     static Hits on_port(Hits hits, std::uint16_t port) {
-        std::erase_if(hits, [&](const Hit& hit) { return !std::get<HostPattern>(*hit.target).matches_port(port); });
+        std::erase_if(hits, [&](const Hit& hit) {
+            return !std::get<HostPattern>(*hit.target).matches_port(port);
+        });
         return hits;
     }
 

@@ -29,7 +29,8 @@ inline Template lower_path(const std::string& text) {
 
 inline Glob lower_name(Action action, const std::string& text) {
     if (action == Action::git_config) {
-        if (text.find_first_of(".*") == std::string::npos || text.find_first_of("?[") != std::string::npos) {
+        if (text.find_first_of(".*") == std::string::npos ||
+            text.find_first_of("?[") != std::string::npos) {
             throw Error(ticked(text) + " is not a git key", "write one such as `branch.*.remote`");
         }
         return Glob(lowercase(text));
@@ -52,7 +53,8 @@ inline std::vector<ir::Target> lower_targets(WordReader& words, Action action, b
         if (takes_paths(action)) {
             target.value = lower_path(text);
         } else if (action == Action::connect) {
-            target.value = HostPattern::parse(text, all_ports ? std::optional(PortRange{}) : std::nullopt);
+            target.value =
+                HostPattern::parse(text, all_ports ? std::optional(PortRange{}) : std::nullopt);
         } else if (action == Action::listen) {
             target.value = PortRange::parse(text);
         } else {
@@ -70,7 +72,8 @@ inline ir::Rule lower_rule(WordReader& words, Effect effect) {
     if (effect == Effect::ask && rule.action != Action::connect) {
         throw Error("`ask` goes only with `connect`", "use `allow` or `deny`");
     }
-    if (effect != Effect::deny && (rule.action == Action::secret || rule.action == Action::bypass)) {
+    if (effect != Effect::deny &&
+        (rule.action == Action::secret || rule.action == Action::bypass)) {
         throw Error(ticked(word_for(rule.action)) + " goes only with `deny`");
     }
     if (takes_targets(rule.action)) {
@@ -100,9 +103,9 @@ inline ir::Use lower_use(WordReader& words) {
 inline std::string take_variable_name(WordReader& words) {
     const std::string& name = words.take("a variable's name");
     if (is_identifier(name)) return name;
-    throw Error(ticked(name) + " is not a variable's name",
-                name.find('=') != std::string::npos ? "put a space in place of the `=`"
-                                                    : "use letters, digits and `_`");
+    throw Error(ticked(name) + " is not a variable's name", name.find('=') != std::string::npos
+                                                                ? "put a space in place of the `=`"
+                                                                : "use letters, digits and `_`");
 }
 
 inline ir::Set lower_set(WordReader& words) {
@@ -178,13 +181,16 @@ inline ir::Statement::Body lower_require(WordReader& words) {
     }
     const std::string& text = words.take("a version");
     const auto parts = split(text, ".");
-    const auto is_number = [](std::string_view part) { return parse_number<unsigned>(part).has_value(); };
+    const auto is_number = [](std::string_view part) {
+        return parse_number<unsigned>(part).has_value();
+    };
     if (parts.size() < 2 || parts.size() > 3 || !std::ranges::all_of(parts, is_number)) {
         throw Error(ticked(text) + " is not a version", "write one such as `0.1`");
     }
     ir::RequireVersion version;
-    std::ranges::transform(parts, version.least.begin(),
-                           [](std::string_view part) { return parse_number<unsigned>(part).value_or(0); });
+    std::ranges::transform(parts, version.least.begin(), [](std::string_view part) {
+        return parse_number<unsigned>(part).value_or(0);
+    });
     return version;
 }
 
@@ -214,7 +220,8 @@ public:
         statements.erase(statements.begin());
     }
 
-    void lower(const std::vector<syntax::Statement>& statements, unsigned systems, ir::Policy& policy) {
+    void lower(const std::vector<syntax::Statement>& statements, unsigned systems,
+               ir::Policy& policy) {
         for (const syntax::Statement& statement : statements) {
             if (errors_ >= limits::errors_per_file) return;
             WordReader words(statement);
@@ -248,7 +255,8 @@ private:
     static ir::Statement::Body lower_body(WordReader& words) {
         // The effects come first, in the order of Effect. `when` is here to be suggested.
         static constexpr auto keywords = std::to_array<std::string_view>(
-            {"allow", "deny", "guard", "ask", "use", "set", "secret", "limit", "expect", "tolerate", "require", "when"});
+            {"allow", "deny", "guard", "ask", "use", "set", "secret", "limit", "expect", "tolerate",
+             "require", "when"});
         if (words.at("cordon")) throw Error("`cordon 1` belongs only on a file's first line");
         const std::size_t index = words.choose("statement", keywords);
         const std::string_view keyword = keywords.at(index);

@@ -33,10 +33,12 @@ inline std::string to_windows_path(std::string_view path) {
 /// Every spelling by which macOS may report `path`. A rule for another one would never match.
 inline std::vector<std::string> macos_spellings(const std::string& path) {
     constexpr std::string_view data_volume = "/System/Volumes/Data";
-    std::string plain = is_within(path, data_volume) ? "/" + std::string(relative_to(path, data_volume)) : path;
+    std::string plain =
+        is_within(path, data_volume) ? "/" + std::string(relative_to(path, data_volume)) : path;
     if (is_within_any(plain, {"/tmp", "/var", "/etc"})) plain.insert(0, "/private");
     std::vector<std::string> spellings{plain};
-    if (is_within_any(plain, {"/Users", "/private", "/home", "/opt", "/Applications", "/Library", "/Volumes", "/usr/local"})) {
+    if (is_within_any(plain, {"/Users", "/private", "/home", "/opt", "/Applications", "/Library",
+                              "/Volumes", "/usr/local"})) {
         spellings.push_back(std::string(data_volume) + plain);
     }
     if (std::ranges::count(spellings, path) == 0) spellings.push_back(path);

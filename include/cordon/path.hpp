@@ -12,7 +12,8 @@ inline bool is_within(std::string_view path, std::string_view folder) {
 }
 
 inline bool is_within_any(std::string_view path, const std::vector<std::string>& folders) {
-    return std::ranges::any_of(folders, [&](const std::string& folder) { return is_within(path, folder); });
+    return std::ranges::any_of(folders,
+                               [&](const std::string& folder) { return is_within(path, folder); });
 }
 
 inline std::string join_path(std::string_view folder, std::string_view name) {

@@ -68,7 +68,8 @@ struct RequireBackend {
 };
 
 struct Statement {
-    using Body = std::variant<Rule, Use, Set, Secret, Limit, Expect, Tolerate, RequireVersion, RequireBackend>;
+    using Body = std::variant<Rule, Use, Set, Secret, Limit, Expect, Tolerate, RequireVersion,
+                              RequireBackend>;
     static constexpr unsigned all_systems = 0b111;
 
     Body body;

@@ -17,10 +17,17 @@ struct Unit {
 
 /// Largest first.
 inline std::span<const Unit> units_of(Resource resource) {
-    static constexpr auto time = std::to_array<Unit>({{"h", 3'600'000}, {"m", 60'000}, {"s", 1000}, {"ms", 1}});
-    static constexpr auto memory = std::to_array<Unit>(
-        {{"TiB", 1ULL << 40U}, {"TB", 1'000'000'000'000}, {"GiB", 1ULL << 30U}, {"GB", 1'000'000'000},
-         {"MiB", 1ULL << 20U}, {"MB", 1'000'000}, {"KiB", 1ULL << 10U}, {"KB", 1000}, {"B", 1}});
+    static constexpr auto time =
+        std::to_array<Unit>({{"h", 3'600'000}, {"m", 60'000}, {"s", 1000}, {"ms", 1}});
+    static constexpr auto memory = std::to_array<Unit>({{"TiB", 1ULL << 40U},
+                                                        {"TB", 1'000'000'000'000},
+                                                        {"GiB", 1ULL << 30U},
+                                                        {"GB", 1'000'000'000},
+                                                        {"MiB", 1ULL << 20U},
+                                                        {"MB", 1'000'000},
+                                                        {"KiB", 1ULL << 10U},
+                                                        {"KB", 1000},
+                                                        {"B", 1}});
     static constexpr auto count = std::to_array<Unit>({{"", 1}});
     if (resource == Resource::time) return time;
     if (resource == Resource::memory) return memory;
@@ -45,7 +52,8 @@ inline std::uint64_t parse_quantity(Resource resource, std::string_view text) {
 
 inline std::string quantity_text(Resource resource, std::uint64_t value) {
     const auto units = detail::units_of(resource);
-    const auto unit = std::ranges::find_if(units, [&](const auto& u) { return value % u.size == 0; });
+    const auto unit =
+        std::ranges::find_if(units, [&](const auto& u) { return value % u.size == 0; });
     return std::to_string(value / unit->size) + std::string(unit->name);
 }
 

@@ -8,14 +8,16 @@ namespace cordon {
 
 inline std::string quoted_word(std::string_view text) {
     std::string quoted = "\"";
-    for (const char c : text) quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    for (const char c : text)
+        quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
     return quoted + "\"";
 }
 
 /// `text` with quotes if it needs them.
 inline std::string word(std::string_view text) {
     const std::string lowered = lowercase(text);
-    const bool is_plain = !text.empty() && text.find_first_of(" \t,#\"{}\\'\xC2\xE2") == std::string_view::npos &&
+    const bool is_plain = !text.empty() &&
+                          text.find_first_of(" \t,#\"{}\\'\xC2\xE2") == std::string_view::npos &&
                           lowered != "except" && lowered != "because" && lowered != "from";
     return is_plain ? std::string(text) : quoted_word(text);
 }
@@ -51,7 +53,9 @@ public:
     }
 
     [[nodiscard]] std::string pattern(std::string_view text) const { return word(shorten(text)); }
-    [[nodiscard]] std::string path(std::string_view text) const { return pattern(Glob::escape(text)); }
+    [[nodiscard]] std::string path(std::string_view text) const {
+        return pattern(Glob::escape(text));
+    }
 
 private:
     std::vector<std::pair<std::string, std::string>> names_;

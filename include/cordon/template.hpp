@@ -29,7 +29,9 @@ struct Template {
         return result;
     }
 
-    [[nodiscard]] bool has_variables() const { return std::ranges::any_of(pieces, &Piece::is_variable); }
+    [[nodiscard]] bool has_variables() const {
+        return std::ranges::any_of(pieces, &Piece::is_variable);
+    }
 
 private:
     void add_text(std::string_view text) {
@@ -41,9 +43,11 @@ private:
     void take_dollar(std::string_view& text) {
         const bool braced = text.starts_with("${");
         const std::string_view rest = text.substr(braced ? 2 : 1);
-        const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_identifier_char));
+        const std::string_view name(rest.begin(),
+                                    std::ranges::find_if_not(rest, is_identifier_char));
         if (braced && !(is_identifier(name) && rest.substr(name.size()).starts_with('}'))) {
-            throw Error("`${` must be followed by a variable's name and `}`", "write `$$` for a dollar");
+            throw Error("`${` must be followed by a variable's name and `}`",
+                        "write `$$` for a dollar");
         }
         if (is_identifier(name)) {
             pieces.push_back({std::string(name), true});

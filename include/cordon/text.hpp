@@ -40,7 +40,9 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
     std::vector<std::string_view> pieces;
     pieces.reserve(8);
     while (!text.empty()) {
-        const auto end = std::min(separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators), text.size());
+        const auto end = std::min(separators.size() == 1 ? text.find(separators[0])
+                                                         : text.find_first_of(separators),
+                                  text.size());
         if (end > 0) pieces.push_back(text.substr(0, end));
         text.remove_prefix(std::min(end + 1, text.size()));
     }
@@ -57,8 +59,10 @@ std::string join(const Pieces& pieces, std::string_view separator) {
 }
 
 /// `sought` must not be empty.
-inline std::string replace_all(std::string text, std::string_view sought, std::string_view replacement) {
-    for (auto at = text.find(sought); at != std::string::npos; at = text.find(sought, at + replacement.size())) {
+inline std::string replace_all(std::string text, std::string_view sought,
+                               std::string_view replacement) {
+    for (auto at = text.find(sought); at != std::string::npos;
+         at = text.find(sought, at + replacement.size())) {
         text.replace(at, sought.size(), replacement);
     }
     return text;
@@ -117,7 +121,8 @@ inline void append_character(std::string& text, char32_t c) {
     while (trailing-- > 0) text += static_cast<char>(0x80U | ((c >> (6 * trailing)) & 0x3FU));
 }
 
-/// Controls, zero-width and direction marks, and stray bytes: what can make text look like other text.
+/// Controls, zero-width and direction marks, and stray bytes: what can make text look like other
+/// text.
 constexpr bool is_invisible(char32_t c) {
     return c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0x200B || c == 0x200E || c == 0x200F ||
            (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069) || c == 0xFEFF ||
@@ -133,7 +138,8 @@ inline std::string printable(std::string_view text) {
         const bool escape = is_invisible(take_character(text));
         for (const char c : before.substr(0, before.size() - text.size())) {
             const auto byte = static_cast<unsigned char>(c);
-            shown += escape ? std::string{'\\', 'x', hex[byte >> 4U], hex[byte & 15U]} : std::string{c};
+            shown +=
+                escape ? std::string{'\\', 'x', hex[byte >> 4U], hex[byte & 15U]} : std::string{c};
         }
     }
     return shown;

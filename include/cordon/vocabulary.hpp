@@ -9,7 +9,18 @@
 namespace cordon {
 
 enum class Effect : std::uint8_t { allow, deny, guard, ask };
-enum class Action : std::uint8_t { read, write, connect, listen, socket, env, git_config, keychain, secret, bypass };
+enum class Action : std::uint8_t {
+    read,
+    write,
+    connect,
+    listen,
+    socket,
+    env,
+    git_config,
+    keychain,
+    secret,
+    bypass
+};
 enum class Resource : std::uint8_t { time, memory, processes };
 enum class System : std::uint8_t { linux_, macos, windows };
 /// `builtin` holds the rules that Cordon adds to protect its own inputs.
@@ -19,17 +30,22 @@ enum class Layer : std::uint8_t { organisation, builtin, user, project, command_
 template <class Enum>
 inline constexpr auto words = nullptr;
 template <>
-inline constexpr auto words<Effect> = std::to_array<std::string_view>({"allow", "deny", "guard", "ask"});
+inline constexpr auto words<Effect> = std::to_array<std::string_view>({"allow", "deny", "guard",
+                                                                       "ask"});
 template <>
-inline constexpr auto words<Action> = std::to_array<std::string_view>(
-    {"read", "write", "connect", "listen", "socket", "env", "git-config", "keychain", "secret", "bypass"});
+inline constexpr auto words<Action> = std::to_array<std::string_view>({"read", "write", "connect",
+                                                                       "listen", "socket", "env",
+                                                                       "git-config", "keychain",
+                                                                       "secret", "bypass"});
 template <>
-inline constexpr auto words<Resource> = std::to_array<std::string_view>({"time", "memory", "processes"});
+inline constexpr auto words<Resource> = std::to_array<std::string_view>({"time", "memory",
+                                                                         "processes"});
 template <>
-inline constexpr auto words<System> = std::to_array<std::string_view>({"linux", "macos", "windows"});
+inline constexpr auto words<System> = std::to_array<std::string_view>({"linux", "macos",
+                                                                       "windows"});
 template <>
-inline constexpr auto words<Layer> = std::to_array<std::string_view>(
-    {"organisation", "builtin", "user", "project", "command line"});
+inline constexpr auto words<Layer> =
+    std::to_array<std::string_view>({"organisation", "builtin", "user", "project", "command line"});
 
 template <class Enum>
 std::string word_for(Enum value) {
@@ -56,8 +72,9 @@ constexpr bool takes_targets(Action action) {
 
 /// Whether a rule has a say in an access: writing grants reading, and hiding forbids writing.
 constexpr bool bears_on(Effect effect, Action ruled, Action accessed) {
-    return ruled == accessed || (grants(effect) ? ruled == Action::write && accessed == Action::read
-                                                : ruled == Action::read && accessed == Action::write);
+    return ruled == accessed ||
+           (grants(effect) ? ruled == Action::write && accessed == Action::read
+                           : ruled == Action::read && accessed == Action::write);
 }
 
 } // namespace cordon

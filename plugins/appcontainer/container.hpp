@@ -5,8 +5,8 @@
 
 namespace cordon::windows {
 
-/// One run's AppContainer profile and ACL grants. Each grant is journalled before it is made, so that
-/// what a crash leaves is undone by the next run.
+/// One run's AppContainer profile and ACL grants. Each grant is journalled before it is made, so
+/// that what a crash leaves is undone by the next run.
 class Container {
 public:
     explicit Container(const std::string& state_dir);

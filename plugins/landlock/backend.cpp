@@ -10,12 +10,15 @@ Starter::Recipe keeper_recipe() { return {{Starter::warden_path(), std::string(k
 
 class LandlockPlan final : public LinuxPlan {
 public:
-    LandlockPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts)
+    LandlockPlan(const plugin::Request& request, plugin::Host host,
+                 const plugin::Verdicts& verdicts)
         : LinuxPlan(request, host, verdicts, false) {}
 
 private:
     [[nodiscard]] Starter::Recipe recipe() const override { return keeper_recipe(); }
-    [[nodiscard]] Paths late_arguments() const override { return orders_.in_session ? Paths{} : Paths{orders_.temp_dir}; }
+    [[nodiscard]] Paths late_arguments() const override {
+        return orders_.in_session ? Paths{} : Paths{orders_.temp_dir};
+    }
 };
 
 class Landlock final : public plugin::Backend {
@@ -23,18 +26,23 @@ public:
     std::string probe(plugin::Host host, bool thorough) override {
         if (LinuxPlan::landlock_abi(host) > 0) {
             const std::string broker = LinuxPlan::probe_broker(host, thorough);
-            return thorough && !listeners_on(1) ? broker + "; no sock_diag, so no TCP servers inside" : broker;
+            return thorough && !listeners_on(1)
+                       ? broker + "; no sock_diag, so no TCP servers inside"
+                       : broker;
         }
         if (::prctl(PR_GET_SECCOMP) == 2) {
             throw Error("Landlock is missing, or a container or an outer sandbox forbids it",
-                        "Cordon cannot run inside Cordon; in a container, allow the three `landlock_*` system calls");
+                        "Cordon cannot run inside Cordon; in a container, allow the three "
+                        "`landlock_*` system calls");
         }
-        throw Error("this kernel has no Landlock", "use Linux 5.13 or later, with `landlock` in its `lsm=` list");
+        throw Error("this kernel has no Landlock",
+                    "use Linux 5.13 or later, with `landlock` in its `lsm=` list");
     }
 
     void warm_up() override { Starter::warm_up(keeper_recipe()); }
 
-    std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts) override {
+    std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,
+                                          const plugin::Verdicts& verdicts) override {
         return std::make_unique<LandlockPlan>(request, host, verdicts);
     }
 };

@@ -29,8 +29,10 @@ constexpr const char* own_containment = "bubblewrap";
 std::string find_executor(const plugin::Host& host) {
     const auto configured = host.setting("executor");
     if (const auto path = host.find_program(configured.value_or(executor_name))) return *path;
-    throw Error(ticked(configured.value_or(executor_name)) + " is not a program, or is one that the command could change",
-                "put it on PATH from the npm package `@microsoft/mxc-sdk`, or set `executor` under `[backends.mxc]` in config.toml");
+    throw Error(ticked(configured.value_or(executor_name)) +
+                    " is not a program, or is one that the command could change",
+                "put it on PATH from the npm package `@microsoft/mxc-sdk`, or set `executor` under "
+                "`[backends.mxc]` in config.toml");
 }
 
 /// A file that is removed with this object.
@@ -51,12 +53,15 @@ public:
 
 class MxcProcess final : public posix::PlainProcess {
 public:
-    MxcProcess(const posix::ChildProcess::Options& options, std::string start_mark) : PlainProcess(options), start_mark_(std::move(start_mark)) {}
+    MxcProcess(const posix::ChildProcess::Options& options, std::string start_mark)
+        : PlainProcess(options), start_mark_(std::move(start_mark)) {}
 
     /// The executor's own statuses overlap a command's, so the mark tells whose this is.
     cordon_outcome wait() override {
         const cordon_outcome outcome = PlainProcess::wait();
-        if (outcome.kind == CORDON_EXITED && outcome.code != 0 && !exists_without_links(start_mark_.path)) throw Error("MXC could not start the command");
+        if (outcome.kind == CORDON_EXITED && outcome.code != 0 &&
+            !exists_without_links(start_mark_.path))
+            throw Error("MXC could not start the command");
         return outcome;
     }
 
@@ -68,7 +73,8 @@ private:
             const std::string folder = "/proc/" + std::to_string(at);
             const std::string name = posix::read_file(folder + "/comm");
             if (at != executor && name != "bwrap\n") return at;
-            const std::string children = posix::read_file(folder + "/task/" + std::to_string(at) + "/children");
+            const std::string children =
+                posix::read_file(folder + "/task/" + std::to_string(at) + "/children");
             at = parse_number<pid_t>(children.substr(0, children.find(' '))).value_or(0);
             if (at == 0) break;
         }
@@ -83,29 +89,44 @@ private:
 class MxcPlan final : public plugin::Plan {
 public:
     MxcPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts)
-        : request_(request.raw), host_(host), configuration_(request, verdicts, host.setting("containment").value_or(own_containment)) {}
+        : request_(request.raw), host_(host),
+          configuration_(request, verdicts, host.setting("containment").value_or(own_containment)) {
+    }
 
     [[nodiscard]] std::string describe() const override { return configuration_.json(""); }
 
-    std::unique_ptr<plugin::Process> launch([[maybe_unused]] std::uint64_t blocked_signals) override {
+    std::unique_ptr<plugin::Process>
+    launch([[maybe_unused]] std::uint64_t blocked_signals) override {
         host_.prepare_temp();
         // A file in a private folder, since an argument would show the variables to every user.
         const std::string name = "mxc-" + std::to_string(std::random_device()());
         const std::string start_mark = join_path(request_.temp_dir, "." + name);
         file_.emplace(join_path(request_.state_dir, name + ".json"));
-        if (!(std::ofstream(library_path(file_->path), std::ios::binary) << configuration_.json(start_mark) << std::flush)) {
+        if (!(std::ofstream(library_path(file_->path), std::ios::binary)
+              << configuration_.json(start_mark) << std::flush)) {
             throw Error("cannot write " + ticked(file_->path));
         }
 #ifdef _WIN32
-        return std::make_unique<windows::JobProcess>(windows::JobProcess::Options{.argv = {to_windows_path(find_executor(host_)), to_windows_path(file_->path)}});
+        return std::make_unique<windows::JobProcess>(windows::JobProcess::Options{.argv = {
+            to_windows_path(find_executor(host_)),
+            to_windows_path(file_->path)
+        }});
 #else
         // The executor finds bwrap on PATH, which must hold nothing of the command's making.
-        const std::string path = "PATH=" + std::string(parent_of(host_.find_program("bwrap").value_or("/usr/bin/bwrap")));
+        const std::string path =
+            "PATH=" +
+            std::string(parent_of(host_.find_program("bwrap").value_or("/usr/bin/bwrap")));
         const std::string executor = find_executor(host_);
-        if (const auto [succeeded, output] = posix::run_helper({executor, "--dry-run", file_->path}, {path}); !succeeded) {
+        if (const auto [succeeded, output] =
+                posix::run_helper({executor, "--dry-run", file_->path}, {path});
+            !succeeded) {
             throw Error("MXC refuses the plan: " + join(split(output, "\n"), " "));
         }
-        return std::make_unique<MxcProcess>(posix::ChildProcess::Options{.argv = {executor, file_->path}, .environment = {path}, .blocked_signals = blocked_signals}, start_mark);
+        return std::make_unique<MxcProcess>(
+            posix::ChildProcess::Options{.argv = {executor, file_->path},
+                                         .environment = {path},
+                                         .blocked_signals = blocked_signals},
+            start_mark);
 #endif
     }
 
@@ -120,7 +141,8 @@ class Mxc final : public plugin::Backend {
 public:
     std::string probe(plugin::Host host, bool /*thorough*/) override { return find_executor(host); }
 
-    std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts) override {
+    std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,
+                                          const plugin::Verdicts& verdicts) override {
         return std::make_unique<MxcPlan>(request, host, verdicts);
     }
 };

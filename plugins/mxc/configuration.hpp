@@ -8,7 +8,8 @@ namespace cordon::mxc {
 class Configuration {
 public:
     /// `containment` is "bubblewrap", "seatbelt" or "processcontainer". Gives the verdicts.
-    Configuration(const plugin::Request& request, const plugin::Verdicts& verdicts, std::string containment);
+    Configuration(const plugin::Request& request, const plugin::Verdicts& verdicts,
+                  std::string containment);
 
     /// The command creates `start_mark` just before it runs, unless that is empty.
     [[nodiscard]] std::string json(const std::string& start_mark) const;

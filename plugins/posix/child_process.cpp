@@ -55,9 +55,11 @@ ChildProcess::ChildProcess(const Options& options) {
     ::posix_spawnattr_setsigmask(&settings.attributes, &blocked);
     ::posix_spawnattr_setflags(&settings.attributes, static_cast<short>(flags));
 
-    const int error = ::posix_spawn(&pid_, options.argv.at(0).c_str(), &settings.actions, &settings.attributes,
-                                    c_array(options.argv).data(), c_array(options.environment).data());
-    if (error != 0) throw Error("cannot start " + ticked(options.argv[0]) + ": " + error_text(error));
+    const int error =
+        ::posix_spawn(&pid_, options.argv.at(0).c_str(), &settings.actions, &settings.attributes,
+                      c_array(options.argv).data(), c_array(options.environment).data());
+    if (error != 0)
+        throw Error("cannot start " + ticked(options.argv[0]) + ": " + error_text(error));
 }
 
 ChildProcess::~ChildProcess() {

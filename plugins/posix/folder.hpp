@@ -24,7 +24,8 @@ inline std::optional<std::vector<FolderEntry>> list_folder(const std::string& pa
         FolderEntry found{entry->d_name, entry->d_type};
         if (found.name == "." || found.name == "..") continue;
         struct stat status {};
-        if (found.type == DT_UNKNOWN && ::fstatat(::dirfd(folder.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (found.type == DT_UNKNOWN &&
+            ::fstatat(::dirfd(folder.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
             found.type = static_cast<unsigned char>(IFTODT(status.st_mode));
         }
         entries.push_back(std::move(found));

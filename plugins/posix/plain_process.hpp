@@ -17,7 +17,9 @@ public:
 
     void signal(int number) override {
         // The terminal sends these to the whole foreground group, so the command has them already.
-        const bool is_from_terminal = (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH) && ::tcgetpgrp(0) == ::getpgrp();
+        const bool is_from_terminal =
+            (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH) &&
+            ::tcgetpgrp(0) == ::getpgrp();
         if (!is_from_terminal && !has_ended_) ::kill(recipient(number), number);
     }
 
@@ -25,7 +27,8 @@ public:
         const int status = child_.wait(WUNTRACED);
         if (WIFSTOPPED(status)) return {CORDON_STOPPED, WSTOPSIG(status)};
         has_ended_ = true;
-        return WIFSIGNALED(status) ? cordon_outcome{CORDON_SIGNALLED, WTERMSIG(status)} : cordon_outcome{CORDON_EXITED, WEXITSTATUS(status)};
+        return WIFSIGNALED(status) ? cordon_outcome{CORDON_SIGNALLED, WTERMSIG(status)}
+                                   : cordon_outcome{CORDON_EXITED, WEXITSTATUS(status)};
     }
 
 protected:
@@ -37,12 +40,15 @@ private:
 };
 
 /// Runs a helper to its end. Returns whether it succeeded, and all that it printed.
-inline std::pair<bool, std::string> run_helper(std::vector<std::string> argv, std::vector<std::string> environment = {}) {
+inline std::pair<bool, std::string> run_helper(std::vector<std::string> argv,
+                                               std::vector<std::string> environment = {}) {
     std::array<int, 2> ends{};
     checked(::pipe(ends.data()), "make a pipe");
     const Fd output(ends[0]);
     Fd input(ends[1]);
-    ChildProcess helper({.argv = std::move(argv), .environment = std::move(environment), .descriptors = {-1, input.get(), input.get()}});
+    ChildProcess helper({.argv = std::move(argv),
+                         .environment = std::move(environment),
+                         .descriptors = {-1, input.get(), input.get()}});
     input = Fd();
     std::string text = read_all(output.get());
     return {helper.wait() == 0, std::move(text)};

@@ -7,8 +7,8 @@ namespace {
 
 using plugin::Verdict;
 
-/// What developer tools need that no rule is about. Launch services, Apple events, the pasteboard and
-/// the keychain stay closed, as does DNS, which is a way out.
+/// What developer tools need that no rule is about. Launch services, Apple events, the pasteboard
+/// and the keychain stay closed, as does DNS, which is a way out.
 constexpr std::string_view baseline = R"((allow process-fork)
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read ipc-posix-sem ipc-posix-shm user-preference-read pseudo-tty)
@@ -30,18 +30,23 @@ constexpr std::string_view baseline = R"((allow process-fork)
 (deny system-fcntl (fcntl-command 80 110))
 )"; // The two denials are TIOCSTI, and the calls that change a file through a read-only descriptor.
 
-constexpr std::string_view keychain = R"((global-name "com.apple.SecurityServer") (global-name "com.apple.securityd")
+constexpr std::string_view keychain =
+    R"((global-name "com.apple.SecurityServer") (global-name "com.apple.securityd")
   (global-name "com.apple.securityd.xpc") (global-name "com.apple.secd") (global-name "com.apple.security.keychaind")
   (global-name "com.apple.security.agent") (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))";
 
-constexpr std::string_view reading = "file-read* file-read-metadata process-exec file-map-executable";
+constexpr std::string_view reading =
+    "file-read* file-read-metadata process-exec file-map-executable";
 constexpr std::string_view writing = "file-write*";
 constexpr std::string_view sockets = "network-outbound";
 /// Filled in when the profile is written out.
 constexpr std::string_view tagged = " (with message tag)";
 
 std::string statement(bool allows, std::string_view operations, const std::string& filter) {
-    return std::string(allows ? "(allow " : "(deny ").append(operations).append(allows ? "" : tagged) + "\n  " + filter + ")\n";
+    return std::string(allows ? "(allow " : "(deny ")
+               .append(operations)
+               .append(allows ? "" : tagged) +
+           "\n  " + filter + ")\n";
 }
 
 Filters trees_of(const std::vector<Target>& targets) {
@@ -58,35 +63,48 @@ std::vector<Action> accesses_under(const Rule& rule) {
     return actions;
 }
 
-std::string_view operations_for(Action action) { return action == Action::read ? reading : action == Action::write ? writing : sockets; }
+std::string_view operations_for(Action action) {
+    return action == Action::read ? reading : action == Action::write ? writing : sockets;
+}
 
 bool crosses_folders(const std::vector<Target>& targets) {
-    return std::ranges::any_of(targets, [](const Target& t) { return std::ranges::any_of(std::get<PathPattern>(t).names(), PathPattern::is_any_depth); });
+    return std::ranges::any_of(targets, [](const Target& t) {
+        return std::ranges::any_of(std::get<PathPattern>(t).names(), PathPattern::is_any_depth);
+    });
 }
 
 void judge_path_rule(const Rule& rule, const plugin::Verdicts& verdicts) {
     if (crosses_folders(grants(rule.effect) ? rule.except : rule.targets)) {
-        return verdicts.rule(rule, Verdict::partial, "a folder that holds a match of `**` can be moved in or out");
+        return verdicts.rule(rule, Verdict::partial,
+                             "a folder that holds a match of `**` can be moved in or out");
     }
     const bool is_exact = grants(rule.effect) && rule.except.empty();
-    verdicts.rule(rule, is_exact ? Verdict::exact : Verdict::stricter, is_exact ? "" : "the folders above a protected path cannot be made, moved or removed");
+    verdicts.rule(rule, is_exact ? Verdict::exact : Verdict::stricter,
+                  is_exact ? ""
+                           : "the folders above a protected path cannot be made, moved or removed");
 }
 
 } // namespace
 
-Profile::Profile(const plugin::Request& request, const plugin::Verdicts& verdicts) : request_(request) {
-    const std::string temp = "(subpath " + string_literal(macos_spellings(request.raw.temp_dir)[0]) + ")";
+Profile::Profile(const plugin::Request& request, const plugin::Verdicts& verdicts)
+    : request_(request) {
+    const std::string temp =
+        "(subpath " + string_literal(macos_spellings(request.raw.temp_dir)[0]) + ")";
     grants_ = statement(true, "network-bind network-inbound network-outbound", temp);
     for (const Rule& rule : request.policy().rules) {
         try {
-            !takes_paths(rule.action) ? add_other(rule, verdicts) : grants(rule.effect) ? add_grant(rule, verdicts) : add_restriction(rule, verdicts);
+            !takes_paths(rule.action) ? add_other(rule, verdicts)
+            : grants(rule.effect)     ? add_grant(rule, verdicts)
+                                      : add_restriction(rule, verdicts);
         } catch (const Error& error) {
             verdicts.rule(rule, Verdict::none, error.what());
         }
     }
     verdicts.secrets(Verdict::exact);
-    verdicts.closed_default(Verdict::stricter, "/tmp is closed, and a server inside needs `allow listen`");
-    verdicts.limit(Resource::time, Verdict::partial, "only the command itself is ended, not what it left running");
+    verdicts.closed_default(Verdict::stricter,
+                            "/tmp is closed, and a server inside needs `allow listen`");
+    verdicts.limit(Resource::time, Verdict::partial,
+                   "only the command itself is ended, not what it left running");
 }
 
 void Profile::add_grant(const Rule& rule, const plugin::Verdicts& verdicts) {
@@ -100,69 +118,94 @@ void Profile::add_grant(const Rule& rule, const plugin::Verdicts& verdicts) {
         Filters own;
         add_tree(own, pattern);
         for (const Action action : accesses_under(rule)) {
-            // A grant that opens a guard comes after the guards, so it must leave out the others itself.
+            // A grant that opens a guard comes after the guards, so it must leave out the others
+            // itself.
             Filters unwanted = except;
             bool opens = false;
             const auto weigh = [&](const Hit& hit) {
-                if (hit.rule->effect != Effect::guard || hit.is_exception || !hit.bears_on(action)) return;
+                if (hit.rule->effect != Effect::guard || hit.is_exception || !hit.bears_on(action))
+                    return;
                 const bool is_opened = lies_inside(target, *hit.target);
                 opens = opens || is_opened;
-                if (!is_opened) unwanted.push_back(all_but(trees_of({*hit.target}), trees_of(hit.rule->except)));
+                if (!is_opened)
+                    unwanted.push_back(
+                        all_but(trees_of({*hit.target}), trees_of(hit.rule->except)));
             };
             const PathIndex::Cursor cursor = rules.paths().at(pattern.root());
             std::ranges::for_each(cursor.hits, weigh);
-            PathIndex::for_each_beneath(cursor, [&](const Hit& hit, const PathIndex::Node&) { weigh(hit); });
+            PathIndex::for_each_beneath(
+                cursor, [&](const Hit& hit, const PathIndex::Node&) { weigh(hit); });
             if (opens) openings_ += statement(true, operations_for(action), all_but(own, unwanted));
         }
         plain.insert(plain.end(), own.begin(), own.end());
     }
     // Resolving a path looks at each folder on the way.
     if (!ancestors.empty()) grants_ += statement(true, "file-read-metadata", any_of(ancestors));
-    for (const Action action : accesses_under(rule)) grants_ += statement(true, operations_for(action), all_but(plain, except));
+    for (const Action action : accesses_under(rule))
+        grants_ += statement(true, operations_for(action), all_but(plain, except));
 
     Filters above_exceptions;
-    for (const Target& target : rule.except) add_ancestors(above_exceptions, std::get<PathPattern>(target));
-    if (!above_exceptions.empty()) denials_ += statement(false, "file-write-unlink file-write-create", any_of(above_exceptions));
+    for (const Target& target : rule.except)
+        add_ancestors(above_exceptions, std::get<PathPattern>(target));
+    if (!above_exceptions.empty())
+        denials_ +=
+            statement(false, "file-write-unlink file-write-create", any_of(above_exceptions));
     judge_path_rule(rule, verdicts);
 }
 
 void Profile::add_restriction(const Rule& rule, const plugin::Verdicts& verdicts) {
     const Filters except = trees_of(rule.except);
     for (const Action action : accesses_under(rule)) {
-        (rule.effect == Effect::deny ? denials_ : guards_) += statement(false, operations_for(action), all_but(trees_of(rule.targets), except));
+        (rule.effect == Effect::deny ? denials_ : guards_) +=
+            statement(false, operations_for(action), all_but(trees_of(rule.targets), except));
     }
-    // Moving a folder above a protected path would carry it out of the rule, or put another in its place.
+    // Moving a folder above a protected path would carry it out of the rule, or put another in its
+    // place.
     Filters ancestors;
-    for (const Target& target : rule.targets) add_ancestors(ancestors, std::get<PathPattern>(target));
-    if (!ancestors.empty()) denials_ += statement(false, "file-write-unlink file-write-create", all_but(ancestors, except));
+    for (const Target& target : rule.targets)
+        add_ancestors(ancestors, std::get<PathPattern>(target));
+    if (!ancestors.empty())
+        denials_ +=
+            statement(false, "file-write-unlink file-write-create", all_but(ancestors, except));
     judge_path_rule(rule, verdicts);
 }
 
 void Profile::add_other(const Rule& rule, const plugin::Verdicts& verdicts) {
     const Evaluator& rules = request_.evaluator();
-    if (rule.action == Action::git_config) return verdicts.rule(rule, Verdict::stricter, "git's config is guarded as a whole");
+    if (rule.action == Action::git_config)
+        return verdicts.rule(rule, Verdict::stricter, "git's config is guarded as a whole");
     if (!grants(rule.effect)) return verdicts.rule(rule, Verdict::exact);
-    if (rule.action == Action::connect) return verdicts.rule(rule, Verdict::stricter, "only for programs that use the proxy variables");
+    if (rule.action == Action::connect)
+        return verdicts.rule(rule, Verdict::stricter,
+                             "only for programs that use the proxy variables");
     if (rule.action == Action::keychain) {
-        if (rules.allows(Action::keychain, "")) grants_ += statement(true, "mach-lookup", std::string(keychain));
+        if (rules.allows(Action::keychain, ""))
+            grants_ += statement(true, "mach-lookup", std::string(keychain));
         return verdicts.rule(rule, Verdict::exact);
     }
     constexpr unsigned most_ports = 64;
     for (const Target& target : rule.targets) {
         const auto ports = std::get<PortRange>(target);
-        for (unsigned port = ports.first; port <= ports.last && port < ports.first + most_ports; ++port) {
-            if (!rules.decide({Action::listen, "", static_cast<std::uint16_t>(port)}).allowed()) continue;
-            grants_ += statement(true, "network-bind network-inbound", "(local tcp \"localhost:" + std::to_string(port) + "\")");
+        for (unsigned port = ports.first; port <= ports.last && port < ports.first + most_ports;
+             ++port) {
+            if (!rules.decide({Action::listen, "", static_cast<std::uint16_t>(port)}).allowed())
+                continue;
+            grants_ += statement(true, "network-bind network-inbound",
+                                 "(local tcp \"localhost:" + std::to_string(port) + "\")");
         }
     }
-    verdicts.rule(rule, Verdict::partial, "a server cannot be kept to loopback or to its port; of a range, only the first 64 ports are opened");
+    verdicts.rule(rule, Verdict::partial,
+                  "a server cannot be kept to loopback or to its port; of a range, only the first "
+                  "64 ports are opened");
 }
 
 std::string Profile::text(std::uint16_t proxy_port, const std::string& tag) const {
     // No `local ip` filter here: on an outbound rule it would admit every destination.
-    const std::string proxy = statement(true, sockets, "(remote tcp \"localhost:" + std::to_string(proxy_port) + "\")");
-    return "(version 1)\n(define tag " + string_literal(tag) + ")\n(deny default" + std::string(tagged) + ")\n" + std::string(baseline) + proxy +
-           grants_ + guards_ + openings_ + denials_;
+    const std::string proxy =
+        statement(true, sockets, "(remote tcp \"localhost:" + std::to_string(proxy_port) + "\")");
+    return "(version 1)\n(define tag " + string_literal(tag) + ")\n(deny default" +
+           std::string(tagged) + ")\n" + std::string(baseline) + proxy + grants_ + guards_ +
+           openings_ + denials_;
 }
 
 } // namespace cordon::seatbelt

@@ -11,7 +11,9 @@ public:
     Reply& operator=(const Reply&) = delete;
 
     [[nodiscard]] const cordon_reply* raw() const { return &table_; }
-    [[nodiscard]] Error error() const { return Error(cause_.empty() ? "it failed without saying why" : cause_, fix_); }
+    [[nodiscard]] Error error() const {
+        return Error(cause_.empty() ? "it failed without saying why" : cause_, fix_);
+    }
 
     std::string text;
 
@@ -24,11 +26,15 @@ private:
         self(context).fix_ = printable(given(fix));
     }
 
-    static void write(void* context, const char* text) noexcept { self(context).text += given(text); }
+    static void write(void* context, const char* text) noexcept {
+        self(context).text += given(text);
+    }
 
     static void verdict(void* context, std::size_t rule, int level, const char* note) noexcept {
         auto* verdicts = self(context).verdicts_;
-        if (verdicts == nullptr || rule >= verdicts->size() || level < CORDON_NONE || level > CORDON_EXACT) return;
+        if (verdicts == nullptr || rule >= verdicts->size() || level < CORDON_NONE ||
+            level > CORDON_EXACT)
+            return;
         (*verdicts)[rule].level = level;
         (*verdicts)[rule].note = printable(given(note));
     }
@@ -41,11 +47,14 @@ private:
 
 } // namespace
 
-std::string RuleVerdict::word() const { return std::array{"none", "partial", "stricter", "exact"}.at(static_cast<std::size_t>(level)); }
+std::string RuleVerdict::word() const {
+    return std::array{"none", "partial", "stricter", "exact"}.at(static_cast<std::size_t>(level));
+}
 
 Backend::Backend(Manifest manifest, Context& context, RunServices* run)
-    : manifest_(std::move(manifest)), table_(load_backend(manifest_)), services_(context, manifest_.name, run),
-      plan_(nullptr, table_.release_plan), process_(nullptr, table_.release_process) {}
+    : manifest_(std::move(manifest)), table_(load_backend(manifest_)),
+      services_(context, manifest_.name, run), plan_(nullptr, table_.release_plan),
+      process_(nullptr, table_.release_process) {}
 
 std::string Backend::probe(bool thorough) {
     Reply reply;
@@ -55,7 +64,8 @@ std::string Backend::probe(bool thorough) {
 
 const std::vector<RuleVerdict>& Backend::compile(const BackendRequest& request) {
     verdicts_.clear();
-    for (const Origin* origin : request.origins()) verdicts_.push_back({origin, CORDON_NONE, "the backend does not know this kind of rule"});
+    for (const Origin* origin : request.origins())
+        verdicts_.push_back({origin, CORDON_NONE, "the backend does not know this kind of rule"});
     Reply reply(&verdicts_);
     plan_.reset(table_.compile(&request.raw(), &services_.raw(), reply.raw()));
     if (!plan_) throw reply.error();
@@ -79,17 +89,21 @@ void Backend::require_enforceable() const {
     bool is_tolerable = true;
     for (const RuleVerdict& verdict : verdicts_) {
         if (verdict.is_acceptable) continue;
-        is_tolerable = is_tolerable && verdict.level == CORDON_PARTIAL && verdict.origin->layer != Layer::organisation;
+        is_tolerable = is_tolerable && verdict.level == CORDON_PARTIAL &&
+                       verdict.origin->layer != Layer::organisation;
         if (++count > most_shown) continue;
         const std::string& statement = verdict.origin->statement;
-        lines += fmt::format("\n    {}: {}{}\n      {}: {}", printable(verdict.origin->place()), printable(statement.substr(0, 70)),
+        lines += fmt::format("\n    {}: {}{}\n      {}: {}", printable(verdict.origin->place()),
+                             printable(statement.substr(0, 70)),
                              statement.size() > 70 ? " ..." : "", verdict.word(), verdict.note);
     }
     if (count == 0) return;
     if (count > most_shown) lines += fmt::format("\n    and {} more", count - most_shown);
     throw Error("it cannot hold these rules:" + lines,
                 std::string("use another backend, or change those rules") +
-                    (is_tolerable ? ", or accept what is missing with `tolerate partial on " + name() + "`" : ""));
+                    (is_tolerable
+                         ? ", or accept what is missing with `tolerate partial on " + name() + "`"
+                         : ""));
 }
 
 void Backend::launch(std::uint64_t blocked_signals) {
@@ -111,9 +125,12 @@ Paths permitted_plugin_folders(const Context& context) {
     return is_barred ? Paths{} : context.settings.plugin_folders;
 }
 
-std::vector<Manifest> candidate_backends(Context& context, const std::string& named, std::vector<Manifest> manifests) {
+std::vector<Manifest> candidate_backends(Context& context, const std::string& named,
+                                         std::vector<Manifest> manifests) {
     if (manifests.empty()) manifests = find_backends(permitted_plugin_folders(context));
-    if (manifests.empty()) throw Error("there is no backend in " + ticked(installed_plugin_folder()), "reinstall Cordon");
+    if (manifests.empty())
+        throw Error("there is no backend in " + ticked(installed_plugin_folder()),
+                    "reinstall Cordon");
     const auto& requirements = context.layers().binding.backend_requirements;
     const std::string& wanted = named.empty() ? context.settings.backend : named;
     if (!wanted.empty() && std::ranges::count(manifests, wanted, &Manifest::name) == 0) {
@@ -123,12 +140,16 @@ std::vector<Manifest> candidate_backends(Context& context, const std::string& na
     }
     std::erase_if(manifests, [&](const Manifest& manifest) {
         if (!wanted.empty()) return manifest.name != wanted;
-        return !manifest.runs_here() || (manifest.priority <= 0 && manifest.problem.empty() && requirements.empty());
+        return !manifest.runs_here() ||
+               (manifest.priority <= 0 && manifest.problem.empty() && requirements.empty());
     });
     for (const BackendRequirement& requirement : requirements) {
-        std::erase_if(manifests, [&](const Manifest& manifest) { return std::ranges::count(requirement.names, manifest.name) == 0; });
+        std::erase_if(manifests, [&](const Manifest& manifest) {
+            return std::ranges::count(requirement.names, manifest.name) == 0;
+        });
         if (!manifests.empty()) continue;
-        throw Error(printable(requirement.origin.place()) + " requires the backend " + printable(join(requirement.names, " or ")),
+        throw Error(printable(requirement.origin.place()) + " requires the backend " +
+                        printable(join(requirement.names, " or ")),
                     wanted.empty() ? "see `cordon status`" : ticked(wanted) + " was asked for");
     }
     return manifests;

@@ -32,7 +32,9 @@ public:
 
     void launch(std::uint64_t blocked_signals);
     void signal(int number) const { table_.signal(process_.get(), number); }
-    bool pause(bool paused) const { return table_.pause != nullptr && table_.pause(process_.get(), paused ? 1 : 0) != 0; } // NOLINT(*-nodiscard)
+    bool pause(bool paused) const {
+        return table_.pause != nullptr && table_.pause(process_.get(), paused ? 1 : 0) != 0;
+    } // NOLINT(*-nodiscard)
     cordon_outcome wait();
     void release_process() { process_.reset(); }
 
@@ -49,6 +51,7 @@ private:
 Paths permitted_plugin_folders(const Context& context);
 /// The named backend, else the configured one, else all that may be chosen, best first. Throws if
 /// `require backend` leaves none. `manifests` spares the search.
-std::vector<Manifest> candidate_backends(Context& context, const std::string& named, std::vector<Manifest> manifests = {});
+std::vector<Manifest> candidate_backends(Context& context, const std::string& named,
+                                         std::vector<Manifest> manifests = {});
 
 } // namespace cordon

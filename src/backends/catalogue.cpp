@@ -16,13 +16,15 @@ Manifest read_manifest(const std::string& folder, const std::string& file) {
         const toml::table document = parse_toml(os::read_file(path), path);
         const TomlReader table(document, path);
         if (const auto abi = table.required<std::int64_t>("abi"); abi != CORDON_ABI_VERSION) {
-            throw table.error("abi", "is " + std::to_string(abi) + ", and this Cordon speaks " + std::to_string(CORDON_ABI_VERSION));
+            throw table.error("abi", "is " + std::to_string(abi) + ", and this Cordon speaks " +
+                                         std::to_string(CORDON_ABI_VERSION));
         }
         manifest.description = table.get<std::string>("description").value_or("");
         manifest.priority = table.get<std::int64_t>("priority").value_or(0);
         manifest.systems = table.strings("systems").value_or(std::vector<std::string>{});
         const auto library = table.required<std::string>("library");
-        if (library.find_first_of("/\\") != std::string::npos) throw table.error("library", "must be a file beside the manifest");
+        if (library.find_first_of("/\\") != std::string::npos)
+            throw table.error("library", "must be a file beside the manifest");
         manifest.library = join_path(folder, library);
     } catch (const Error& error) {
         manifest.problem = error.what();
@@ -32,7 +34,9 @@ Manifest read_manifest(const std::string& folder, const std::string& file) {
 
 } // namespace
 
-bool Manifest::runs_here() const { return systems.empty() || std::ranges::count(systems, word_for(os::current_system())) > 0; }
+bool Manifest::runs_here() const {
+    return systems.empty() || std::ranges::count(systems, word_for(os::current_system())) > 0;
+}
 
 std::vector<Manifest> find_backends(const Paths& extra_folders) {
     Paths folders{installed_plugin_folder()};
@@ -42,7 +46,8 @@ std::vector<Manifest> find_backends(const Paths& extra_folders) {
         for (const std::string& file : os::names_in(folder)) {
             if (!file.ends_with(".toml")) continue;
             Manifest manifest = read_manifest(folder, file);
-            if (std::ranges::count(manifests, manifest.name, &Manifest::name) == 0) manifests.push_back(std::move(manifest));
+            if (std::ranges::count(manifests, manifest.name, &Manifest::name) == 0)
+                manifests.push_back(std::move(manifest));
         }
     }
     std::ranges::stable_sort(manifests, std::greater(), &Manifest::priority);
@@ -50,27 +55,37 @@ std::vector<Manifest> find_backends(const Paths& extra_folders) {
 }
 
 std::future<std::vector<Manifest>> warm_up_backends(Paths extra_folders, std::string wanted) {
-    return std::async(std::launch::async, [folders = std::move(extra_folders), wanted = std::move(wanted)] {
+    return std::async(std::launch::async, [folders = std::move(extra_folders),
+                                           wanted = std::move(wanted)] {
         std::vector<Manifest> manifests = find_backends(folders);
-        const auto likely = std::ranges::find_if(manifests, [&](const Manifest& m) { return m.runs_here() && (wanted.empty() || m.name == wanted); });
+        const auto likely = std::ranges::find_if(manifests, [&](const Manifest& m) {
+            return m.runs_here() && (wanted.empty() || m.name == wanted);
+        });
         try {
-            const auto warm_up = likely != manifests.end() ? load_backend(*likely).warm_up : nullptr;
+            const auto warm_up =
+                likely != manifests.end() ? load_backend(*likely).warm_up : nullptr;
             if (warm_up != nullptr) warm_up();
-        } catch (const Error&) { // NOLINT(*-empty-catch): it is reported when the backend's turn comes.
+        } catch (
+            const Error&) { // NOLINT(*-empty-catch): it is reported when the backend's turn comes.
         }
         return manifests;
     });
 }
 
 const cordon_backend& load_backend(const Manifest& manifest) {
-    if (!manifest.problem.empty()) throw Error(manifest.problem, "install a version of the plugin made for this Cordon");
-    const auto& backend = *static_cast<const cordon_backend*>(load_symbol(manifest.library, CORDON_BACKEND_SYMBOL));
+    if (!manifest.problem.empty())
+        throw Error(manifest.problem, "install a version of the plugin made for this Cordon");
+    const auto& backend =
+        *static_cast<const cordon_backend*>(load_symbol(manifest.library, CORDON_BACKEND_SYMBOL));
     if (backend.size < sizeof(cordon_backend) || backend.abi_version != CORDON_ABI_VERSION) {
-        throw Error(ticked(manifest.library) + " was built for plugin interface " + std::to_string(backend.abi_version) +
-                        ", and this Cordon speaks " + std::to_string(CORDON_ABI_VERSION), "rebuild the plugin");
+        throw Error(ticked(manifest.library) + " was built for plugin interface " +
+                        std::to_string(backend.abi_version) + ", and this Cordon speaks " +
+                        std::to_string(CORDON_ABI_VERSION),
+                    "rebuild the plugin");
     }
-    if (backend.probe == nullptr || backend.compile == nullptr || backend.describe == nullptr || backend.release_plan == nullptr ||
-        backend.launch == nullptr || backend.signal == nullptr || backend.wait == nullptr || backend.release_process == nullptr) {
+    if (backend.probe == nullptr || backend.compile == nullptr || backend.describe == nullptr ||
+        backend.release_plan == nullptr || backend.launch == nullptr || backend.signal == nullptr ||
+        backend.wait == nullptr || backend.release_process == nullptr) {
         throw Error(ticked(manifest.library) + " leaves out a function that every backend needs");
     }
     return backend;

@@ -4,12 +4,16 @@ namespace cordon {
 namespace {
 
 /// Cordon holds these itself, before any backend is involved.
-bool is_for_backend(const Rule& rule) { return rule.action != Action::env && rule.action != Action::secret && rule.action != Action::bypass; }
+bool is_for_backend(const Rule& rule) {
+    return rule.action != Action::env && rule.action != Action::secret &&
+           rule.action != Action::bypass;
+}
 
 } // namespace
 
 BackendRequest::BackendRequest(Context& context, const CommandSpec& command)
-    : default_origin_{"<builtin>", 0, "refuse whatever is not granted", Layer::builtin, false, context.layers().binding.tolerated_by_all} {
+    : default_origin_{"<builtin>",    0,     "refuse whatever is not granted",
+                      Layer::builtin, false, context.layers().binding.tolerated_by_all} {
     add_rules(context.evaluator());
     for (const Limit& limit : context.policy().limits) {
         add("limit", words<Resource>.at(static_cast<std::size_t>(limit.resource)), limit.origin);
@@ -23,7 +27,8 @@ BackendRequest::BackendRequest(Context& context, const CommandSpec& command)
     add("default", "deny", default_origin_);
 
     std::vector<std::string> variables;
-    for (const auto& [name, value] : command.environment) variables.push_back((name + "=").append(value));
+    for (const auto& [name, value] : command.environment)
+        variables.push_back((name + "=").append(value));
     const Places& places = context.places;
     raw_ = {.size = sizeof raw_,
             .rules = rules_.data(),
@@ -51,7 +56,8 @@ std::vector<cordon_target>& BackendRequest::convert(const std::vector<Target>& t
     auto& converted = targets_.emplace_back();
     for (const Target& target : targets) {
         const auto* path = std::get_if<PathPattern>(&target);
-        converted.push_back({keep(text_of(target)), path != nullptr ? keep(path->root()) : "", path != nullptr ? keep(path->tail()) : "", nullptr, 0});
+        converted.push_back({keep(text_of(target)), path != nullptr ? keep(path->root()) : "",
+                             path != nullptr ? keep(path->tail()) : "", nullptr, 0});
     }
     return converted;
 }
@@ -59,25 +65,30 @@ std::vector<cordon_target>& BackendRequest::convert(const std::vector<Target>& t
 /// The words are string literals, so they end with a zero byte.
 void BackendRequest::add(std::string_view effect, std::string_view action, const Origin& origin) {
     const char* layer = words<Layer>.at(static_cast<std::size_t>(origin.layer)).data();
-    rules_.push_back({effect.data(), action.data(), nullptr, 0, nullptr, 0, 0, layer, origin.is_standard ? 1 : 0});
+    rules_.push_back({effect.data(), action.data(), nullptr, 0, nullptr, 0, 0, layer,
+                      origin.is_standard ? 1 : 0});
     origins_.push_back(&origin);
 }
 
 void BackendRequest::add_rules(const Evaluator& evaluator) {
     const std::vector<Rule>& rules = evaluator.policy().rules;
     std::vector<std::size_t> index_in_request;
-    for (std::size_t next = 0; const Rule& rule : rules) index_in_request.push_back(is_for_backend(rule) ? next++ : 0);
+    for (std::size_t next = 0; const Rule& rule : rules)
+        index_in_request.push_back(is_for_backend(rule) ? next++ : 0);
 
     for (const Rule& rule : rules) {
         if (!is_for_backend(rule)) continue;
-        add(words<Effect>.at(static_cast<std::size_t>(rule.effect)), words<Action>.at(static_cast<std::size_t>(rule.action)), rule.origin);
+        add(words<Effect>.at(static_cast<std::size_t>(rule.effect)),
+            words<Action>.at(static_cast<std::size_t>(rule.action)), rule.origin);
         std::vector<cordon_target>& targets = convert(rule.targets);
         for (std::size_t i = 0; grants(rule.effect) && i < targets.size(); ++i) {
             const Hits guards = evaluator.guards_opened_by(rule, rule.targets[i]);
             if (guards.empty()) continue;
             auto& opened = references_.emplace_back();
             for (const Hit& guard : guards) {
-                opened.push_back({index_in_request[evaluator.index_of(*guard.rule)], static_cast<std::size_t>(guard.target - guard.rule->targets.data())});
+                opened.push_back(
+                    {index_in_request[evaluator.index_of(*guard.rule)],
+                     static_cast<std::size_t>(guard.target - guard.rule->targets.data())});
             }
             targets[i].opens = opened.data();
             targets[i].open_count = opened.size();

@@ -36,22 +36,31 @@ struct HostServices::Callbacks {
         return guarded<const char*>(context, nullptr, [&](HostServices& self) -> const char* {
             const auto& tables = self.context_.settings.of_backend;
             const auto table = tables.find(self.backend_);
-            return table != tables.end() && table->second.contains(key) ? table->second.at(key).c_str() : nullptr;
+            return table != tables.end() && table->second.contains(key)
+                       ? table->second.at(key).c_str()
+                       : nullptr;
         });
     }
 
-    static Access access_from(const char* action, const char* target) { return Access::parse(from_word<Action>(action).value(), target); }
+    static Access access_from(const char* action, const char* target) {
+        return Access::parse(from_word<Action>(action).value(), target);
+    }
 
     static int decide(void* context, const char* action, const char* target) noexcept {
         return guarded<int>(context, CORDON_DENY, [&](HostServices& self) {
-            const Effect outcome = self.context_.evaluator().decide(access_from(action, target)).outcome();
-            return outcome == Effect::allow ? CORDON_ALLOW : outcome == Effect::ask ? CORDON_ASK : CORDON_DENY;
+            const Effect outcome =
+                self.context_.evaluator().decide(access_from(action, target)).outcome();
+            return outcome == Effect::allow ? CORDON_ALLOW
+                   : outcome == Effect::ask ? CORDON_ASK
+                                            : CORDON_DENY;
         });
     }
 
     static void report_refusal(void* context, const char* action, const char* target) noexcept {
         in_run(context, [&](RunServices& run) {
-            std::string_view(action) == "processes" ? run.record_process_limit() : run.record_refusal(access_from(action, target));
+            std::string_view(action) == "processes"
+                ? run.record_process_limit()
+                : run.record_refusal(access_from(action, target));
         });
     }
 
@@ -59,12 +68,13 @@ struct HostServices::Callbacks {
         return in_run(context, [](RunServices& run) { run.prepare_temp(); }) ? 0 : 1;
     }
 
-    static void connect(void* context, const std::uint8_t* bytes, std::uint16_t port, std::uint32_t patience_ms, cordon_connect_done done,
-                        void* user) noexcept {
+    static void connect(void* context, const std::uint8_t* bytes, std::uint16_t port,
+                        std::uint32_t patience_ms, cordon_connect_done done, void* user) noexcept {
         Address address;
         std::copy_n(bytes, address.bytes.size(), address.bytes.begin());
         const bool is_taken = in_run(context, [&](RunServices& run) {
-            run.gateway().connect(address, port, std::chrono::milliseconds(patience_ms), [=](int result) { return done(user, result); });
+            run.gateway().connect(address, port, std::chrono::milliseconds(patience_ms),
+                                  [=](int result) { return done(user, result); });
         });
         if (!is_taken) done(user, CORDON_UNREACHABLE);
     }
@@ -84,7 +94,8 @@ struct HostServices::Callbacks {
             const Gateway::Proxy proxy = run.gateway().open_proxy();
             const std::scoped_lock lock(self.mutex_);
             self.proxy_variables_.clear();
-            for (const std::string& variable : proxy.variables) self.proxy_variables_.push_back(self.keep(variable));
+            for (const std::string& variable : proxy.variables)
+                self.proxy_variables_.push_back(self.keep(variable));
             self.proxy_variables_.push_back(nullptr);
             *variables = self.proxy_variables_.data();
             port = proxy.port;
@@ -94,10 +105,16 @@ struct HostServices::Callbacks {
 };
 
 HostServices::HostServices(Context& context, std::string backend, RunServices* run)
-    : context_(context), backend_(std::move(backend)), run_(run),
-      table_{sizeof table_, this, Callbacks::find_program, Callbacks::setting, Callbacks::decide, Callbacks::report_refusal,
-             Callbacks::prepare_temp, Callbacks::connect, Callbacks::relay, Callbacks::serve_dns, Callbacks::open_proxy} {}
+    : context_(context), backend_(std::move(backend)),
+      run_(run), table_{sizeof table_,           this,
+                        Callbacks::find_program, Callbacks::setting,
+                        Callbacks::decide,       Callbacks::report_refusal,
+                        Callbacks::prepare_temp, Callbacks::connect,
+                        Callbacks::relay,        Callbacks::serve_dns,
+                        Callbacks::open_proxy} {}
 
-const char* HostServices::keep(const std::optional<std::string>& text) { return text ? strings_.emplace_back(*text).c_str() : nullptr; }
+const char* HostServices::keep(const std::optional<std::string>& text) {
+    return text ? strings_.emplace_back(*text).c_str() : nullptr;
+}
 
 } // namespace cordon

@@ -12,51 +12,72 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
     parser.footer(command.details);
     for (const cli::Option& option : command.options) {
         const auto apply = [&invocation, &option](const std::string& value) {
-            if (option.value != nullptr && value.empty() && std::string_view(option.name) != "-c") throw CLI::ValidationError(option.name, "it is empty");
-            option.apply != nullptr ? option.apply(invocation, value) : void(invocation.switches.insert(option.name + 2));
+            if (option.value != nullptr && value.empty() && std::string_view(option.name) != "-c")
+                throw CLI::ValidationError(option.name, "it is empty");
+            option.apply != nullptr ? option.apply(invocation, value)
+                                    : void(invocation.switches.insert(option.name + 2));
         };
         if (option.value == nullptr) {
-            parser.add_flag_callback(option.name, [apply] { apply(""); }, option.help)->group(*option.help == '\0' ? "" : "Options");
+            parser
+                .add_flag_callback(
+                    option.name, [apply] { apply(""); }, option.help)
+                ->group(*option.help == '\0' ? "" : "Options");
             continue;
         }
-        CLI::Option* added = parser.add_option(option.name)->description(option.help)->type_name(option.value)->each(apply);
-        if (std::string_view(option.help).ends_with("may be repeated")) added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        CLI::Option* added = parser.add_option(option.name)
+                                 ->description(option.help)
+                                 ->type_name(option.value)
+                                 ->each(apply);
+        if (std::string_view(option.help).ends_with("may be repeated"))
+            added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
     // Operands are taken as extras, because CLI11 would split a positional such as `[a,b]`.
     parser.allow_extras();
 }
 
-void take_operands(const cli::Command& command, std::vector<std::string> extras, std::vector<std::string> after_dashes, Invocation& invocation) {
-    const std::string usage = fmt::format("usage: cordon {} [OPTIONS] {}", command.name, command.operands);
-    if (!extras.empty() && extras[0].starts_with('-') && extras[0] != "-") throw Error("unknown option " + ticked(extras[0]), "see `cordon " + std::string(command.name) + " --help`");
-    const bool takes_command = std::string_view(command.operands).find("-- COMMAND") != std::string_view::npos;
+void take_operands(const cli::Command& command, std::vector<std::string> extras,
+                   std::vector<std::string> after_dashes, Invocation& invocation) {
+    const std::string usage =
+        fmt::format("usage: cordon {} [OPTIONS] {}", command.name, command.operands);
+    if (!extras.empty() && extras[0].starts_with('-') && extras[0] != "-")
+        throw Error("unknown option " + ticked(extras[0]),
+                    "see `cordon " + std::string(command.name) + " --help`");
+    const bool takes_command =
+        std::string_view(command.operands).find("-- COMMAND") != std::string_view::npos;
     for (const std::string& extra : extras) {
-        if (!takes_command && extra.starts_with("--")) throw Error("unknown option " + ticked(extra), usage);
+        if (!takes_command && extra.starts_with("--"))
+            throw Error("unknown option " + ticked(extra), usage);
     }
     extras.insert(extras.end(), after_dashes.begin(), after_dashes.end());
     if (takes_command && !extras.empty()) {
-        if (!invocation.command.empty()) throw Error("`-c` takes the whole line as one argument", "put quotes around it");
+        if (!invocation.command.empty())
+            throw Error("`-c` takes the whole line as one argument", "put quotes around it");
         invocation.command = std::move(extras);
     } else {
-        if (extras.size() < command.least_operands || extras.size() > command.most_operands) throw Error("wrong number of arguments", usage);
+        if (extras.size() < command.least_operands || extras.size() > command.most_operands)
+            throw Error("wrong number of arguments", usage);
         invocation.operands = std::move(extras);
     }
 }
 
 /// Where the confined command starts: after `--`, or at the first word that is no option or value.
 std::size_t end_of_options(const cli::Command& command, const std::vector<std::string>& arguments) {
-    const bool takes_command = std::string_view(command.operands).find("-- COMMAND") != std::string_view::npos;
+    const bool takes_command =
+        std::string_view(command.operands).find("-- COMMAND") != std::string_view::npos;
     for (std::size_t i = 1; i < arguments.size(); ++i) {
         if (arguments[i] == "--" || (takes_command && !arguments[i].starts_with('-'))) return i;
-        const auto option = std::ranges::find(command.options, std::string_view(arguments[i]), &cli::Option::name);
+        const auto option =
+            std::ranges::find(command.options, std::string_view(arguments[i]), &cli::Option::name);
         if (option != command.options.end() && option->value != nullptr) ++i;
     }
     return arguments.size();
 }
 
 std::string overview() {
-    std::string text = "Runs a command inside the operating system's own confinement, under a policy.\n\nUsage: cordon COMMAND [OPTIONS]\n\n";
-    for (const cli::Command& command : cli::all_commands()) text += fmt::format("  {:<13}{}\n", command.name, command.summary);
+    std::string text = "Runs a command inside the operating system's own confinement, under a "
+                       "policy.\n\nUsage: cordon COMMAND [OPTIONS]\n\n";
+    for (const cli::Command& command : cli::all_commands())
+        text += fmt::format("  {:<13}{}\n", command.name, command.summary);
     return text + "\n`cordon COMMAND --help` says more. Start with: cordon run -- make test\n";
 }
 
@@ -64,8 +85,10 @@ std::string overview() {
 
 void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& parsed) {
     const std::string first = arguments.empty() ? "" : arguments[0];
-    if (first.empty() || first == "--help" || first == "-h" || first == "help" || first == "--version") {
-        fmt::print(first.empty() ? stderr : stdout, "{}", first == "--version" ? fmt::format("cordon {}\n", build::version) : overview());
+    if (first.empty() || first == "--help" || first == "-h" || first == "help" ||
+        first == "--version") {
+        fmt::print(first.empty() ? stderr : stdout, "{}",
+                   first == "--version" ? fmt::format("cordon {}\n", build::version) : overview());
         parsed.status = first.empty() ? 2 : 0;
         return;
     }
@@ -78,15 +101,18 @@ void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& p
     }
     parsed.status = command->failure_status;
 
-    const auto split_at = arguments.begin() + static_cast<std::ptrdiff_t>(end_of_options(*command, arguments));
-    std::vector<std::string> rest(split_at + (split_at != arguments.end() && *split_at == "--" ? 1 : 0), arguments.end());
+    const auto split_at =
+        arguments.begin() + static_cast<std::ptrdiff_t>(end_of_options(*command, arguments));
+    std::vector<std::string> rest(
+        split_at + (split_at != arguments.end() && *split_at == "--" ? 1 : 0), arguments.end());
     std::vector<std::string> options(std::make_reverse_iterator(split_at), arguments.rend() - 1);
     CLI::App parser(command->summary, "cordon " + first);
     declare(parser, *command, parsed.invocation);
     try {
         parser.parse(options);
     } catch (const CLI::CallForHelp&) {
-        fmt::print("{}", replace_all(parser.help(), "[OPTIONS]", std::string("[OPTIONS] ") + command->operands));
+        fmt::print("{}", replace_all(parser.help(), "[OPTIONS]",
+                                     std::string("[OPTIONS] ") + command->operands));
         parsed.status = 0;
         return;
     } catch (const CLI::ParseError& error) {

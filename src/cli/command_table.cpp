@@ -8,16 +8,24 @@ namespace {
 using Text = const std::string&;
 constexpr std::size_t many = 100'000;
 
-constexpr Option json{"--json", nullptr, "Print JSON", [](Invocation& i, Text) { i.format = "json"; }};
-constexpr Option backend{"--backend", "NAME", "Use this backend; `cordon status` lists them", [](Invocation& i, Text v) { i.backend = v; }};
-constexpr Option shell_line{"-c", "LINE", "Run a shell line", [](Invocation& i, Text v) { i.command = os::shell_command(v); }};
+constexpr Option json{"--json", nullptr, "Print JSON",
+                      [](Invocation& i, Text) { i.format = "json"; }};
+constexpr Option backend{"--backend", "NAME", "Use this backend; `cordon status` lists them",
+                         [](Invocation& i, Text v) { i.backend = v; }};
+constexpr Option shell_line{"-c", "LINE", "Run a shell line",
+                            [](Invocation& i, Text v) { i.command = os::shell_command(v); }};
 
 std::vector<Option> with_policy(std::vector<Option> options) {
-    options.insert(options.end(),
-                   {{"--policy", "FILE", "Use this policy in place of the nearest policy.cordon", [](Invocation& i, Text v) { i.policy.policy = v; }},
-                    {"--rule", "STATEMENT", "Add a statement; may be repeated", [](Invocation& i, Text v) { i.policy.rules.push_back(v); }},
-                    {"--workspace", "DIR", "The folder that relative paths in rules start from", [](Invocation& i, Text v) { i.policy.workspace = v; }},
-                    {"--read-only", nullptr, "Deny writing to all but $TMP, $CACHE and the standard devices", [](Invocation& i, Text) { i.policy.read_only = true; }}});
+    options.insert(
+        options.end(),
+        {{"--policy", "FILE", "Use this policy in place of the nearest policy.cordon",
+          [](Invocation& i, Text v) { i.policy.policy = v; }},
+         {"--rule", "STATEMENT", "Add a statement; may be repeated",
+          [](Invocation& i, Text v) { i.policy.rules.push_back(v); }},
+         {"--workspace", "DIR", "The folder that relative paths in rules start from",
+          [](Invocation& i, Text v) { i.policy.workspace = v; }},
+         {"--read-only", nullptr, "Deny writing to all but $TMP, $CACHE and the standard devices",
+          [](Invocation& i, Text) { i.policy.read_only = true; }}});
     return options;
 }
 
@@ -26,34 +34,65 @@ std::vector<Option> with_policy(std::vector<Option> options) {
 const std::vector<Command>& all_commands() {
     static const std::vector<Command> table{
         {"run", "Run a command confined", commands::run, "-- COMMAND...", 0, 0,
-         with_policy({shell_line, backend,
-                      {"--report", "FILE", "Write each refusal there, as JSON Lines", [](Invocation& i, Text v) { i.report = v; }},
-                      {"--session", "ID", "Share $TMP and servers with the other runs of this session", [](Invocation& i, Text v) { i.policy.session = v; }},
-                      {"--bypass", nullptr, "Drop all but the organisation's rules, once a person confirms", [](Invocation& i, Text) { i.policy.bypass = true; }}}),
-         "Exits as the command does; 124 at the time limit; 125 if Cordon refused or failed.\nExample: cordon run --rule 'use registries/npm' -- npm install", 125},
-        {"check", "Find errors, weak rules and failed `expect` lines", commands::check, "[FILE...]", 0, many,
-         with_policy({json, {"--sarif", nullptr, "Print SARIF", [](Invocation& i, Text) { i.format = "sarif"; }},
-                      {"--strict", nullptr, "Fail on warnings too"}, {"--managed", nullptr, "Check the files as an organisation's"}}),
+         with_policy(
+             {shell_line,
+              backend,
+              {"--report", "FILE", "Write each refusal there, as JSON Lines",
+               [](Invocation& i, Text v) { i.report = v; }},
+              {"--session", "ID", "Share $TMP and servers with the other runs of this session",
+               [](Invocation& i, Text v) { i.policy.session = v; }},
+              {"--bypass", nullptr, "Drop all but the organisation's rules, once a person confirms",
+               [](Invocation& i, Text) { i.policy.bypass = true; }}}),
+         "Exits as the command does; 124 at the time limit; 125 if Cordon refused or "
+         "failed.\nExample: cordon run --rule 'use registries/npm' -- npm install",
+         125},
+        {"check", "Find errors, weak rules and failed `expect` lines", commands::check, "[FILE...]",
+         0, many,
+         with_policy(
+             {json,
+              {"--sarif", nullptr, "Print SARIF", [](Invocation& i, Text) { i.format = "sarif"; }},
+              {"--strict", nullptr, "Fail on warnings too"},
+              {"--managed", nullptr, "Check the files as an organisation's"}}),
          "Exits 0 if the policy is good, 1 if not."},
-        {"explain", "Say whether an access is allowed, and why", commands::explain, "ACTION [TARGET]", 1, 2, with_policy({json}),
+        {"explain", "Say whether an access is allowed, and why", commands::explain,
+         "ACTION [TARGET]", 1, 2, with_policy({json}),
          "Exits 0 if it is allowed, 1 if not.\nExample: cordon explain read ~/.ssh/id_ed25519"},
-        {"policy", "Print the effective policy, each rule with its origin", commands::policy, "", 0, 0, with_policy({json})},
-        {"status", "List the backends, and how to fix those that cannot run", commands::status, "", 0, 0, with_policy({json})},
-        {"compile", "Print a backend's plan, and its verdict on each rule", commands::compile, "[-- COMMAND...]", 0, 0, with_policy({backend, json}),
+        {"policy", "Print the effective policy, each rule with its origin", commands::policy, "", 0,
+         0, with_policy({json})},
+        {"status", "List the backends, and how to fix those that cannot run", commands::status, "",
+         0, 0, with_policy({json})},
+        {"compile", "Print a backend's plan, and its verdict on each rule", commands::compile,
+         "[-- COMMAND...]", 0, 0, with_policy({backend, json}),
          "Exits 0 if the backend can enforce the policy, 1 if not."},
-        {"verify", "Probe a live sandbox, each probe beside an unconfined control", commands::verify, "", 0, 1,
-         with_policy({backend, json, {"--csv", nullptr, "Print CSV", [](Invocation& i, Text) { i.format = "csv"; }},
-                      {"--conformance", nullptr, "Test the backend itself, on scratch files"},
-                      {"--target", "HOST:PORT", "Dial this host too; may be repeated", [](Invocation& i, Text v) { i.targets.push_back(v); }},
-                      {"--inside", nullptr, ""}}),
+        {"verify", "Probe a live sandbox, each probe beside an unconfined control",
+         commands::verify, "", 0, 1,
+         with_policy(
+             {backend,
+              json,
+              {"--csv", nullptr, "Print CSV", [](Invocation& i, Text) { i.format = "csv"; }},
+              {"--conformance", nullptr, "Test the backend itself, on scratch files"},
+              {"--target", "HOST:PORT", "Dial this host too; may be repeated",
+               [](Invocation& i, Text v) { i.targets.push_back(v); }},
+              {"--inside", nullptr, ""}}),
          "Exits 0 if everything held, 1 if not."},
         {"diff", "Show what a new policy grants or withdraws", commands::diff, "OLD NEW", 2, 2,
-         with_policy({json, {"--markdown", nullptr, "Print Markdown, for a pull request", [](Invocation& i, Text) { i.format = "markdown"; }}}),
+         with_policy({json,
+                      {"--markdown", nullptr, "Print Markdown, for a pull request",
+                       [](Invocation& i, Text) { i.format = "markdown"; }}}),
          "Either side may be the word `default`. Exits 0 if nothing is wider, 1 if something is."},
         {"trust", "Consent to what the project's policy grants", commands::trust, "", 0, 0,
-         with_policy({{"--yes", nullptr, "Do not ask at the terminal"}, {"--show", nullptr, "Only list what needs consent"}, {"--revoke", nullptr, "Withdraw consent"}})},
-        {"allow", "Add a rule to the project's policy, and trust it", commands::allow, "RULE...", 1, many, with_policy({}), "Example: cordon allow connect api.example.com"},
-        {"log", "Read the audit log", commands::log, "[FILE]", 0, 1, {json, {"--refusals", nullptr, "Show only refusals"}}},
+         with_policy({{"--yes", nullptr, "Do not ask at the terminal"},
+                      {"--show", nullptr, "Only list what needs consent"},
+                      {"--revoke", nullptr, "Withdraw consent"}})},
+        {"allow", "Add a rule to the project's policy, and trust it", commands::allow, "RULE...", 1,
+         many, with_policy({}), "Example: cordon allow connect api.example.com"},
+        {"log",
+         "Read the audit log",
+         commands::log,
+         "[FILE]",
+         0,
+         1,
+         {json, {"--refusals", nullptr, "Show only refusals"}}},
     };
     return table;
 }

@@ -8,7 +8,7 @@ namespace cordon::cli {
 struct Option {
     const char* name;
     const char* value; ///< What the value is called in help, or null for a switch.
-    const char* help; ///< Empty for one that only Cordon itself passes.
+    const char* help;  ///< Empty for one that only Cordon itself passes.
     /// Null for a switch that only needs to be noted.
     void (*apply)(Invocation&, const std::string&) = nullptr;
 };

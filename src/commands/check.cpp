@@ -12,8 +12,12 @@ unsigned line_of(const Location& where) { return where.source->line_number(where
 Json as_json(const Diagnostics& diagnostics) {
     Json list = Json::array();
     for (const Diagnostic& d : diagnostics) {
-        list.push_back({{"severity", name_of(d.severity)}, {"file", d.where.source->name()}, {"line", line_of(d.where)},
-                        {"column", column_of(d.where)}, {"message", d.message}, {"help", d.help}});
+        list.push_back({{"severity", name_of(d.severity)},
+                        {"file", d.where.source->name()},
+                        {"line", line_of(d.where)},
+                        {"column", column_of(d.where)},
+                        {"message", d.message},
+                        {"help", d.help}});
     }
     return {{"ok", !has_errors(diagnostics)}, {"diagnostics", list}};
 }
@@ -32,9 +36,13 @@ Json as_sarif(const Diagnostics& diagnostics) {
     for (const Diagnostic& d : diagnostics) {
         Json place;
         place["physicalLocation"]["artifactLocation"]["uri"] = as_uri(d.where.source->name());
-        place["physicalLocation"]["region"] = {{"startLine", line_of(d.where)}, {"startColumn", column_of(d.where)}};
-        results.push_back({{"ruleId", std::string("policy-") + name_of(d.severity)}, {"level", name_of(d.severity)},
-                           {"message", {{"text", d.help.empty() ? d.message : d.message + "; " + d.help}}}, {"locations", Json::array({place})}});
+        place["physicalLocation"]["region"] = {{"startLine", line_of(d.where)},
+                                               {"startColumn", column_of(d.where)}};
+        results.push_back(
+            {{"ruleId", std::string("policy-") + name_of(d.severity)},
+             {"level", name_of(d.severity)},
+             {"message", {{"text", d.help.empty() ? d.message : d.message + "; " + d.help}}},
+             {"locations", Json::array({place})}});
     }
     Json run{{"columnKind", "unicodeCodePoints"}, {"results", results}};
     run["tool"]["driver"] = {{"name", "cordon"}, {"version", build::version}};
@@ -47,7 +55,9 @@ Diagnostics check_file(const Invocation& invocation, const std::string& file) {
     if (!file.empty()) options.policy = file;
     // A project's policy is about the folder that it is in.
     const std::string path = normal_path(Host().absolute(file));
-    if (options.workspace.empty() && last_name_of(path) == policy_file_name && parent_of(path) != Host().config_dir) options.workspace = parent_of(path);
+    if (options.workspace.empty() && last_name_of(path) == policy_file_name &&
+        parent_of(path) != Host().config_dir)
+        options.workspace = parent_of(path);
     Context context(options);
     if (!invocation.has("managed")) return review(context, context.project_file);
     context.try_as_organisation(context.project_file);

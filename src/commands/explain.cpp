@@ -8,11 +8,16 @@ namespace {
 
 Access read_access(Context& context, const std::vector<std::string>& operands) {
     const auto action = from_word<Action>(operands.at(0));
-    if (!action) throw Error("unknown action " + ticked(operands[0]), suggest(operands[0], words<Action>));
-    if (operands.size() != (takes_targets(*action) ? 2 : 1)) throw Error(ticked(operands[0]) + (takes_targets(*action) ? " takes one target" : " takes no target"));
+    if (!action)
+        throw Error("unknown action " + ticked(operands[0]), suggest(operands[0], words<Action>));
+    if (operands.size() != (takes_targets(*action) ? 2 : 1))
+        throw Error(ticked(operands[0]) +
+                    (takes_targets(*action) ? " takes one target" : " takes no target"));
     std::string target = operands.back();
-    if (!takes_paths(*action)) return context.access_to(*action, takes_targets(*action) ? target : "");
-    for (const auto& [name, folder] : {std::pair("$TMP", &context.places.temp_dir), std::pair("$CACHE", &context.places.cache_dir)}) {
+    if (!takes_paths(*action))
+        return context.access_to(*action, takes_targets(*action) ? target : "");
+    for (const auto& [name, folder] : {std::pair("$TMP", &context.places.temp_dir),
+                                       std::pair("$CACHE", &context.places.cache_dir)}) {
         if (is_within(target, name)) target.replace(0, std::string_view(name).size(), *folder);
     }
     return context.access_to(*action, context.host.absolute(target));
@@ -23,7 +28,8 @@ struct Bearing {
     std::string part; ///< What the rule did here.
 };
 
-std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& access, const Decision& decision) {
+std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& access,
+                                 const Decision& decision) {
     std::map<const Rule*, bool> is_excepted;
     const Hits hits = evaluator.hits(access);
     for (const Hit& hit : hits) {
@@ -35,13 +41,14 @@ std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& acces
     std::vector<Bearing> bearings;
     for (const auto& [rule, excepted] : is_excepted) {
         const bool is_overruled = grants(rule->effect) != (decision.outcome() != Effect::deny);
-        const bool by_organisation = decision.rule != nullptr && decision.rule->origin.layer == Layer::organisation;
-        const char* part = rule == decision.rule       ? "decides"
-                           : excepted                  ? "excepts it"
-                           : !is_overruled             ? "agrees"
-                           : !grants(rule->effect)     ? "is opened by a grant that names it"
-                           : by_organisation           ? "is cancelled by your organisation"
-                                                       : "is overruled";
+        const bool by_organisation =
+            decision.rule != nullptr && decision.rule->origin.layer == Layer::organisation;
+        const char* part = rule == decision.rule   ? "decides"
+                           : excepted              ? "excepts it"
+                           : !is_overruled         ? "agrees"
+                           : !grants(rule->effect) ? "is opened by a grant that names it"
+                           : by_organisation       ? "is cancelled by your organisation"
+                                                   : "is overruled";
         bearings.push_back({rule, part});
     }
     return bearings;
@@ -52,26 +59,39 @@ std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& acces
 int commands::explain(const Invocation& invocation) {
     Context context(invocation.policy);
     Access access = read_access(context, invocation.operands);
-    access.is_own_address = access.address && std::ranges::count(os::own_addresses(), *access.address) > 0;
+    access.is_own_address =
+        access.address && std::ranges::count(os::own_addresses(), *access.address) > 0;
     const Decision decision = context.evaluator().decide(access);
     const std::vector<Bearing> bearings = bearings_on(context.evaluator(), access, decision);
     const std::string fix = decision.allowed() ? "" : fix_for(access, decision, context.places);
 
     if (invocation.wants_json()) {
         Json rules = Json::array();
-        for (const Bearing& bearing : bearings) rules.emplace_back(to_json(bearing.rule->origin))["part"] = bearing.part;
-        print_json({{"action", word_for(access.action)}, {"target", access.target()}, {"decision", word_for(decision.outcome())},
-                    {"rule", decision.rule != nullptr ? Json(decision.rule->origin.place()) : Json()}, {"reason", reason_for(access, decision)},
-                    {"fix", fix.empty() ? Json() : Json(fix)}, {"rules", rules}});
+        for (const Bearing& bearing : bearings)
+            rules.emplace_back(to_json(bearing.rule->origin))["part"] = bearing.part;
+        print_json(
+            {{"action", word_for(access.action)},
+             {"target", access.target()},
+             {"decision", word_for(decision.outcome())},
+             {"rule", decision.rule != nullptr ? Json(decision.rule->origin.place()) : Json()},
+             {"reason", reason_for(access, decision)},
+             {"fix", fix.empty() ? Json() : Json(fix)},
+             {"rules", rules}});
     } else {
-        const char* verdict = decision.allowed() ? "allowed" : decision.outcome() == Effect::ask ? "asks" : "refused";
-        print(fmt::format("{}: {}\n  {}\n", verdict, describe(access, context.places), reason_for(access, decision)));
+        const char* verdict = decision.allowed()                  ? "allowed"
+                              : decision.outcome() == Effect::ask ? "asks"
+                                                                  : "refused";
+        print(fmt::format("{}: {}\n  {}\n", verdict, describe(access, context.places),
+                          reason_for(access, decision)));
         for (const auto& [rule, part] : bearings) {
-            if (rule != decision.rule) print(fmt::format("  {} ({}) {}\n", printable(rule->origin.place()), printable(rule->origin.statement.substr(0, 60)), part));
+            if (rule != decision.rule)
+                print(fmt::format("  {} ({}) {}\n", printable(rule->origin.place()),
+                                  printable(rule->origin.statement.substr(0, 60)), part));
         }
         if (!fix.empty()) print("  fix: " + fix + "\n");
     }
-    if (!untrusted_grants(context).empty()) print_error("cordon: this policy needs `cordon trust` before anything runs under it\n");
+    if (!untrusted_grants(context).empty())
+        print_error("cordon: this policy needs `cordon trust` before anything runs under it\n");
     return decision.allowed() ? 0 : 1;
 }
 

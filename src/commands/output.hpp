@@ -12,7 +12,9 @@ inline void print_error(std::string_view text) { std::fwrite(text.data(), 1, tex
 inline void print_json(const Json& value) { print(json_text(value, 2) + "\n"); }
 
 inline Json to_json(const Origin& origin) {
-    return {{"rule", origin.place()}, {"layer", word_for(origin.layer)}, {"statement", origin.statement}};
+    return {{"rule", origin.place()},
+            {"layer", word_for(origin.layer)},
+            {"statement", origin.statement}};
 }
 
 } // namespace cordon

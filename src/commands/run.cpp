@@ -9,18 +9,27 @@
 namespace cordon {
 namespace {
 
-/// After a failure with refusals, offers the narrow grants or a bypass. Returns the changed options.
+/// After a failure with refusals, offers the narrow grants or a bypass. Returns the changed
+/// options.
 std::optional<PolicyOptions> offer_rerun(Context& context, const std::vector<Refusal>& refusals) {
     const Consent consent(context);
-    const auto is_cause = [](const Refusal& r) { return !is_harmless_probe(r.access) && (r.access.action != Action::read || r.decision.is_closed()); };
-    if (std::ranges::none_of(refusals, is_cause) || context.options.bypass || !context.settings.offers_rerun || !consent.has_terminal()) return std::nullopt;
+    const auto is_cause = [](const Refusal& r) {
+        return !is_harmless_probe(r.access) &&
+               (r.access.action != Action::read || r.decision.is_closed());
+    };
+    if (std::ranges::none_of(refusals, is_cause) || context.options.bypass ||
+        !context.settings.offers_rerun || !consent.has_terminal())
+        return std::nullopt;
     std::vector<std::string> grants;
     for (const auto& [access, decision] : refusals) {
-        if (decision.reason != Decision::Reason::denied && !is_harmless_probe(access)) grants.push_back(grant_for(access, decision, context.places));
+        if (decision.reason != Decision::Reason::denied && !is_harmless_probe(access))
+            grants.push_back(grant_for(access, decision, context.places));
     }
     Consent::Question question{"rerun", "", "run it again?", {}};
-    if (!grants.empty() && grants.size() <= 8) question.choices.emplace_back("grant", "with, this once: " + join(grants, "; "));
-    if (context.evaluator().allows(Action::bypass, "")) question.choices.emplace_back("bypass", "with no rules but the organisation's");
+    if (!grants.empty() && grants.size() <= 8)
+        question.choices.emplace_back("grant", "with, this once: " + join(grants, "; "));
+    if (context.evaluator().allows(Action::bypass, ""))
+        question.choices.emplace_back("bypass", "with no rules but the organisation's");
     const std::string answer = question.choices.empty() ? "no" : consent.ask(question);
     if (answer == "no") return std::nullopt;
     PolicyOptions options = context.options;
@@ -46,9 +55,13 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
     AuditLog audit(context);
     try {
         const bool may_rerun = context.settings.offers_rerun && Consent(context).has_terminal();
-        std::optional<Run> run(std::in_place, context, RunOptions{invocation.command, invocation.backend, invocation.report, false, may_rerun}, audit);
+        std::optional<Run> run(
+            std::in_place, context,
+            RunOptions{invocation.command, invocation.backend, invocation.report, false, may_rerun},
+            audit);
         require_trust(context);
-        if (options.bypass) require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
+        if (options.bypass)
+            require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
         const RunResult result = run->execute();
         audit.outcome(result.status, result.note);
         print_error(run->refusals().summary(result.status == 0));
@@ -57,7 +70,8 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
         const std::vector<std::string> grants = run->lasting_grants();
         run.reset();
         keep_grants(invocation.policy, grants);
-        return {result, result.status != 0 && result.signal == 0 ? offer_rerun(context, refusals) : std::nullopt};
+        return {result, result.status != 0 && result.signal == 0 ? offer_rerun(context, refusals)
+                                                                 : std::nullopt};
     } catch (const Error& error) {
         audit.outcome(exit_status::refused, error.what());
         throw;
@@ -67,7 +81,9 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
 } // namespace
 
 int commands::run(const Invocation& invocation) {
-    if (invocation.command.empty()) throw Error("there is no command to run", "write `cordon run -- COMMAND`, or `cordon run -c 'SHELL LINE'`");
+    if (invocation.command.empty())
+        throw Error("there is no command to run",
+                    "write `cordon run -- COMMAND`, or `cordon run -c 'SHELL LINE'`");
     Attempt last = attempt(invocation, invocation.policy, false);
     while (last.again) last = attempt(invocation, *last.again, true);
     if (last.result.signal != 0) os::die_of(last.result.signal);

@@ -20,8 +20,10 @@ BackendStatus examine(Context& context, const Manifest& manifest, const BackendR
         Backend backend(manifest, context, nullptr);
         status.detail = backend.probe(true);
         status.can_run = true;
-        status.holds_policy = std::ranges::all_of(backend.compile(request), &RuleVerdict::is_acceptable);
-        if (!status.holds_policy) status.fix = "see `cordon compile --backend " + manifest.name + "`";
+        status.holds_policy =
+            std::ranges::all_of(backend.compile(request), &RuleVerdict::is_acceptable);
+        if (!status.holds_policy)
+            status.fix = "see `cordon compile --backend " + manifest.name + "`";
     } catch (const Error& error) {
         status.detail = error.what();
         status.fix = error.help();
@@ -42,15 +44,26 @@ int commands::status(const Invocation& invocation) {
     std::string text;
     for (const Manifest& manifest : find_backends(permitted_plugin_folders(context))) {
         const BackendStatus status = examine(context, manifest, request);
-        if (chosen.empty() && status.holds_policy && std::ranges::count(candidates, manifest.name, &Manifest::name) > 0) chosen = manifest.name;
-        backends.push_back({{"name", manifest.name}, {"description", manifest.description}, {"can_run", status.can_run},
-                            {"holds_policy", status.holds_policy}, {"detail", status.detail}, {"fix", status.fix}});
-        const char* state = !status.can_run ? "cannot run" : !status.holds_policy ? "runs, but cannot hold this policy" : chosen == manifest.name ? "ready, and chosen" : "ready";
-        text += fmt::format("{:<14}{}\n{:14}{}\n", printable(manifest.name), state, "", status.detail);
+        if (chosen.empty() && status.holds_policy &&
+            std::ranges::count(candidates, manifest.name, &Manifest::name) > 0)
+            chosen = manifest.name;
+        backends.push_back({{"name", manifest.name},
+                            {"description", manifest.description},
+                            {"can_run", status.can_run},
+                            {"holds_policy", status.holds_policy},
+                            {"detail", status.detail},
+                            {"fix", status.fix}});
+        const char* state = !status.can_run           ? "cannot run"
+                            : !status.holds_policy    ? "runs, but cannot hold this policy"
+                            : chosen == manifest.name ? "ready, and chosen"
+                                                      : "ready";
+        text +=
+            fmt::format("{:<14}{}\n{:14}{}\n", printable(manifest.name), state, "", status.detail);
         if (!status.fix.empty()) text += fmt::format("{:14}fix: {}\n", "", status.fix);
     }
     if (context.has_organisation() && context.settings.plugin_folders_are_users) {
-        text += "Your `plugin-folders` are not used: under an organisation's policy, only its config.toml can name them.\n";
+        text += "Your `plugin-folders` are not used: under an organisation's policy, only its "
+                "config.toml can name them.\n";
     }
     if (invocation.wants_json()) {
         print_json({{"chosen", chosen.empty() ? Json() : Json(chosen)}, {"backends", backends}});

@@ -29,7 +29,8 @@ inline void start(asio::io_context& loop, Task<> task) {
 
 /// Takes over a connected stream of any family.
 inline Socket adopt(asio::io_context& loop, std::intptr_t handle) {
-    Socket socket(loop, asio::generic::stream_protocol(AF_INET, 0), static_cast<Socket::native_handle_type>(handle));
+    Socket socket(loop, asio::generic::stream_protocol(AF_INET, 0),
+                  static_cast<Socket::native_handle_type>(handle));
     ErrorCode ignored;
     socket.set_option(asio::ip::tcp::no_delay(true), ignored);
     socket.non_blocking(true, ignored);
@@ -46,7 +47,8 @@ inline void reset(Socket& socket) {
 /// Something that tasks on one loop can wait for.
 class Event {
 public:
-    explicit Event(asio::io_context& loop) : timer_(loop, std::chrono::steady_clock::time_point::max()) {}
+    explicit Event(asio::io_context& loop)
+        : timer_(loop, std::chrono::steady_clock::time_point::max()) {}
 
     void set() {
         is_set_ = true;

@@ -13,7 +13,10 @@ bool has_name_restriction(const BoundPolicy& policy) {
     bool found = false;
     for (const Rule& rule : policy.rules) {
         if (rule.action != Action::connect) continue;
-        for_each_target(rule, [&](const Hit& hit) { found = found || (hit.restricts() && std::get<HostPattern>(*hit.target).networks.empty()); });
+        for_each_target(rule, [&](const Hit& hit) {
+            found =
+                found || (hit.restricts() && std::get<HostPattern>(*hit.target).networks.empty());
+        });
     }
     return found;
 }
@@ -22,12 +25,18 @@ Core::Lookup resolve_now(const std::string& name) {
     asio::io_context unused;
     ErrorCode error;
     Core::Lookup lookup;
-    for (const auto& entry : asio::ip::tcp::resolver(unused).resolve(name, "", asio::ip::resolver_base::flags{}, error)) {
+    for (const auto& entry : asio::ip::tcp::resolver(unused).resolve(
+             name, "", asio::ip::resolver_base::flags{}, error)) {
         const asio::ip::address address = entry.endpoint().address();
-        lookup.addresses.push_back({(address.is_v4() ? asio::ip::make_address_v6(asio::ip::v4_mapped, address.to_v4()) : address.to_v6()).to_bytes()});
+        lookup.addresses.push_back(
+            {(address.is_v4() ? asio::ip::make_address_v6(asio::ip::v4_mapped, address.to_v4())
+                              : address.to_v6())
+                 .to_bytes()});
     }
     lookup.is_unknown = error == asio::error::host_not_found || error == asio::error::no_data;
-    if (lookup.addresses.empty()) lookup.problem = lookup.is_unknown ? "DNS does not know the name" : "DNS failed: " + error.message();
+    if (lookup.addresses.empty())
+        lookup.problem =
+            lookup.is_unknown ? "DNS does not know the name" : "DNS failed: " + error.message();
     return lookup;
 }
 
@@ -39,9 +48,11 @@ struct Core::CachedLookup {
     Clock::time_point expires = Clock::time_point::max();
 };
 
-Core::Core(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener, Secrets* secrets)
+Core::Core(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener,
+           Secrets* secrets)
     : evaluator(evaluator), upstream(std::move(upstream)), listener(listener), secrets(secrets),
-      names(os::read_or_empty(os::hosts_file())), restricts_names(has_name_restriction(evaluator.policy())),
+      names(os::read_or_empty(os::hosts_file())),
+      restricts_names(has_name_restriction(evaluator.policy())),
       mailbox_(std::make_shared<Mailbox>()) {
     mailbox_->loop = &loop;
 }
@@ -57,7 +68,8 @@ Task<> Core::in_background(std::function<void()> work) {
     std::thread([work = std::move(work), mailbox = mailbox_, &done] {
         try {
             work();
-        } catch (const std::exception&) { // NOLINT(*-empty-catch): the result keeps its failing default.
+        } catch (
+            const std::exception&) { // NOLINT(*-empty-catch): the result keeps its failing default.
         }
         const std::scoped_lock lock(mailbox->mutex);
         if (mailbox->loop != nullptr) asio::post(*mailbox->loop, [&done] { done.set(); });
@@ -69,7 +81,8 @@ Task<Core::Lookup> Core::look_up(std::string name) {
     std::shared_ptr<CachedLookup> cached = lookups_[name];
     if (!cached || cached->expires < Clock::now()) {
         cached = lookups_[name] = std::make_shared<CachedLookup>(CachedLookup{Event(loop)});
-        const auto result = std::make_shared<Lookup>(Lookup{{}, false, "no thread is free to ask DNS"});
+        const auto result =
+            std::make_shared<Lookup>(Lookup{{}, false, "no thread is free to ask DNS"});
         std::function<void()> work = [result, name] { *result = resolve_now(name); };
         try {
             co_await in_background(std::move(work));
@@ -89,7 +102,8 @@ Decision Core::decide(Access& access) {
             own_addresses_ = os::own_addresses();
             own_addresses_expire_ = Clock::now() + std::chrono::seconds(1);
         }
-        access.is_own_address = std::ranges::count(own_addresses_, effective_address(*access.address)) > 0;
+        access.is_own_address =
+            std::ranges::count(own_addresses_, effective_address(*access.address)) > 0;
     }
     return evaluator.decide(access);
 }
@@ -99,9 +113,12 @@ Task<bool> Core::approve(Access access) {
     const std::string target = access.target();
     auto question = questions_[target];
     if (!question) {
-        question = questions_[target] = std::make_shared<std::pair<Event, bool>>(Event(loop), false);
+        question = questions_[target] =
+            std::make_shared<std::pair<Event, bool>>(Event(loop), false);
         const auto answer = std::make_shared<bool>(false);
-        std::function<void()> work = [answer, ask = listener.question_about(access)] { *answer = ask(); };
+        std::function<void()> work = [answer, ask = listener.question_about(access)] {
+            *answer = ask();
+        };
         co_await in_background(std::move(work));
         questions_.erase(target);
         question->second = *answer;

@@ -11,7 +11,8 @@ namespace cordon::net {
 /// What the gateway's tasks share. It is used on the loop's thread alone.
 class Core {
 public:
-    Core(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener, Secrets* secrets);
+    Core(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener,
+         Secrets* secrets);
     Core(const Core&) = delete;
     Core& operator=(const Core&) = delete;
     ~Core();
@@ -72,7 +73,8 @@ private:
 
 inline asio::ip::address to_asio(const Address& address) {
     const asio::ip::address_v6 v6(address.bytes);
-    return address.is_v4() ? asio::ip::address(asio::ip::make_address_v4(asio::ip::v4_mapped, v6)) : v6;
+    return address.is_v4() ? asio::ip::address(asio::ip::make_address_v4(asio::ip::v4_mapped, v6))
+                           : v6;
 }
 
 } // namespace cordon::net

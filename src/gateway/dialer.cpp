@@ -21,7 +21,9 @@ public:
         for (std::size_t next = 0; !winner && (next < addresses.size() || running_ > 0);) {
             if (next < addresses.size()) attempt(addresses[next++], port);
             if (running_ == 0) continue;
-            pause_.expires_at(next < addresses.size() ? std::chrono::steady_clock::now() + head_start : std::chrono::steady_clock::time_point::max());
+            pause_.expires_at(next < addresses.size()
+                                  ? std::chrono::steady_clock::now() + head_start
+                                  : std::chrono::steady_clock::time_point::max());
             co_await pause_.async_wait(into(ignored));
         }
         for (Socket& loser : attempts_) loser.close(ignored);
@@ -35,18 +37,19 @@ private:
     void attempt(const Address& address, std::uint16_t port) {
         ++running_;
         Socket& socket = attempts_.emplace_back(loop_);
-        socket.async_connect(asio::ip::tcp::endpoint(to_asio(address), port), [self = shared_from_this(), &socket, address](ErrorCode result) {
-            --self->running_;
-            if (!result && !self->winner) {
-                socket.set_option(asio::ip::tcp::no_delay(true), result);
-                socket.non_blocking(true, result);
-                self->winner.emplace(std::move(socket));
-                self->winning_address = address;
-            } else if (self->error != asio::error::connection_refused) {
-                self->error = result;
-            }
-            self->pause_.cancel();
-        });
+        socket.async_connect(asio::ip::tcp::endpoint(to_asio(address), port),
+                             [self = shared_from_this(), &socket, address](ErrorCode result) {
+                                 --self->running_;
+                                 if (!result && !self->winner) {
+                                     socket.set_option(asio::ip::tcp::no_delay(true), result);
+                                     socket.non_blocking(true, result);
+                                     self->winner.emplace(std::move(socket));
+                                     self->winning_address = address;
+                                 } else if (self->error != asio::error::connection_refused) {
+                                     self->error = result;
+                                 }
+                                 self->pause_.cancel();
+                             });
     }
 
     asio::io_context& loop_;
@@ -62,8 +65,11 @@ public:
     Task<Dialled> run() {
         Access& access = outcome_.access;
         const UpstreamProxy* proxy = core_.upstream.proxy_for(access);
-        std::vector<Address> addresses = access.address ? std::vector{*access.address} : core_.names.listed_addresses(access.subject);
-        if (access.subject == "localhost" && addresses[0] == Address::v4(127, 0, 0, 1)) addresses.push_back(networks::loopback()[1].first);
+        std::vector<Address> addresses = access.address
+                                             ? std::vector{*access.address}
+                                             : core_.names.listed_addresses(access.subject);
+        if (access.subject == "localhost" && addresses[0] == Address::v4(127, 0, 0, 1))
+            addresses.push_back(networks::loopback()[1].first);
         if (addresses.empty()) {
             if (!co_await permits(access)) co_return refused();
             if (proxy == nullptr) {
@@ -102,17 +108,22 @@ private:
             addresses = std::move(lookup.addresses);
         }
         const auto race = std::make_shared<Race>(core_.loop);
-        co_await race->run(std::move(addresses), proxy != nullptr ? proxy->port : outcome_.access.port);
+        co_await race->run(std::move(addresses),
+                           proxy != nullptr ? proxy->port : outcome_.access.port);
         if (!race->winner) {
-            if (proxy == nullptr && race->error == asio::error::connection_refused) outcome_.result = CORDON_REFUSED_BY_SERVER;
-            co_return failed((proxy != nullptr ? "the upstream proxy does not answer: " : "the server does not answer: ") + race->error.message());
+            if (proxy == nullptr && race->error == asio::error::connection_refused)
+                outcome_.result = CORDON_REFUSED_BY_SERVER;
+            co_return failed((proxy != nullptr ? "the upstream proxy does not answer: "
+                                               : "the server does not answer: ") +
+                             race->error.message());
         }
         outcome_.server = std::move(race->winner);
         if (proxy == nullptr) {
             outcome_.access.address = race->winning_address;
         } else if (outcome_.access.port == 80) {
             outcome_.plain_proxy = proxy; // Proxies commonly refuse to tunnel to this port.
-        } else if (const std::string problem = co_await tunnel_through(*outcome_.server, *proxy); !problem.empty()) {
+        } else if (const std::string problem = co_await tunnel_through(*outcome_.server, *proxy);
+                   !problem.empty()) {
             co_return failed("the upstream proxy " + problem);
         }
         outcome_.result = CORDON_CONNECTED;
@@ -124,18 +135,22 @@ private:
         request.method(http::verb::connect);
         request.target(outcome_.access.target());
         request.set(http::field::host, outcome_.access.target());
-        if (!proxy.authorization.empty()) request.set(http::field::proxy_authorization, proxy.authorization);
+        if (!proxy.authorization.empty())
+            request.set(http::field::proxy_authorization, proxy.authorization);
         const std::string text = header_text(request);
         ErrorCode error;
         co_await asio::async_write(socket, asio::buffer(text), into(error));
 
         // Nothing past the header may be taken: a server that speaks first is right behind it.
         std::string header;
-        for (std::array<char, 512> chunk{}; !error && !header.ends_with("\r\n\r\n") && header.size() < largest_header;) {
-            const std::size_t seen = co_await socket.async_receive(asio::buffer(chunk), Socket::message_peek, into(error));
+        for (std::array<char, 512> chunk{};
+             !error && !header.ends_with("\r\n\r\n") && header.size() < largest_header;) {
+            const std::size_t seen = co_await socket.async_receive(
+                asio::buffer(chunk), Socket::message_peek, into(error));
             const auto end = (header + std::string(chunk.data(), seen)).find("\r\n\r\n");
             const std::size_t wanted = end == std::string::npos ? seen : end + 4 - header.size();
-            if (!error) header.append(chunk.data(), socket.receive(asio::buffer(chunk, wanted), 0, error));
+            if (!error)
+                header.append(chunk.data(), socket.receive(asio::buffer(chunk, wanted), 0, error));
         }
         http::response_parser<http::empty_body> response;
         response.skip(true);
@@ -143,7 +158,9 @@ private:
         if (!error) response.put(asio::buffer(header), error);
         if (error) co_return "broke off: " + error.message();
         const unsigned status = response.get().result_int();
-        co_return status / 100 == 2 ? "" : "answered " + std::to_string(status) + " " + printable(view(response.get().reason()));
+        co_return status / 100 == 2
+            ? ""
+            : "answered " + std::to_string(status) + " " + printable(view(response.get().reason()));
     }
 
     Dialled refused() {
@@ -172,7 +189,8 @@ Access destination_of(Core& core, const Address& address, std::uint16_t port) {
     if (const auto name = core.names.name_behind(address)) {
         if (auto access = Access::connection(*name, port)) return *access;
     }
-    // A name from the hosts file never reaches the gateway, so the best one for the address is taken.
+    // A name from the hosts file never reaches the gateway, so the best one for the address is
+    // taken.
     std::optional<Access> best;
     for (const std::string& name : core.names.listed_names(address)) {
         Access access{Action::connect, name, port, address};

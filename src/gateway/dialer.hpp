@@ -16,8 +16,8 @@ struct Dialled {
 /// What a command means by connecting to `address`.
 Access destination_of(Core& core, const Address& address, std::uint16_t port);
 
-/// Judges the host as written, resolves it once, judges each address, and dials only those that pass.
-/// Refusals and failures go to the listener.
+/// Judges the host as written, resolves it once, judges each address, and dials only those that
+/// pass. Refusals and failures go to the listener.
 Task<Dialled> dial(Core& core, Access access);
 
 } // namespace cordon::net

@@ -31,10 +31,13 @@ public:
     [[nodiscard]] bool wants_v4() const { return type_ == 1; }
     [[nodiscard]] bool wants_address() const { return wants_v4() || type_ == 28; }
 
-    [[nodiscard]] std::string answer(Result result, const std::optional<Address>& address = {}) const {
+    [[nodiscard]] std::string answer(Result result,
+                                     const std::optional<Address>& address = {}) const {
         std::string packet = question_;
         const char answers = address ? 1 : 0;
-        packet.replace(2, 10, {'\x81', static_cast<char>('\x80' | static_cast<char>(result)), 0, 1, 0, answers, 0, 0, 0, 0});
+        packet.replace(2, 10,
+                       {'\x81', static_cast<char>('\x80' | static_cast<char>(result)), 0, 1, 0,
+                        answers, 0, 0, 0, 0});
         if (!address) return packet;
         const char size = wants_v4() ? 4 : 16;
         // A pointer to the question's name, its type and class, and a minute to live.

@@ -14,14 +14,16 @@ using namespace net;
 /// The command's connect() call, which is answered by the dial or by the clock, whichever is first.
 class Arrival {
 public:
-    Arrival(Core& core, std::function<cordon_socket(int)> done) : core_(core), done_(std::move(done)), patience_(core.loop) {}
+    Arrival(Core& core, std::function<cordon_socket(int)> done)
+        : core_(core), done_(std::move(done)), patience_(core.loop) {}
     Arrival(const Arrival&) = delete;
     Arrival& operator=(const Arrival&) = delete;
     ~Arrival() {
         if (done_) done_(CORDON_UNREACHABLE);
     }
 
-    static Task<> run(std::shared_ptr<Arrival> self, Address address, std::uint16_t port, std::chrono::milliseconds patience) {
+    static Task<> run(std::shared_ptr<Arrival> self, Address address, std::uint16_t port,
+                      std::chrono::milliseconds patience) {
         Core& core = self->core_;
         const InProgress mark(core.dials_in_progress);
         self->patience_.expires_after(patience);
@@ -37,7 +39,8 @@ public:
 private:
     void answer(int result) {
         if (!done_) return;
-        if (const cordon_socket socket = std::exchange(done_, nullptr)(result); socket != -1) client_ = adopt(core_.loop, socket);
+        if (const cordon_socket socket = std::exchange(done_, nullptr)(result); socket != -1)
+            client_ = adopt(core_.loop, socket);
     }
 
     Core& core_;
@@ -48,8 +51,13 @@ private:
 
 Task<> stop_when_drained(Core& core) {
     using Clock = std::chrono::steady_clock;
-    // A server that reads slowly is owed its bytes. One that has not even answered is soon given up.
-    const auto patience = [&] { return std::chrono::seconds(core.uploads_in_progress > 0 ? 60 : core.dials_in_progress > 0 ? 1 : 0); };
+    // A server that reads slowly is owed its bytes. One that has not even answered is soon given
+    // up.
+    const auto patience = [&] {
+        return std::chrono::seconds(core.uploads_in_progress > 0 ? 60
+                                    : core.dials_in_progress > 0 ? 1
+                                                                 : 0);
+    };
     asio::steady_timer pause(core.loop);
     auto last_progress = Clock::now();
     for (std::uint64_t seen = core.progress; Clock::now() - last_progress < patience();) {
@@ -68,7 +76,8 @@ struct Gateway::Running {
     std::thread thread = {};
 };
 
-Gateway::Gateway(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener, Secrets* secrets)
+Gateway::Gateway(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener,
+                 Secrets* secrets)
     : running_(new Running{Core(evaluator, std::move(upstream), listener, secrets)}) {
     running_->thread = std::thread([&loop = running_->core.loop] {
         const auto keep_going = asio::make_work_guard(loop);
@@ -86,12 +95,17 @@ Gateway::~Gateway() {
     running_->thread.join();
 }
 
-void Gateway::connect(const Address& address, std::uint16_t port, std::chrono::milliseconds patience, std::function<cordon_socket(int)> done) {
-    start(running_->core.loop, Arrival::run(std::make_shared<Arrival>(running_->core, std::move(done)), address, port, patience));
+void Gateway::connect(const Address& address, std::uint16_t port,
+                      std::chrono::milliseconds patience, std::function<cordon_socket(int)> done) {
+    start(running_->core.loop,
+          Arrival::run(std::make_shared<Arrival>(running_->core, std::move(done)), address, port,
+                       patience));
 }
 
 void Gateway::relay(cordon_socket inside, cordon_socket outside) {
-    asio::post(running_->core.loop, [&core = running_->core, inside, outside] { start_relay(core, adopt(core.loop, inside), adopt(core.loop, outside)); });
+    asio::post(running_->core.loop, [&core = running_->core, inside, outside] {
+        start_relay(core, adopt(core.loop, inside), adopt(core.loop, outside));
+    });
 }
 
 void Gateway::serve_dns(cordon_socket socket) { start_dns_server(running_->core, socket); }

@@ -27,14 +27,16 @@ public:
 class Gateway {
 public:
     /// `secrets` may be null.
-    Gateway(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener, Secrets* secrets);
+    Gateway(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener,
+            Secrets* secrets);
     Gateway(const Gateway&) = delete;
     Gateway& operator=(const Gateway&) = delete;
     /// Delivers what the command sent before it ended, then stops.
     ~Gateway();
 
     // These three are cordon_host's functions of the same names.
-    void connect(const Address& address, std::uint16_t port, std::chrono::milliseconds patience, std::function<cordon_socket(int)> done);
+    void connect(const Address& address, std::uint16_t port, std::chrono::milliseconds patience,
+                 std::function<cordon_socket(int)> done);
     void relay(cordon_socket inside, cordon_socket outside);
     void serve_dns(cordon_socket socket);
 

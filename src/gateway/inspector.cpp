@@ -14,7 +14,10 @@ struct UnreadBody {
     struct reader { // NOLINT(*-identifier-naming)
         template <class Header>
         reader(Header& /*header*/, value_type& /*body*/) {}
-        static void init(const boost::optional<std::uint64_t>& /*length*/, boost::system::error_code& error) { error = {}; }
+        static void init(const boost::optional<std::uint64_t>& /*length*/,
+                         boost::system::error_code& error) {
+            error = {};
+        }
         template <class Buffers>
         static std::size_t put(const Buffers& buffers, boost::system::error_code& error) {
             error = {};
@@ -26,7 +29,10 @@ struct UnreadBody {
 
 constexpr std::string_view blanks = " \t\r\n\v\f";
 
-bool is_token_byte(char c) { return c > ' ' && c < 0x7F && std::string_view("\"(),/:;<=>?@[\\]{}").find(c) == std::string_view::npos; }
+bool is_token_byte(char c) {
+    return c > ' ' && c < 0x7F &&
+           std::string_view("\"(),/:;<=>?@[\\]{}").find(c) == std::string_view::npos;
+}
 
 } // namespace
 
@@ -41,8 +47,10 @@ public:
     [[nodiscard]] std::vector<std::string> hosts() const {
         std::vector<std::string> hosts;
         const std::string_view target = view(get().target());
-        if (!target.starts_with('/') && target != "*") hosts.push_back(Url::parse(target).value_or(Url{}).host);
-        if (const auto host = view(get()[http::field::host]); !host.empty()) hosts.emplace_back(split_port(host).first);
+        if (!target.starts_with('/') && target != "*")
+            hosts.push_back(Url::parse(target).value_or(Url{}).host);
+        if (const auto host = view(get()[http::field::host]); !host.empty())
+            hosts.emplace_back(split_port(host).first);
         return hosts;
     }
 
@@ -55,14 +63,18 @@ public:
             request.target(url->target);
             request.erase(http::field::proxy_connection);
             // The client would send its next request here too, whichever host that is for.
-            if (request.count(http::field::upgrade) == 0) request.set(http::field::connection, "close");
+            if (request.count(http::field::upgrade) == 0)
+                request.set(http::field::connection, "close");
         }
         request.erase(http::field::proxy_authorization);
         if (options.upstream_authority.empty()) return true;
         // TRACE would echo the proxy's password.
-        if (!view(request.target()).starts_with('/') || request.method() == http::verb::trace || request.method() == http::verb::connect) return false;
+        if (!view(request.target()).starts_with('/') || request.method() == http::verb::trace ||
+            request.method() == http::verb::connect)
+            return false;
         request.target(("http://" + options.upstream_authority).append(view(request.target())));
-        if (!options.upstream_authorization.empty()) request.set(http::field::proxy_authorization, options.upstream_authorization);
+        if (!options.upstream_authorization.empty())
+            request.set(http::field::proxy_authorization, options.upstream_authorization);
         return true;
     }
 };
@@ -93,10 +105,12 @@ void Inspector::release(std::size_t count, std::string& output) {
 }
 
 std::optional<Inspector::Verdict> Inspector::sniff(std::string& output) {
-    const TlsHello hello = line_was_cut_ ? TlsHello{TlsHello::State::not_tls} : TlsHello::read(held_);
+    const TlsHello hello =
+        line_was_cut_ ? TlsHello{TlsHello::State::not_tls} : TlsHello::read(held_);
     if (hello.state == TlsHello::State::not_tls) return sniff_text(output);
     if (hello.state == TlsHello::State::incomplete) return Verdict::more;
-    if (hello.state == TlsHello::State::malformed || rewrites()) return refuse("the TLS hello is malformed, or out of place");
+    if (hello.state == TlsHello::State::malformed || rewrites())
+        return refuse("the TLS hello is malformed, or out of place");
     if (!hello.server_name.empty() && !options_.allows(hello.server_name)) return Verdict::refused;
     server_name_ = hello.server_name;
     const Verdict verdict = is_first_ ? Verdict::tls : Verdict::opaque;
@@ -104,21 +118,25 @@ std::optional<Inspector::Verdict> Inspector::sniff(std::string& output) {
     return verdict;
 }
 
-/// Servers are lenient about a request line, so whatever one might take for HTTP must parse as HTTP.
+/// Servers are lenient about a request line, so whatever one might take for HTTP must parse as
+/// HTTP.
 std::optional<Inspector::Verdict> Inspector::sniff_text(std::string& output) {
     if (const auto start = held_.find_first_not_of(blanks); start != 0 && !line_was_cut_) {
         release(std::min(start, held_.size()), output);
         return std::nullopt;
     }
     const auto method_end = std::ranges::find_if_not(held_, is_token_byte);
-    const bool is_binary = !line_was_cut_ && method_end != held_.end() && blanks.find(*method_end) == std::string_view::npos;
+    const bool is_binary = !line_was_cut_ && method_end != held_.end() &&
+                           blanks.find(*method_end) == std::string_view::npos;
     const auto line_end = held_.find('\n', sent_early_);
     const bool is_long = line_end == std::string::npos && held_.size() > largest_header;
     if (!is_binary && (line_end != std::string::npos || is_long)) {
         const std::string line = lowercase(std::string_view(held_).substr(0, line_end));
         const bool is_http2 = line == "pri * http/2.0\r";
-        const bool names_url = line.find("://") != std::string::npos && is_letter(line[0]) && split(line, blanks).size() <= 3;
-        if (is_http2 && !options_.allows_plain_http2) return refuse("HTTP/2 without TLS hides the host that it asks for");
+        const bool names_url = line.find("://") != std::string::npos && is_letter(line[0]) &&
+                               split(line, blanks).size() <= 3;
+        if (is_http2 && !options_.allows_plain_http2)
+            return refuse("HTTP/2 without TLS hides the host that it asks for");
         if (!is_http2 && (line.find("http/") != std::string::npos || names_url)) {
             if (line_was_cut_ || is_long) return refuse("the HTTP request line is too long");
             request_ = std::make_unique<Request>();
@@ -127,12 +145,14 @@ std::optional<Inspector::Verdict> Inspector::sniff_text(std::string& output) {
     }
     if (is_binary || line_end != std::string::npos) {
         // An upstream proxy would take anything that follows for a request of its own.
-        if (!options_.upstream_authority.empty() && !(is_binary && asked_to_upgrade_)) return refuse("only HTTP can go through the upstream proxy on port 80");
+        if (!options_.upstream_authority.empty() && !(is_binary && asked_to_upgrade_))
+            return refuse("only HTTP can go through the upstream proxy on port 80");
         release(held_.size(), output);
         return Verdict::opaque;
     }
     if (rewrites()) return is_long ? refuse("the HTTP request line is too long") : Verdict::more;
-    // Half a line can ask nothing of a server, and a protocol without lines must not be kept waiting.
+    // Half a line can ask nothing of a server, and a protocol without lines must not be kept
+    // waiting.
     output.append(held_, sent_early_);
     sent_early_ = held_.size();
     is_first_ = false;
@@ -145,18 +165,22 @@ std::optional<Inspector::Verdict> Inspector::read_request(std::string& output) {
     const bool had_header = request_->is_header_done();
     // Older Beast would consume half a header, which must stay here until it has been judged.
     if (!had_header && held_.find("\r\n\r\n") == std::string::npos) {
-        const bool is_hopeless = held_.size() > largest_header || held_.find("\n\n") != std::string::npos;
+        const bool is_hopeless =
+            held_.size() > largest_header || held_.find("\n\n") != std::string::npos;
         return is_hopeless ? refuse("the HTTP request is malformed") : Verdict::more;
     }
     boost::system::error_code error;
     const std::size_t used = request_->put(boost::asio::buffer(held_), error);
-    const bool wants_more = error == http::error::need_more && had_header && held_.size() - used <= largest_header;
+    const bool wants_more =
+        error == http::error::need_more && had_header && held_.size() - used <= largest_header;
     if (error && !wants_more) return refuse("the HTTP request is malformed: " + error.message());
     if (!had_header) {
-        if (!has_plain_framing(*request_)) return refuse("the HTTP request can be read in two ways");
+        if (!has_plain_framing(*request_))
+            return refuse("the HTTP request can be read in two ways");
         if (!std::ranges::all_of(request_->hosts(), options_.allows)) return Verdict::refused;
         if (rewrites()) {
-            if (!request_->rewrite(options_)) return refuse("the HTTP request does not belong on this connection");
+            if (!request_->rewrite(options_))
+                return refuse("the HTTP request does not belong on this connection");
             output += header_text(request_->get());
             sent_early_ = used;
         }

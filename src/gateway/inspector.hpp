@@ -23,9 +23,9 @@ public:
     };
 
     enum class Verdict {
-        more,    ///< Send `output`, and come back with more.
-        opaque,  ///< Send `output`; nothing after it needs a look.
-        tls,     ///< The same, and `output` is all that the client has sent: a hello for server_name().
+        more,   ///< Send `output`, and come back with more.
+        opaque, ///< Send `output`; nothing after it needs a look.
+        tls, ///< The same, and `output` is all that the client has sent: a hello for server_name().
         refused, ///< Send `output`, then end the connection.
     };
 
@@ -51,7 +51,9 @@ private:
     std::optional<Verdict> read_request(std::string& output);
     Verdict refuse(std::string problem);
     void release(std::size_t count, std::string& output);
-    [[nodiscard]] bool rewrites() const { return !options_.proxied_authority.empty() || !options_.upstream_authority.empty(); }
+    [[nodiscard]] bool rewrites() const {
+        return !options_.proxied_authority.empty() || !options_.upstream_authority.empty();
+    }
 
     Options options_;
     std::string held_;

@@ -6,8 +6,8 @@
 
 namespace cordon::net {
 
-/// Turns the address that a command connects to back into the name that it meant. The command gets a
-/// stand-in address for each name that it looks up, except those that it finds in the hosts file.
+/// Turns the address that a command connects to back into the name that it meant. The command gets
+/// a stand-in address for each name that it looks up, except those that it finds in the hosts file.
 class NameTable {
 public:
     explicit NameTable(std::string_view hosts_file) {
@@ -43,7 +43,8 @@ public:
 
     [[nodiscard]] std::optional<std::string> name_behind(const Address& address) const {
         const std::size_t number = (address.bytes[14] & 0x7FU) * 256U + address.bytes[15];
-        if (number == 0 || number > names_.size() || address != stand_in(number, address.is_v4())) return std::nullopt;
+        if (number == 0 || number > names_.size() || address != stand_in(number, address.is_v4()))
+            return std::nullopt;
         return names_[number - 1];
     }
 

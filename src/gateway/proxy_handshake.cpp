@@ -25,7 +25,8 @@ std::string read_socks_host(ByteReader& reader) {
 /// Takes the same time however much of `given` is right.
 bool ProxyHandshake::is_password(std::string_view given) const {
     return given.size() == password_.size() &&
-           std::inner_product(given.begin(), given.end(), password_.begin(), 0, std::bit_or(), std::bit_xor()) == 0;
+           std::inner_product(given.begin(), given.end(), password_.begin(), 0, std::bit_or(),
+                              std::bit_xor()) == 0;
 }
 
 ProxyHandshake::State ProxyHandshake::feed(std::string_view bytes, std::string& reply) {
@@ -35,7 +36,8 @@ ProxyHandshake::State ProxyHandshake::feed(std::string_view bytes, std::string& 
 }
 
 ProxyHandshake::State ProxyHandshake::read_http(std::string& reply) {
-    if (unread.find("\r\n\r\n") == std::string::npos && unread.size() <= largest_header) return State::more;
+    if (unread.find("\r\n\r\n") == std::string::npos && unread.size() <= largest_header)
+        return State::more;
     http::request_parser<http::empty_body> parser;
     parser.header_limit(largest_header);
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
@@ -43,14 +45,18 @@ ProxyHandshake::State ProxyHandshake::read_http(std::string& reply) {
     const std::size_t used = parser.put(boost::asio::buffer(unread), error);
     const auto& request = parser.get();
     const std::string_view credentials = view(request[http::field::proxy_authorization]);
-    const std::string login = lowercase(credentials).starts_with("basic ") ? from_base64(credentials.substr(6)) : "";
+    const std::string login =
+        lowercase(credentials).starts_with("basic ") ? from_base64(credentials.substr(6)) : "";
     if (!error && !is_password(std::string_view(login).substr(login.find(':') + 1))) {
-        reply += closing_response("407 Proxy Authentication Required", "this proxy serves one sandbox", "Proxy-Authenticate: Basic realm=\"cordon\"\r\n");
+        reply +=
+            closing_response("407 Proxy Authentication Required", "this proxy serves one sandbox",
+                             "Proxy-Authenticate: Basic realm=\"cordon\"\r\n");
         return State::failed;
     }
     const bool is_tunnel = request.method() == http::verb::connect;
     const auto url = error ? std::nullopt : Url::parse(view(request.target()));
-    const auto access = url && url->scheme == "http" ? Access::connection(url->host, url->port) : std::nullopt;
+    const auto access =
+        url && url->scheme == "http" ? Access::connection(url->host, url->port) : std::nullopt;
     if (!url || !access) {
         reply += closing_response("400 Bad Request", "this is not a host name or address");
         return State::failed;
@@ -92,8 +98,11 @@ ProxyHandshake::State ProxyHandshake::read_socks(std::string& reply) {
 }
 
 std::string ProxyHandshake::conclusion(int result, const std::string& problem) const {
-    if (stage_ != Stage::opening) return socks_reply(std::array<char, 4>{0, 2, 5, 4}.at(static_cast<std::size_t>(result)));
-    if (result != CORDON_CONNECTED) return closing_response(result == CORDON_REFUSED_BY_POLICY ? "403 Forbidden" : "502 Bad Gateway", problem);
+    if (stage_ != Stage::opening)
+        return socks_reply(std::array<char, 4>{0, 2, 5, 4}.at(static_cast<std::size_t>(result)));
+    if (result != CORDON_CONNECTED)
+        return closing_response(
+            result == CORDON_REFUSED_BY_POLICY ? "403 Forbidden" : "502 Bad Gateway", problem);
     return proxied_authority.empty() ? "HTTP/1.1 200 Connection established\r\n\r\n" : "";
 }
 

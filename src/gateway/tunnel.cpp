@@ -12,13 +12,18 @@ namespace {
 using State = os::Conveyor::State;
 using Verdict = Inspector::Verdict;
 
-std::intptr_t handle_of(Socket& socket) { return static_cast<std::intptr_t>(socket.native_handle()); }
+std::intptr_t handle_of(Socket& socket) {
+    return static_cast<std::intptr_t>(socket.native_handle());
+}
 
 class Tunnel {
 public:
-    Tunnel(Core& core, Socket client, Socket server) : core_(core), client_(std::move(client)), server_(std::move(server)) {}
+    Tunnel(Core& core, Socket client, Socket server)
+        : core_(core), client_(std::move(client)), server_(std::move(server)) {}
 
-    static Task<> download(std::shared_ptr<Tunnel> self) { co_await self->carry(self->server_, self->client_); }
+    static Task<> download(std::shared_ptr<Tunnel> self) {
+        co_await self->carry(self->server_, self->client_);
+    }
 
     static Task<> upload(std::shared_ptr<Tunnel> self, std::string first_bytes) {
         const std::unique_ptr<InProgress> mark = std::move(self->mark_);
@@ -26,7 +31,8 @@ public:
             if (!co_await self->inspect(*self->inspector_, std::move(first_bytes))) co_return;
             self->inspector_.reset();
         } else if (!first_bytes.empty()) {
-            co_await asio::async_write(self->server_, asio::buffer(first_bytes), asio::use_awaitable);
+            co_await asio::async_write(self->server_, asio::buffer(first_bytes),
+                                       asio::use_awaitable);
         }
         co_await self->carry(self->client_, self->server_);
     }
@@ -37,9 +43,13 @@ public:
         Access nameless = access_;
         nameless.subject.clear();
         const bool is_open_to_any_name = !core_.restricts_names && core_.decide(nameless).allowed();
-        if (is_open_to_any_name && core_.secrets == nullptr && dialled.plain_proxy == nullptr && proxied_authority.empty()) return;
-        Inspector::Options options{[this](std::string_view host) { return allows(host); }, std::move(proxied_authority)};
-        options.allows_plain_http2 = is_open_to_any_name || (access_.address && is_loopback(*access_.address));
+        if (is_open_to_any_name && core_.secrets == nullptr && dialled.plain_proxy == nullptr &&
+            proxied_authority.empty())
+            return;
+        Inspector::Options options{[this](std::string_view host) { return allows(host); },
+                                   std::move(proxied_authority)};
+        options.allows_plain_http2 =
+            is_open_to_any_name || (access_.address && is_loopback(*access_.address));
         if (dialled.plain_proxy != nullptr) {
             options.upstream_authority = access_.target().substr(0, access_.target().rfind(':'));
             options.upstream_authorization = dialled.plain_proxy->authorization;
@@ -69,11 +79,14 @@ private:
         for (ErrorCode error;;) {
             std::string output;
             const Verdict verdict = inspector.feed(bytes, output);
-            if (verdict == Verdict::tls && co_await intercept(inspector.server_name(), output)) co_return false;
-            if (!output.empty()) co_await asio::async_write(server_, asio::buffer(output), into(error));
+            if (verdict == Verdict::tls && co_await intercept(inspector.server_name(), output))
+                co_return false;
+            if (!output.empty())
+                co_await asio::async_write(server_, asio::buffer(output), into(error));
             ++core_.progress;
             if (verdict == Verdict::refused) {
-                if (!inspector.problem().empty()) core_.listener.failed(access_.target(), inspector.problem());
+                if (!inspector.problem().empty())
+                    core_.listener.failed(access_.target(), inspector.problem());
                 reset(client_);
                 reset(server_);
             }
@@ -81,12 +94,18 @@ private:
 
             output = {};
             std::size_t count = 0;
-            while ((count = client_.read_some(asio::buffer(scratch), error)) == 0 && error == asio::error::would_block) {
+            while ((count = client_.read_some(asio::buffer(scratch), error)) == 0 &&
+                   error == asio::error::would_block) {
                 co_await client_.async_wait(Socket::wait_read, into(error));
             }
             if (error) {
-                if (inspector.holds_bytes()) core_.listener.failed(access_.target(), "the client stopped in the middle of a request");
-                co_await finish(error == asio::error::eof && !inspector.holds_bytes() ? State::ended : State::source_failed, server_);
+                if (inspector.holds_bytes())
+                    core_.listener.failed(access_.target(),
+                                          "the client stopped in the middle of a request");
+                co_await finish(error == asio::error::eof && !inspector.holds_bytes()
+                                    ? State::ended
+                                    : State::source_failed,
+                                server_);
                 co_return false;
             }
             bytes = {scratch.data(), count};
@@ -97,14 +116,19 @@ private:
     Task<bool> intercept(std::string server_name, std::string hello) {
         if (core_.secrets == nullptr) co_return false;
         Access access = access_;
-        if (!server_name.empty()) access.subject = canonical_host_name(server_name).value_or(access.subject);
-        if (auto lookup = core_.secrets->pending_lookup(access)) co_await core_.in_background(std::move(lookup));
+        if (!server_name.empty())
+            access.subject = canonical_host_name(server_name).value_or(access.subject);
+        if (auto lookup = core_.secrets->pending_lookup(access))
+            co_await core_.in_background(std::move(lookup));
         auto credentials = core_.secrets->credentials_for(access);
         if (credentials.empty() || !client_.is_open() || !server_.is_open()) co_return false;
         GatewayListener& listener = core_.listener;
-        core_.secrets->tls().intercept({static_cast<std::intptr_t>(client_.release()), static_cast<std::intptr_t>(server_.release()),
-                                        std::move(hello), access.subject, std::move(credentials),
-                                        [&listener, target = access.target()](const std::string& why) { listener.failed(target, why); }});
+        core_.secrets->tls().intercept(
+            {static_cast<std::intptr_t>(client_.release()),
+             static_cast<std::intptr_t>(server_.release()), std::move(hello), access.subject,
+             std::move(credentials), [&listener, target = access.target()](const std::string& why) {
+                 listener.failed(target, why);
+             }});
         co_return true;
     }
 
@@ -136,7 +160,9 @@ private:
         // A reset discards whatever the peer has yet to take, so that goes first.
         asio::steady_timer pause(core_.loop);
         for (Socket* socket : {&client_, &server_}) {
-            for (int waited = 0; socket->is_open() && os::unsent_bytes(handle_of(*socket)) > 0 && is_connected(*socket); ++waited) {
+            for (int waited = 0; socket->is_open() && os::unsent_bytes(handle_of(*socket)) > 0 &&
+                                 is_connected(*socket);
+                 ++waited) {
                 pause.expires_after(std::chrono::milliseconds(std::min(waited + 1, 100)));
                 co_await pause.async_wait(into(error));
             }
@@ -165,7 +191,8 @@ private:
 
 void start_tunnel(Core& core, ClientSide client, Dialled dialled) {
     if (!dialled.server) return reset(client.socket);
-    const auto tunnel = std::make_shared<Tunnel>(core, std::move(client.socket), std::move(*dialled.server));
+    const auto tunnel =
+        std::make_shared<Tunnel>(core, std::move(client.socket), std::move(*dialled.server));
     tunnel->guard(dialled, std::move(client.proxied_authority));
     start(core.loop, Tunnel::upload(tunnel, std::move(client.already_read)));
     start(core.loop, Tunnel::download(tunnel));

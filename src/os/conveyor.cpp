@@ -27,7 +27,9 @@ constexpr long failed = -2;
 
 long outcome(long count, const boost::system::error_code& error) {
     if (count >= 0) return count;
-    return error == boost::asio::error::would_block || error == boost::asio::error::try_again ? would_block : failed;
+    return error == boost::asio::error::would_block || error == boost::asio::error::try_again
+               ? would_block
+               : failed;
 }
 
 /// Carries bytes through this process's memory.
@@ -78,8 +80,12 @@ struct Conveyor::Load {
     ~Load() { pipes -= is_worth_keeping() ? 1U : 0U; }
 
     [[nodiscard]] bool is_worth_keeping() const { return entry >= 0; }
-    long fill(Socket source) { return entry >= 0 ? splice(source, entry, capacity) : tray.fill(source); }
-    long drain(Socket sink) { return entry >= 0 ? splice(exit, sink, held) : tray.drain(sink, held); }
+    long fill(Socket source) {
+        return entry >= 0 ? splice(source, entry, capacity) : tray.fill(source);
+    }
+    long drain(Socket sink) {
+        return entry >= 0 ? splice(exit, sink, held) : tray.drain(sink, held);
+    }
 
     static long splice(int from, int to, std::size_t size) {
         const long count = ::splice(from, nullptr, to, nullptr, size, SPLICE_F_NONBLOCK);
@@ -94,7 +100,9 @@ struct Conveyor::Load {
 
 std::size_t unsent_bytes(std::intptr_t socket) {
     int count = 0;
-    return ::ioctl(static_cast<int>(socket), SIOCOUTQ, &count) == 0 ? static_cast<std::size_t>(count) : 0;
+    return ::ioctl(static_cast<int>(socket), SIOCOUTQ, &count) == 0
+               ? static_cast<std::size_t>(count)
+               : 0;
 }
 
 #else
@@ -132,7 +140,10 @@ Conveyor::State Conveyor::move(std::intptr_t source, std::intptr_t sink) {
         }
         if (moved >= bytes_per_turn) return emptied(State::wants_turn);
         const long count = load_->fill(static_cast<Socket>(source));
-        if (count <= 0) return emptied(count == 0 ? State::ended : count == would_block ? State::wants_input : State::source_failed);
+        if (count <= 0)
+            return emptied(count == 0             ? State::ended
+                           : count == would_block ? State::wants_input
+                                                  : State::source_failed);
         load_->held = static_cast<std::size_t>(count);
     }
 }

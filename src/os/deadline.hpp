@@ -11,10 +11,12 @@ namespace cordon::os {
 class Deadline {
 public:
     Deadline(std::chrono::milliseconds limit, std::function<void(int)> expire)
-        : when(std::chrono::steady_clock::now() + limit), clock_([this, cancelled = cancel_.get_future(), expire = std::move(expire)] {
+        : when(std::chrono::steady_clock::now() + limit),
+          clock_([this, cancelled = cancel_.get_future(), expire = std::move(expire)] {
               if (cancelled.wait_until(when) == std::future_status::ready) return;
               expire(terminate_signal);
-              if (cancelled.wait_for(std::chrono::seconds(1)) != std::future_status::ready) expire(kill_signal);
+              if (cancelled.wait_for(std::chrono::seconds(1)) != std::future_status::ready)
+                  expire(kill_signal);
           }) {}
     Deadline(const Deadline&) = delete;
     Deadline& operator=(const Deadline&) = delete;

@@ -48,7 +48,9 @@ bool may_be_planted(const std::string& path);
 
 /// A private folder that is removed with this object.
 struct ScratchFolder {
-    explicit ScratchFolder(std::string place) : path(std::move(place)) { make_private_folder(path); }
+    explicit ScratchFolder(std::string place) : path(std::move(place)) {
+        make_private_folder(path);
+    }
     ScratchFolder(const ScratchFolder&) = delete;
     ScratchFolder& operator=(const ScratchFolder&) = delete;
     ~ScratchFolder() { remove_tree(path); }

@@ -4,9 +4,13 @@
 
 namespace cordon::os {
 
-Error too_large(const std::string& path, std::size_t limit) { return Error(ticked(path) + " is over the limit of " + std::to_string(limit >> 20U) + " MiB"); }
+Error too_large(const std::string& path, std::size_t limit) {
+    return Error(ticked(path) + " is over the limit of " + std::to_string(limit >> 20U) + " MiB");
+}
 
-WorkingFolder::WorkingFolder(const std::string& path) : previous_(current_folder()) { std::filesystem::current_path(library_path(path)); }
+WorkingFolder::WorkingFolder(const std::string& path) : previous_(current_folder()) {
+    std::filesystem::current_path(library_path(path));
+}
 
 WorkingFolder::~WorkingFolder() {
     std::error_code ignored;
@@ -20,7 +24,8 @@ std::vector<std::string> names_in(const std::string& folder) {
         const std::u8string name = entry.path().filename().u8string();
         names.emplace_back(name.begin(), name.end());
     }
-    if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
+    if (error && error != std::errc::no_such_file_or_directory &&
+        error != std::errc::not_a_directory) {
         throw Error("cannot list " + ticked(folder) + ": " + error.message());
     }
     std::ranges::sort(names);

@@ -18,8 +18,9 @@ struct Captured {
 
 /// Runs a helper on the host, unconfined, with `input` as its standard input. `argv[0]` is a full
 /// path. Its standard error is Cordon's, unless it is `quiet`. It is killed once `is_moot` says so.
-Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder,
-                 std::string_view input = {}, bool quiet = false, const std::function<bool()>& is_moot = {});
+Captured capture(const std::vector<std::string>& argv, const Environment& environment,
+                 const std::string& folder, std::string_view input = {}, bool quiet = false,
+                 const std::function<bool()>& is_moot = {});
 
 /// The command that gives `line` to the system's shell.
 std::vector<std::string> shell_command(const std::string& line);
@@ -37,7 +38,9 @@ public:
 
     /// Both functions are called on another thread, until stop(). At `time_limit`, if there is one,
     /// `expire` is called with terminate_signal, and a second later with kill_signal.
-    void start(std::function<void(int)> forward, std::optional<std::chrono::milliseconds> time_limit, std::function<void(int)> expire);
+    void start(std::function<void(int)> forward,
+               std::optional<std::chrono::milliseconds> time_limit,
+               std::function<void(int)> expire);
     void stop();
 
     /// The command has stopped; if a shell's job control is behind that, so does Cordon.

@@ -10,7 +10,8 @@ using Role = PathBinder::Role;
 
 class Binder {
 public:
-    Binder(const Sources& sources, Host& host, const Places& places, PathBinder::Resolutions project_links)
+    Binder(const Sources& sources, Host& host, const Places& places,
+           PathBinder::Resolutions project_links)
         : sources_(sources), host_(host), places_(places), paths_(host, places) {
         paths_.project_links = std::move(project_links);
     }
@@ -18,12 +19,17 @@ public:
     Binding run() {
         for_each_statement([&](const ir::Statement::Body& body) {
             const auto* rule = std::get_if<ir::Rule>(&body);
-            if (rule == nullptr || rule->effect != Effect::allow || rule->action != Action::write) return;
-            for (const ir::Target& target : rule->targets) paths_.distrust_links_beneath(std::get<Template>(target.value));
+            if (rule == nullptr || rule->effect != Effect::allow || rule->action != Action::write)
+                return;
+            for (const ir::Target& target : rule->targets)
+                paths_.distrust_links_beneath(std::get<Template>(target.value));
         });
-        for_each_statement([&](const ir::Statement::Body& body) { std::visit([&](const auto& statement) { add(statement); }, body); });
+        for_each_statement([&](const ir::Statement::Body& body) {
+            std::visit([&](const auto& statement) { add(statement); }, body);
+        });
 
-        result_.tolerated_by_all.assign(sources_.tolerated_by_all().begin(), sources_.tolerated_by_all().end());
+        result_.tolerated_by_all.assign(sources_.tolerated_by_all().begin(),
+                                        sources_.tolerated_by_all().end());
         for (Rule& rule : builtin_rules(sources_, host_, places_, paths_)) {
             rule.origin.tolerated_on = result_.tolerated_by_all;
             policy_.rules.push_back(std::move(rule));
@@ -49,7 +55,8 @@ private:
                     paths_.met_unset_variable = false;
                     visit(statement.body);
                 } catch (const Error& error) {
-                    result_.diagnostics.push_back({Severity::error, {file.source, focus_}, error.what(), error.help()});
+                    result_.diagnostics.push_back(
+                        {Severity::error, {file.source, focus_}, error.what(), error.help()});
                 }
             }
         }
@@ -65,8 +72,9 @@ private:
             std::erase(words, "\\");
             text = join(words, " ");
         }
-        return {source.name(), source.line_number(statement_.begin), std::move(text), file_->layer, file_->is_standard,
-                {file_->tolerated_on.begin(), file_->tolerated_on.end()}};
+        return {source.name(),      source.line_number(statement_.begin),
+                std::move(text),    file_->layer,
+                file_->is_standard, {file_->tolerated_on.begin(), file_->tolerated_on.end()}};
     }
 
     std::vector<Target> bind_all(const std::vector<ir::Target>& written, Role role) {
@@ -77,7 +85,8 @@ private:
             std::visit(
                 [&]<class Value>(const Value& value) {
                     if constexpr (std::is_same_v<Value, Template>) {
-                        std::ranges::move(paths_.bind(value, role, file_->layer), std::back_inserter(targets));
+                        std::ranges::move(paths_.bind(value, role, file_->layer),
+                                          std::back_inserter(targets));
                     } else {
                         targets.emplace_back(value);
                     }
@@ -89,9 +98,14 @@ private:
 
     void add(const ir::Rule& written) {
         const bool is_grant = grants(written.effect);
-        Rule rule{written.effect, written.action, bind_all(written.targets, is_grant ? Role::widens : Role::narrows),
-                  bind_all(written.except, is_grant ? Role::narrows : Role::widens), written.because, origin()};
-        if (paths_.met_unset_variable && file_->layer == Layer::project) result_.dormant_grants.push_back(rule.origin);
+        Rule rule{written.effect,
+                  written.action,
+                  bind_all(written.targets, is_grant ? Role::widens : Role::narrows),
+                  bind_all(written.except, is_grant ? Role::narrows : Role::widens),
+                  written.because,
+                  origin()};
+        if (paths_.met_unset_variable && file_->layer == Layer::project)
+            result_.dormant_grants.push_back(rule.origin);
         if (!takes_targets(rule.action)) rule.targets.emplace_back(Glob("*"));
         if (rule.targets.empty()) return;
         policy_.rules.push_back(std::move(rule));
@@ -102,21 +116,30 @@ private:
     void add(const ir::Set& set) {
         Setting setting{set.name, paths_.expand_text(set.value, file_->layer), origin()};
         for (const Template::Piece& piece : set.value.pieces) {
-            if (piece.is_variable && !file_->is_standard && host_.environment.contains(piece.text)) needed_.emplace_back(Access{Action::env, piece.text}, here());
+            if (piece.is_variable && !file_->is_standard && host_.environment.contains(piece.text))
+                needed_.emplace_back(Access{Action::env, piece.text}, here());
         }
         const auto [known, is_new] = settings_.try_emplace(set.name, setting);
-        if (is_new || (file_->is_standard && !known->second.origin.is_standard) || known->second.value == setting.value) return;
+        if (is_new || (file_->is_standard && !known->second.origin.is_standard) ||
+            known->second.value == setting.value)
+            return;
         if (!known->second.origin.is_standard) {
-            throw Error(ticked(set.name) + " is given two values", "the other is at " + printable(known->second.origin.place()));
+            throw Error(ticked(set.name) + " is given two values",
+                        "the other is at " + printable(known->second.origin.place()));
         }
         known->second = std::move(setting);
     }
 
     void add(const ir::Secret& written) {
         using From = ir::Secret::From;
-        Secret secret{written.name, written.hosts, "", written.from == From::command ? written.command : "",
-                      written.from == From::login ? written.command : "", origin()};
-        if (written.from == From::file) secret.file = in_workspace(paths_.expand_text(written.file, file_->layer));
+        Secret secret{written.name,
+                      written.hosts,
+                      "",
+                      written.from == From::command ? written.command : "",
+                      written.from == From::login ? written.command : "",
+                      origin()};
+        if (written.from == From::file)
+            secret.file = in_workspace(paths_.expand_text(written.file, file_->layer));
         needed_.emplace_back(Access{Action::secret, secret.name}, here());
         policy_.secrets.push_back(std::move(secret));
     }
@@ -127,26 +150,34 @@ private:
         if (known == policy_.limits.end()) return policy_.limits.push_back(std::move(added));
         if (added.value < known->value) std::swap(added, *known);
         // The lowest stands for both, so it is tolerable only where both are.
-        std::erase_if(known->origin.tolerated_on, [&](const std::string& name) { return std::ranges::count(added.origin.tolerated_on, name) == 0; });
+        std::erase_if(known->origin.tolerated_on, [&](const std::string& name) {
+            return std::ranges::count(added.origin.tolerated_on, name) == 0;
+        });
     }
 
     void add(const ir::Expect& expect) {
-        if (expect.targets.empty()) result_.expectations.push_back({expect.outcome, expect.action, "", here(), origin()});
+        if (expect.targets.empty())
+            result_.expectations.push_back({expect.outcome, expect.action, "", here(), origin()});
         for (const Template& written : expect.targets) {
             std::string target = paths_.expand_text(written, file_->layer);
             if (takes_paths(expect.action)) target = in_workspace(target);
             Access::parse(expect.action, target);
-            result_.expectations.push_back({expect.outcome, expect.action, std::move(target), here(), origin()});
+            result_.expectations.push_back(
+                {expect.outcome, expect.action, std::move(target), here(), origin()});
         }
     }
 
     static void add(const ir::RequireVersion& required) {
         if (build::version_numbers >= required.least) return;
-        throw Error(fmt::format("this policy needs Cordon {}.{}.{}, and this is {}", required.least[0], required.least[1], required.least[2], build::version),
+        throw Error(fmt::format("this policy needs Cordon {}.{}.{}, and this is {}",
+                                required.least[0], required.least[1], required.least[2],
+                                build::version),
                     "upgrade Cordon");
     }
 
-    void add(const ir::RequireBackend& required) { result_.backend_requirements.push_back({required.backends, origin()}); }
+    void add(const ir::RequireBackend& required) {
+        result_.backend_requirements.push_back({required.backends, origin()});
+    }
     static void add(const ir::Use& /*use*/) {}
     static void add(const ir::Tolerate& /*toleration*/) {}
 
@@ -159,8 +190,10 @@ private:
         const Decision decision = result_.evaluator->decide(access);
         if (decision.reason != Decision::Reason::denied) return;
         const Origin& from = decision.rule->origin;
-        result_.diagnostics.push_back({Severity::error, where, ticked(access.subject) + " is denied by " + printable(from.place()),
-                                       "that rule is " + ticked(from.statement)});
+        result_.diagnostics.push_back(
+            {Severity::error, where,
+             ticked(access.subject) + " is denied by " + printable(from.place()),
+             "that rule is " + ticked(from.statement)});
     }
 
     const Sources& sources_;
@@ -170,7 +203,8 @@ private:
     BoundPolicy policy_;
     Binding result_;
     std::map<std::string, Setting> settings_;
-    std::vector<std::pair<Access, Location>> needed_; ///< What statements use, which a `deny` forbids.
+    std::vector<std::pair<Access, Location>>
+        needed_; ///< What statements use, which a `deny` forbids.
     const PolicyFile* file_ = nullptr;
     Span statement_;
     Span focus_;
@@ -178,7 +212,8 @@ private:
 
 } // namespace
 
-Binding bind_policy(const Sources& sources, Host& host, const Places& places, PathBinder::Resolutions project_links) {
+Binding bind_policy(const Sources& sources, Host& host, const Places& places,
+                    PathBinder::Resolutions project_links) {
     return Binder(sources, host, places, std::move(project_links)).run();
 }
 

@@ -25,7 +25,8 @@ struct Binding {
     std::vector<Location> rule_locations; ///< One for each rule. A built-in rule's has no source.
     std::vector<Expectation> expectations;
     std::vector<BackendRequirement> backend_requirements;
-    std::vector<Origin> dormant_grants; ///< The project's statements that an unset variable has narrowed.
+    std::vector<Origin>
+        dormant_grants; ///< The project's statements that an unset variable has narrowed.
     PathBinder::Resolutions project_links;
     std::vector<std::string> tolerated_by_all;
     Diagnostics diagnostics;
@@ -33,6 +34,7 @@ struct Binding {
     [[nodiscard]] const BoundPolicy& policy() const { return evaluator->policy(); }
 };
 
-Binding bind_policy(const Sources& sources, Host& host, const Places& places, PathBinder::Resolutions project_links = {});
+Binding bind_policy(const Sources& sources, Host& host, const Places& places,
+                    PathBinder::Resolutions project_links = {});
 
 } // namespace cordon

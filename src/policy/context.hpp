@@ -20,7 +20,8 @@ struct PolicyOptions {
 /// Thrown once the faults in a policy have been collected.
 class InvalidPolicy : public Error {
 public:
-    explicit InvalidPolicy(Diagnostics found) : Error("the policy has errors"), diagnostics(std::move(found)) {}
+    explicit InvalidPolicy(Diagnostics found)
+        : Error("the policy has errors"), diagnostics(std::move(found)) {}
 
     Diagnostics diagnostics;
 };
@@ -40,7 +41,8 @@ public:
 
     /// All layers, with `project` as the project's file, or the default if that is empty. Throws
     /// InvalidPolicy.
-    Layers layers_with(const std::string& project, Sources::Overlay overlay = {}, PathBinder::Resolutions links = {});
+    Layers layers_with(const std::string& project, Sources::Overlay overlay = {},
+                       PathBinder::Resolutions links = {});
     /// The effective policy, read at the first call.
     const Layers& layers();
     const Evaluator& evaluator() { return *layers().binding.evaluator; }
@@ -62,7 +64,7 @@ public:
     PolicyOptions options;
     Host host;
     Settings settings;
-    std::string project_file; ///< Empty if there is none.
+    std::string project_file;      ///< Empty if there is none.
     bool is_project_found = false; ///< Found, and not named, so it needs trust.
     Places places;
 

@@ -26,7 +26,8 @@ std::string Host::variable(std::string_view name) const {
     return found == environment.end() ? "" : found->second;
 }
 
-std::string Host::first_set(std::initializer_list<std::string_view> names, const std::string& otherwise) const {
+std::string Host::first_set(std::initializer_list<std::string_view> names,
+                            const std::string& otherwise) const {
     for (const std::string_view name : names) {
         if (!variable(name).empty()) return variable(name);
     }
@@ -43,12 +44,14 @@ const Host::Entry& Host::look_at(const std::string& path) {
     const auto [entry, is_new] = entries_.try_emplace(path);
     if (is_new) {
         const os::Kind kind = os::kind_of(path);
-        entry->second = {kind != os::Kind::missing, kind == os::Kind::link ? os::link_text(path) : ""};
+        entry->second = {kind != os::Kind::missing,
+                         kind == os::Kind::link ? os::link_text(path) : ""};
     }
     return entry->second;
 }
 
-Paths Host::spellings(const std::string& path, const std::function<bool(const std::string&)>& may_follow) {
+Paths Host::spellings(const std::string& path,
+                      const std::function<bool(const std::string&)>& may_follow) {
     constexpr std::size_t most_links = 40;
     std::size_t links = 0;
     Paths found;
@@ -61,7 +64,8 @@ Paths Host::spellings(const std::string& path, const std::function<bool(const st
         next = end + 1;
         if (name.empty() || name == ".") continue;
         if (name == "..") waypoints.insert(at);
-        name == ".." ? at.resize(parent_of(at).size()) : void((at += at.size() > 1 ? "/" : "") += name);
+        name == ".." ? at.resize(parent_of(at).size())
+                     : void((at += at.size() > 1 ? "/" : "") += name);
         const Entry& entry = look_at(at);
         const std::string_view tail = std::string_view(rest).substr(std::min(next, rest.size()));
         if (!entry.exists && tail.find("..") == std::string::npos) {

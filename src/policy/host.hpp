@@ -17,13 +17,15 @@ public:
 
     /// Empty if unset.
     [[nodiscard]] std::string variable(std::string_view name) const;
-    [[nodiscard]] std::string first_set(std::initializer_list<std::string_view> names, const std::string& otherwise = {}) const;
+    [[nodiscard]] std::string first_set(std::initializer_list<std::string_view> names,
+                                        const std::string& otherwise = {}) const;
     /// `text` as a user typed it, made absolute. Links are left in.
     [[nodiscard]] std::string absolute(std::string_view text) const;
 
     /// `path` as it reads at each link on the way, and last of all fully resolved. A link for which
     /// `may_follow` is false ends the list.
-    Paths spellings(const std::string& path, const std::function<bool(const std::string&)>& may_follow = {});
+    Paths spellings(const std::string& path,
+                    const std::function<bool(const std::string&)>& may_follow = {});
     std::string resolve(const std::string& path) { return spellings(path).back(); }
     bool exists(const std::string& path);
     /// Whether `path` is the home folder or above it.
@@ -36,8 +38,8 @@ public:
     std::string state_dir;  ///< Trust records, and the copy of a policy from a server.
     std::string cache_root;
     std::string runtime_dir;
-    /// Each link that has been followed, and each folder that a `..` has stepped out of. A link put at
-    /// one of these would lead a later launch elsewhere.
+    /// Each link that has been followed, and each folder that a `..` has stepped out of. A link put
+    /// at one of these would lead a later launch elsewhere.
     std::set<std::string> waypoints;
 
 private:

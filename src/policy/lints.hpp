@@ -4,7 +4,8 @@
 
 namespace cordon {
 
-/// A `deny` that leaves nothing of `target`, which the granting `rule` names. Null if there is none.
+/// A `deny` that leaves nothing of `target`, which the granting `rule` names. Null if there is
+/// none.
 const Rule* cancelling_rule(const Evaluator& evaluator, const Rule& rule, const Target& target);
 
 /// All that `cordon check` says about `project` (empty for the default): errors, failed `expect`

@@ -32,7 +32,8 @@ public:
 
 private:
     Paths values_of(const std::string& variable, Role role, Layer layer);
-    std::vector<std::pair<std::string, std::string>> expand(const Template& path, Role role, Layer layer);
+    std::vector<std::pair<std::string, std::string>> expand(const Template& path, Role role,
+                                                            Layer layer);
     [[nodiscard]] bool is_trusted_link(std::string_view link) const;
 
     Host& host_;

@@ -18,16 +18,23 @@ struct SignedPolicy {
     std::string bytes;
 
     [[nodiscard]] std::string signature() const { return bytes.substr(0, signature_size); }
-    [[nodiscard]] std::string text() const { return bytes.substr(std::min(signature_size, bytes.size())); }
+    [[nodiscard]] std::string text() const {
+        return bytes.substr(std::min(signature_size, bytes.size()));
+    }
 };
 
 /// Checks the signature, and returns the serial number that it covers.
-std::uint64_t verified_serial(TlsModule& tls, const PolicyServer& server, const SignedPolicy& policy) {
+std::uint64_t verified_serial(TlsModule& tls, const PolicyServer& server,
+                              const SignedPolicy& policy) {
     const std::string text = policy.text();
-    if (const std::string problem = tls.check_signature(server.public_key, text, policy.signature()); !problem.empty()) throw Error(problem);
+    if (const std::string problem =
+            tls.check_signature(server.public_key, text, policy.signature());
+        !problem.empty())
+        throw Error(problem);
     const auto field = [&](std::string_view label) {
         const auto lines = split(text, "\r\n");
-        const auto line = std::ranges::find_if(lines, [&](std::string_view l) { return l.starts_with(label); });
+        const auto line =
+            std::ranges::find_if(lines, [&](std::string_view l) { return l.starts_with(label); });
         return line == lines.end() ? std::string_view() : trim(line->substr(label.size()));
     };
     // The kept copy is the user's to replace, so these two are what bounds going back in time.
@@ -35,7 +42,8 @@ std::uint64_t verified_serial(TlsModule& tls, const PolicyServer& server, const 
     if (!serial) throw Error("it has no `# serial: NUMBER` line");
     if (*serial < server.minimum_serial) throw Error("its serial number is below `minimum-serial`");
     const std::string_view expiry = field("# expires:");
-    if (!expiry.empty() && (expiry.size() != 10 || expiry[4] != '-' || expiry < fmt::format("{:%F}", fmt::gmtime(std::time(nullptr))))) {
+    if (!expiry.empty() && (expiry.size() != 10 || expiry[4] != '-' ||
+                            expiry < fmt::format("{:%F}", fmt::gmtime(std::time(nullptr))))) {
         throw Error("its `# expires: YYYY-MM-DD` line is past, or malformed");
     }
     return *serial;
@@ -49,14 +57,16 @@ SignedPolicy fetch(const PolicyServer& server, const Settings& settings, const H
     const Upstream upstream(settings, host);
     if (const UpstreamProxy* proxy = upstream.proxy_for(*access)) {
         if (!proxy->problem.empty()) throw Error(proxy->problem);
-        request = {url->host, url->port, url->target, proxy->host, proxy->port, proxy->authorization};
+        request = {url->host,   url->port,   url->target,
+                   proxy->host, proxy->port, proxy->authorization};
     }
     TlsModule& tls = load_tls_module(read_trusted_certificates(host));
     const TlsModule::Result text = tls.download(request);
     request.target.insert(std::min(request.target.find('?'), request.target.size()), ".sig");
     const TlsModule::Result signature = text.problem.empty() ? tls.download(request) : text;
     if (!signature.problem.empty()) throw Error(signature.problem);
-    if (signature.value.size() != signature_size) throw Error("its `.sig` file is not a raw Ed25519 signature");
+    if (signature.value.size() != signature_size)
+        throw Error("its `.sig` file is not a raw Ed25519 signature");
     return {signature.value + text.value};
 }
 
@@ -69,7 +79,8 @@ void keep(const std::string& path, const SignedPolicy& policy) try {
 
 } // namespace
 
-std::string obtain_served_policy(const PolicyServer& server, const Settings& settings, const Host& host) {
+std::string obtain_served_policy(const PolicyServer& server, const Settings& settings,
+                                 const Host& host) {
     TlsModule& tls = load_tls_module("");
     const std::string path = join_path(host.state_dir, "served/" + short_name_for(server.url));
     // The copy is in the user's own folder, so it is checked each time like any other.
@@ -80,19 +91,24 @@ std::string obtain_served_policy(const PolicyServer& server, const Settings& set
     } catch (const Error&) { // NOLINT(*-empty-catch): as good as having none.
     }
     const auto age = os::age_of(path);
-    if (kept_serial && !server.requires_fresh && age.count() >= 0 && age < server.refresh_after) return kept.text();
+    if (kept_serial && !server.requires_fresh && age.count() >= 0 && age < server.refresh_after)
+        return kept.text();
 
     try {
         const SignedPolicy fresh = fetch(server, settings, host);
         const std::uint64_t serial = verified_serial(tls, server, fresh);
-        if (kept_serial && (serial < *kept_serial || (serial == *kept_serial && fresh.bytes != kept.bytes))) {
-            throw Error("its serial number, " + std::to_string(serial) + ", is not above that of the copy already seen");
+        if (kept_serial &&
+            (serial < *kept_serial || (serial == *kept_serial && fresh.bytes != kept.bytes))) {
+            throw Error("its serial number, " + std::to_string(serial) +
+                        ", is not above that of the copy already seen");
         }
         keep(path, fresh);
         return fresh.text();
     } catch (const Error& error) {
         if (!kept_serial || server.requires_fresh) {
-            throw Error("cannot use the organisation's policy from " + printable(server.url) + ": " + error.what(), "nothing runs without it; tell your administrator");
+            throw Error("cannot use the organisation's policy from " + printable(server.url) +
+                            ": " + error.what(),
+                        "nothing runs without it; tell your administrator");
         }
     }
     keep(path, kept); // So that each launch does not wait for a server that is down.

@@ -22,7 +22,8 @@ struct Settings {
     std::string approver;
     bool offers_rerun = true;
     std::string audit_log;
-    std::optional<std::string> proxy_url; ///< Empty means none, whatever the caller's variables say.
+    std::optional<std::string>
+        proxy_url; ///< Empty means none, whatever the caller's variables say.
     std::optional<std::vector<std::string>> proxy_exceptions;
     std::optional<PolicyServer> policy_server;
     std::map<std::string, std::map<std::string, std::string>> of_backend;

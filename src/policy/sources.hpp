@@ -24,7 +24,8 @@ public:
     /// Texts to use in place of what is on disk, by path.
     using Overlay = std::map<std::string, std::string>;
 
-    explicit Sources(Host& host, Overlay overlay = {}) : host_(&host), overlay_(std::move(overlay)) {}
+    explicit Sources(Host& host, Overlay overlay = {})
+        : host_(&host), overlay_(std::move(overlay)) {}
 
     /// Throws if the file itself cannot be read. Faults inside it go to `diagnostics`.
     void add_file(const std::string& path, Layer layer);
@@ -37,7 +38,9 @@ public:
 
     [[nodiscard]] const std::vector<PolicyFile>& files() const { return files_; }
     /// For rules that come from no file.
-    [[nodiscard]] const std::set<std::string>& tolerated_by_all() const { return tolerated_by_all_; }
+    [[nodiscard]] const std::set<std::string>& tolerated_by_all() const {
+        return tolerated_by_all_;
+    }
 
     Diagnostics diagnostics;
 

@@ -4,8 +4,8 @@
 
 namespace cordon {
 
-/// The installed toolchains and certificates, for $TOOLS. Folders that keep tokens beside the tools,
-/// such as ~/.cargo, are listed part by part.
+/// The installed toolchains and certificates, for $TOOLS. Folders that keep tokens beside the
+/// tools, such as ~/.cargo, are listed part by part.
 Paths find_toolchains(Host& host);
 
 } // namespace cordon

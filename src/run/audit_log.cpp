@@ -30,7 +30,10 @@ AuditLog::AuditLog(Context& context) : context_(context) {
 
 bool AuditLog::write(const char* event, const std::string& details) {
     if (!file_) return true;
-    Json record{{"format", log_format}, {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}, {"run", run_id_}, {"event", event}};
+    Json record{{"format", log_format},
+                {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+                {"run", run_id_},
+                {"event", event}};
     record.update(Json::parse(details));
     for (Json& field : record) {
         if (field.is_string()) field = redact(field);
@@ -44,20 +47,27 @@ void AuditLog::starting(const std::string& backend, const std::vector<std::strin
     std::vector<std::string> command;
     for (std::string word : argv) {
         for (const auto& [name, value] : context_.host.environment) {
-            if (value.size() >= 8 && context_.evaluator().decide({Action::env, name}).is_closed()) word = replace_all(word, value, "[secret]");
+            if (value.size() >= 8 && context_.evaluator().decide({Action::env, name}).is_closed())
+                word = replace_all(word, value, "[secret]");
         }
         command.push_back(redact(word));
     }
-    const Json details{{"command", command}, {"workspace", os::to_native(context_.places.workspace)}, {"session", context_.options.session},
-                       {"policy", policy_digest(context_.layers().sources)}, {"backend", backend}};
-    if (!write("run", json_text(details))) throw Error("cannot write to the audit log " + ticked(context_.settings.audit_log));
+    const Json details{{"command", command},
+                       {"workspace", os::to_native(context_.places.workspace)},
+                       {"session", context_.options.session},
+                       {"policy", policy_digest(context_.layers().sources)},
+                       {"backend", backend}};
+    if (!write("run", json_text(details)))
+        throw Error("cannot write to the audit log " + ticked(context_.settings.audit_log));
 }
 
 void AuditLog::approval(const std::string& target, const std::string& answer) {
     write("approval", json_text({{"action", "connect"}, {"target", target}, {"answer", answer}}));
 }
 
-void AuditLog::bypass(bool is_confirmed) { write("bypass", json_text({{"confirmed", is_confirmed}})); }
+void AuditLog::bypass(bool is_confirmed) {
+    write("bypass", json_text({{"confirmed", is_confirmed}}));
+}
 
 void AuditLog::outcome(int status, const std::string& note) {
     if (file_) write("outcome", json_text({{"status", status}, {"note", note}}));

@@ -20,12 +20,15 @@ public:
 
     [[nodiscard]] bool has_terminal() const { return has_terminal_; }
 
-    /// Returns the chosen word, or "no". `hold_still` is called around a question at the terminal, and
-    /// returns false if the command cannot be kept from interfering. `is_moot` ends the wait.
-    [[nodiscard]] std::string ask(const Question& question, const std::function<bool(bool)>& hold_still = {}, const std::function<bool()>& is_moot = {}) const;
+    /// Returns the chosen word, or "no". `hold_still` is called around a question at the terminal,
+    /// and returns false if the command cannot be kept from interfering. `is_moot` ends the wait.
+    [[nodiscard]] std::string ask(const Question& question,
+                                  const std::function<bool(bool)>& hold_still = {},
+                                  const std::function<bool()>& is_moot = {}) const;
 
 private:
-    [[nodiscard]] std::string ask_approver(const Question& question, const std::function<bool()>& is_moot) const;
+    [[nodiscard]] std::string ask_approver(const Question& question,
+                                           const std::function<bool()>& is_moot) const;
 
     std::string approver_;
     os::Environment environment_;

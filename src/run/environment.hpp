@@ -9,9 +9,11 @@ namespace cordon {
 inline os::Environment command_environment(Context& context) {
     os::Environment environment;
     for (const auto& [name, value] : context.host.environment) {
-        if (!Upstream::is_proxy_variable(name) && context.evaluator().allows(Action::env, name)) environment.emplace(name, value);
+        if (!Upstream::is_proxy_variable(name) && context.evaluator().allows(Action::env, name))
+            environment.emplace(name, value);
     }
-    for (const Setting& setting : context.policy().settings) environment[setting.name] = setting.value;
+    for (const Setting& setting : context.policy().settings)
+        environment[setting.name] = setting.value;
     return environment;
 }
 

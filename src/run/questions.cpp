@@ -19,15 +19,21 @@ void Questions::close() {
 bool Questions::approves(const Access& access) {
     const std::scoped_lock one_at_a_time(asking_);
     const std::string target = access.target();
-    if (const auto known = settled_.find(target); known != settled_.end() || is_closed_) return !is_closed_ && known->second;
+    if (const auto known = settled_.find(target); known != settled_.end() || is_closed_)
+        return !is_closed_ && known->second;
 
-    const Consent::Question question{"connect", target, "the command wants to connect to " + printable(target),
-                                     {{"once", "allow this once"}, {"run", "allow it for this run"}, {"always", "allow it, and add it to the policy"}}};
+    const Consent::Question question{"connect",
+                                     target,
+                                     "the command wants to connect to " + printable(target),
+                                     {{"once", "allow this once"},
+                                      {"run", "allow it for this run"},
+                                      {"always", "allow it, and add it to the policy"}}};
     const auto hold_still = [&](bool paused) {
         const std::scoped_lock lock(mutex_);
         return backend_ != nullptr && !is_closed_ && backend_->pause(paused);
     };
-    const std::string answer = consent_.ask(question, hold_still, [&] { return is_closed_.load(); });
+    const std::string answer =
+        consent_.ask(question, hold_still, [&] { return is_closed_.load(); });
     if (answer != "once") settled_[target] = answer != "no";
 
     const std::scoped_lock lock(mutex_);

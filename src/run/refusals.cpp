@@ -10,19 +10,26 @@ constexpr std::size_t most_kept = 20'000;
 constexpr std::size_t most_shown = 8;
 
 bool matches_any(const std::string& path, std::initializer_list<std::string_view> patterns) {
-    return std::ranges::any_of(patterns, [&](std::string_view pattern) { return PathPattern(pattern).matches(path); });
+    return std::ranges::any_of(
+        patterns, [&](std::string_view pattern) { return PathPattern(pattern).matches(path); });
 }
 
 /// The C library tries these in every lookup, so they never explain a failure.
 bool is_background_noise(const Access& access) {
     return access.action == Action::socket &&
-           matches_any(access.subject, {"/**/run/nscd", "/**/run/.nscd_socket", "/run/systemd", "/var/lib/sss", "/dev/log", "/**/run/avahi-daemon", "/**/run/dbus"});
+           matches_any(access.subject,
+                       {"/**/run/nscd", "/**/run/.nscd_socket", "/run/systemd", "/var/lib/sss",
+                        "/dev/log", "/**/run/avahi-daemon", "/**/run/dbus"});
 }
 
 /// Three or more ungranted paths in one folder are better fixed by granting the folder.
 void merge_neighbours(std::vector<Refusal>& refusals, const Places& places) {
-    const auto key_of = [](const Refusal& r) { return std::pair(r.access.action, std::string(parent_of(r.access.subject))); };
-    const auto is_plain = [](const Refusal& r) { return takes_paths(r.access.action) && r.decision.reason == Decision::Reason::not_granted; };
+    const auto key_of = [](const Refusal& r) {
+        return std::pair(r.access.action, std::string(parent_of(r.access.subject)));
+    };
+    const auto is_plain = [](const Refusal& r) {
+        return takes_paths(r.access.action) && r.decision.reason == Decision::Reason::not_granted;
+    };
     std::map<std::pair<Action, std::string>, std::size_t> counts;
     for (const Refusal& refusal : refusals) counts[key_of(refusal)] += is_plain(refusal) ? 1U : 0U;
     std::set<std::pair<Action, std::string>> seen;
@@ -30,8 +37,10 @@ void merge_neighbours(std::vector<Refusal>& refusals, const Places& places) {
     for (Refusal& refusal : refusals) {
         const auto key = key_of(refusal);
         const std::string shown = places.speller.shorten(key.second);
-        if (is_plain(refusal) && counts[key] >= 3 && shown != "~" && split(shown, "/").size() > 1) refusal.access.subject = key.second;
-        if (seen.emplace(refusal.access.action, refusal.access.target()).second) merged.push_back(std::move(refusal));
+        if (is_plain(refusal) && counts[key] >= 3 && shown != "~" && split(shown, "/").size() > 1)
+            refusal.access.subject = key.second;
+        if (seen.emplace(refusal.access.action, refusal.access.target()).second)
+            merged.push_back(std::move(refusal));
     }
     refusals = std::move(merged);
 }
@@ -40,8 +49,10 @@ void merge_neighbours(std::vector<Refusal>& refusals, const Places& places) {
 
 bool is_harmless_probe(const Access& access) {
     return access.action == Action::write &&
-           matches_any(access.subject, {"/**/__pycache__", "/tmp/hsperfdata_*", "/tmp/.java_pid*", "/proc", "/sys", "/**/.*_history*", "/**/.lesshst",
-                                        "/**/.viminf*", "/**/.wget-hsts", "/**/.pyenv/shims", "/**/.rustup/tmp", "/**/.npm/_logs", "/var/tmp/etilqs_*"});
+           matches_any(access.subject, {"/**/__pycache__", "/tmp/hsperfdata_*", "/tmp/.java_pid*",
+                                        "/proc", "/sys", "/**/.*_history*", "/**/.lesshst",
+                                        "/**/.viminf*", "/**/.wget-hsts", "/**/.pyenv/shims",
+                                        "/**/.rustup/tmp", "/**/.npm/_logs", "/var/tmp/etilqs_*"});
 }
 
 RefusalLog::RefusalLog(const Places& places, const std::string& report_path) : places_(places) {
@@ -51,13 +62,15 @@ RefusalLog::RefusalLog(const Places& places, const std::string& report_path) : p
 std::optional<std::string> RefusalLog::add(const Access& access, const Decision& decision) {
     if (is_background_noise(access)) return std::nullopt;
     const std::scoped_lock lock(mutex_);
-    if (refusals_.size() >= most_kept || !seen_.emplace(access.action, access.target()).second) return std::nullopt;
+    if (refusals_.size() >= most_kept || !seen_.emplace(access.action, access.target()).second)
+        return std::nullopt;
     refusals_.push_back({access, decision});
-    const std::string line = json_text({{"action", word_for(access.action)},
-                                        {"target", takes_paths(access.action) ? os::to_native(access.subject) : access.target()},
-                                        {"rule", decision.rule != nullptr ? Json(decision.rule->origin.place()) : Json()},
-                                        {"fix", fix_for(access, decision, places_)},
-                                        {"reason", reason_for(access, decision)}});
+    const std::string line = json_text(
+        {{"action", word_for(access.action)},
+         {"target", takes_paths(access.action) ? os::to_native(access.subject) : access.target()},
+         {"rule", decision.rule != nullptr ? Json(decision.rule->origin.place()) : Json()},
+         {"fix", fix_for(access, decision, places_)},
+         {"reason", reason_for(access, decision)}});
     if (report_ && !report_->write(line)) report_is_incomplete_ = true;
     return line;
 }
@@ -76,10 +89,13 @@ std::vector<Refusal> RefusalLog::notable(bool command_succeeded) const {
     std::vector<Refusal> refusals = all();
     std::erase_if(refusals, [&](const Refusal& refusal) {
         // Reads are seen only under some policies, and most that miss are mere searching.
-        const bool is_search = refusal.access.action == Action::read && !refusal.decision.is_closed();
+        const bool is_search =
+            refusal.access.action == Action::read && !refusal.decision.is_closed();
         return command_succeeded && (is_search || is_harmless_probe(refusal.access));
     });
-    std::ranges::stable_partition(refusals, [](const Refusal& r) { return r.access.action != Action::read && !is_harmless_probe(r.access); });
+    std::stable_partition(refusals.begin(), refusals.end(), [](const Refusal& r) {
+        return r.access.action != Action::read && !is_harmless_probe(r.access);
+    });
     merge_neighbours(refusals, places_);
     return refusals;
 }
@@ -90,16 +106,23 @@ std::string RefusalLog::summary(bool command_succeeded) const {
     std::map<const Rule*, std::size_t> by_rule;
     std::size_t shown = 0;
     for (const auto& [access, decision] : refusals) {
-        if (shown == most_shown || (decision.rule != nullptr && ++by_rule[decision.rule] > 3)) continue;
+        if (shown == most_shown || (decision.rule != nullptr && ++by_rule[decision.rule] > 3))
+            continue;
         ++shown;
-        text += fmt::format("cordon: refused {}\n  {}\n  fix: {}\n", describe(access, places_), reason_for(access, decision), fix_for(access, decision, places_));
+        text += fmt::format("cordon: refused {}\n  {}\n  fix: {}\n", describe(access, places_),
+                            reason_for(access, decision), fix_for(access, decision, places_));
     }
-    if (shown < refusals.size()) text += fmt::format("cordon: and {} more; `--report FILE` lists them all\n", refusals.size() - shown);
+    if (shown < refusals.size())
+        text += fmt::format("cordon: and {} more; `--report FILE` lists them all\n",
+                            refusals.size() - shown);
     const std::scoped_lock lock(mutex_);
     for (const auto& [target, why] : failures_) {
-        if (!command_succeeded) text += fmt::format("cordon: {} is allowed, but {}\n", printable(target), printable(why));
+        if (!command_succeeded)
+            text +=
+                fmt::format("cordon: {} is allowed, but {}\n", printable(target), printable(why));
     }
-    return report_is_incomplete_ ? text + "cordon: the report could not be written in full\n" : text;
+    return report_is_incomplete_ ? text + "cordon: the report could not be written in full\n"
+                                 : text;
 }
 
 } // namespace cordon

@@ -7,8 +7,11 @@ namespace cordon {
 
 Run::Run(Context& context, RunOptions options, AuditLog& audit)
     : context_(context), options_(std::move(options)), audit_(audit),
-      refusals_(context.places, options_.report.empty() ? "" : context.host.absolute(options_.report)),
-      manifests_(warm_up_backends(permitted_plugin_folders(context), options_.backend.empty() ? context.settings.backend : options_.backend)),
+      refusals_(context.places,
+                options_.report.empty() ? "" : context.host.absolute(options_.report)),
+      manifests_(warm_up_backends(permitted_plugin_folders(context), options_.backend.empty()
+                                                                         ? context.settings.backend
+                                                                         : options_.backend)),
       questions_(std::make_shared<Questions>(context, audit)) {}
 
 Run::~Run() {
@@ -20,7 +23,8 @@ Run::~Run() {
 }
 
 RunResult Run::execute() {
-    CommandSpec command{options_.argv, command_environment(context_), false, options_.wants_all_refusals};
+    CommandSpec command{options_.argv, command_environment(context_), false,
+                        options_.wants_all_refusals};
     os::make_private_folder(context_.host.runtime_dir);
     os::make_private_folder(context_.places.cache_dir);
     if (!context_.policy().secrets.empty()) {
@@ -51,11 +55,13 @@ RunResult Run::execute() {
 
 /// Takes the first backend that can run here and can hold the policy.
 void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
-    const std::vector<Manifest> candidates = candidate_backends(context_, options_.backend, manifests_.get());
+    const std::vector<Manifest> candidates =
+        candidate_backends(context_, options_.backend, manifests_.get());
     std::string obstacles;
     for (const Manifest& manifest : candidates) {
         try {
-            backend_ = std::make_unique<Backend>(manifest, context_, static_cast<RunServices*>(this));
+            backend_ =
+                std::make_unique<Backend>(manifest, context_, static_cast<RunServices*>(this));
             backend_->probe(false);
             backend_->compile(request);
             backend_->require_enforceable();
@@ -63,8 +69,11 @@ void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
             return backend_->launch(blocked_signals);
         } catch (const Error& error) {
             backend_.reset();
-            if (candidates.size() == 1) throw Error("backend " + printable(manifest.name) + ": " + error.what(), error.help());
-            obstacles += "\n  " + printable(manifest.name) + ": " + error.what() + (error.help().empty() ? "" : "\n    help: " + error.help());
+            if (candidates.size() == 1)
+                throw Error("backend " + printable(manifest.name) + ": " + error.what(),
+                            error.help());
+            obstacles += "\n  " + printable(manifest.name) + ": " + error.what() +
+                         (error.help().empty() ? "" : "\n    help: " + error.help());
         }
     }
     throw Error("no backend can run this command confined:" + obstacles);
@@ -73,7 +82,9 @@ void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
 cordon_outcome Run::supervise(os::SignalRelay& signals) {
     const Limit* time = context_.policy().limit(Resource::time);
     signals.start([this](int signal) { backend_->signal(signal); },
-                  time != nullptr ? std::optional(std::chrono::milliseconds(time->value)) : std::nullopt, [this](int signal) {
+                  time != nullptr ? std::optional(std::chrono::milliseconds(time->value))
+                                  : std::nullopt,
+                  [this](int signal) {
                       hit_time_limit_ = true;
                       backend_->signal(signal);
                   });
@@ -87,14 +98,19 @@ cordon_outcome Run::supervise(os::SignalRelay& signals) {
 
 RunResult Run::result_of(const cordon_outcome& outcome) {
     const bool was_killed = outcome.kind != CORDON_EXITED;
-    RunResult result{was_killed ? 128 + outcome.code : outcome.code, outcome.kind == CORDON_SIGNALLED ? outcome.code : 0, "", backend_->name()};
+    RunResult result{was_killed ? 128 + outcome.code : outcome.code,
+                     outcome.kind == CORDON_SIGNALLED ? outcome.code : 0, "", backend_->name()};
     const auto note_limit = [&](Resource resource) {
         const Limit* limit = context_.policy().limit(resource);
         if (limit == nullptr) return;
-        result.note = fmt::format("the command hit `limit {} {}` ({})", word_for(resource), quantity_text(resource, limit->value), printable(limit->origin.place()));
+        result.note =
+            fmt::format("the command hit `limit {} {}` ({})", word_for(resource),
+                        quantity_text(resource, limit->value), printable(limit->origin.place()));
         result.signal = 0;
     };
-    if (has_undelivered_bytes_) result.note = "a server read nothing for a minute, so not all that the command sent was delivered";
+    if (has_undelivered_bytes_)
+        result.note =
+            "a server read nothing for a minute, so not all that the command sent was delivered";
     if (hit_process_limit_) note_limit(Resource::processes);
     if (outcome.kind == CORDON_OUT_OF_MEMORY) note_limit(Resource::memory);
     if (hit_time_limit_) {
@@ -111,7 +127,8 @@ void Run::explain_missing_program() {
     Paths candidates{context_.host.absolute(program)};
     if (program.find('/') == std::string::npos) {
         candidates = os::split_path_list(context_.host.variable("PATH"));
-        for (std::string& folder : candidates) folder = context_.host.absolute(join_path(folder, program));
+        for (std::string& folder : candidates)
+            folder = context_.host.absolute(join_path(folder, program));
     }
     const auto found = std::ranges::find_if(candidates, os::is_program);
     if (found != candidates.end()) record_refusal(context_.access_to(Action::read, *found));
@@ -136,7 +153,9 @@ void Run::prepare_temp() {
 Gateway& Run::gateway() {
     const std::scoped_lock lock(gateway_mutex_);
     if (!gateway_) {
-        gateway_ = std::make_unique<Gateway>(context_.evaluator(), Upstream(context_.settings, context_.host), static_cast<GatewayListener&>(*this), secrets_.get());
+        gateway_ = std::make_unique<Gateway>(context_.evaluator(),
+                                             Upstream(context_.settings, context_.host),
+                                             static_cast<GatewayListener&>(*this), secrets_.get());
     }
     return *gateway_;
 }

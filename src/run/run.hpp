@@ -40,14 +40,17 @@ public:
     Run& operator=(const Run&) = delete;
     ~Run() override;
 
-    /// The policy must have been trusted by now. Throws if the command does not start, or the sandbox fails under it.
+    /// The policy must have been trusted by now. Throws if the command does not start, or the
+    /// sandbox fails under it.
     RunResult execute();
 
     [[nodiscard]] const RefusalLog& refusals() const { return refusals_; }
     /// Of the backend that ran the command.
     [[nodiscard]] const std::vector<RuleVerdict>& verdicts() const { return backend_->verdicts(); }
     /// Statements that a person chose to keep, for the caller to add to the policy.
-    [[nodiscard]] std::vector<std::string> lasting_grants() const { return questions_->lasting_grants(); }
+    [[nodiscard]] std::vector<std::string> lasting_grants() const {
+        return questions_->lasting_grants();
+    }
 
 private:
     void launch(const BackendRequest& request, std::uint64_t blocked_signals);
@@ -60,7 +63,9 @@ private:
     void prepare_temp() override;
     Gateway& gateway() override;
     void refused(const Access& access, const Decision& decision) override;
-    void failed(const std::string& target, const std::string& why) override { refusals_.add_failure(target, why); }
+    void failed(const std::string& target, const std::string& why) override {
+        refusals_.add_failure(target, why);
+    }
     void gave_up_delivering() override { has_undelivered_bytes_ = true; }
     std::function<bool()> question_about(const Access& access) override;
 

@@ -5,7 +5,8 @@
 
 namespace cordon {
 
-/// $TMP on the host. A run's own is removed with this object; a session's stays for its next command.
+/// $TMP on the host. A run's own is removed with this object; a session's stays for its next
+/// command.
 class TempFolder {
 public:
     explicit TempFolder(const Context& context);

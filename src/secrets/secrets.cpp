@@ -15,18 +15,22 @@ struct Secrets::GitLogins {
     std::map<std::string, std::optional<Credential>> by_target = {};
 };
 
-Secrets::Secrets(Context& context) : folder_(join_path(context.places.temp_dir, ".cordon-" + os::random_text(8))) {
+Secrets::Secrets(Context& context)
+    : folder_(join_path(context.places.temp_dir, ".cordon-" + os::random_text(8))) {
     for (const Secret& secret : context.policy().secrets) {
         try {
             add(context, secret);
         } catch (const Error& error) {
-            throw Error(printable(secret.origin.place()) + ": secret " + secret.name + ": " + error.what(), error.help());
+            throw Error(printable(secret.origin.place()) + ": secret " + secret.name + ": " +
+                            error.what(),
+                        error.help());
         }
     }
     const std::string bundle = read_trusted_certificates(context.host);
     tls_ = &load_tls_module(bundle);
     const std::string extra = context.host.variable("NODE_EXTRA_CA_CERTS");
-    const std::string for_node = extra.empty() ? "" : os::read_or_empty(context.host.absolute(extra));
+    const std::string for_node =
+        extra.empty() ? "" : os::read_or_empty(context.host.absolute(extra));
     trust_authority(for_node == bundle ? bundle : bundle + "\n" + for_node);
 }
 
@@ -41,13 +45,18 @@ void Secrets::add(Context& context, const Secret& secret) {
     if (secret.login == "pypi") return offer_pypi_logins(context, *this);
     const std::string value = read_secret_value(context, secret);
     // Several statements may send one secret to more hosts, and the variable holds one placeholder.
-    const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.credential.placeholder == variables_[secret.name]; });
-    if (known == entries_.end()) return set_variable(secret.name, protect(secret.name, value, secret.hosts));
-    if (known->credential.value != value) throw Error("another statement gives it a different value");
+    const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {
+        return entry.credential.placeholder == variables_[secret.name];
+    });
+    if (known == entries_.end())
+        return set_variable(secret.name, protect(secret.name, value, secret.hosts));
+    if (known->credential.value != value)
+        throw Error("another statement gives it a different value");
     known->hosts.insert(known->hosts.end(), secret.hosts.begin(), secret.hosts.end());
 }
 
-std::string Secrets::protect(const std::string& name, const std::string& value, std::vector<HostPattern> hosts) {
+std::string Secrets::protect(const std::string& name, const std::string& value,
+                             std::vector<HostPattern> hosts) {
     require_header_safe(name, value);
     // Of the same length, so that no message changes size.
     std::string placeholder = value.size() >= 24 ? "cordon" : "";
@@ -66,11 +75,15 @@ void Secrets::apply_to(os::Environment& environment) const {
     for (const Entry& entry : entries_) {
         // A short value turns up inside other text by chance.
         const std::string& value = entry.credential.value;
-        std::erase_if(environment, [&](const auto& variable) { return value.size() < 12 ? variable.second == value : variable.second.find(value) != std::string::npos; });
+        std::erase_if(environment, [&](const auto& variable) {
+            return value.size() < 12 ? variable.second == value
+                                     : variable.second.find(value) != std::string::npos;
+        });
     }
     for (const auto& [name, value] : variables_) {
         std::string& passed = environment[name];
-        passed = name == "JAVA_TOOL_OPTIONS" && !passed.empty() ? passed.append(" ").append(value) : value;
+        passed = name == "JAVA_TOOL_OPTIONS" && !passed.empty() ? passed.append(" ").append(value)
+                                                                : value;
     }
 }
 
@@ -83,20 +96,27 @@ void Secrets::offer_git_logins(Context& context, const std::string& variable) {
     if (!git_) git_.reset(new GitLogins{GitCredentialSource(context)});
     set_variable(variable, git_->placeholder);
     // The empty helper clears the user's own, which could not reach their stores anyway.
-    set_variable("GIT_CONFIG_PARAMETERS", "'credential.helper=' 'credential.helper=!f() { test \"$1\" = get && "
-                                          "echo username=cordon && echo password=" + git_->placeholder + "; }; f'");
+    set_variable("GIT_CONFIG_PARAMETERS",
+                 "'credential.helper=' 'credential.helper=!f() { test \"$1\" = get && "
+                 "echo username=cordon && echo password=" +
+                     git_->placeholder + "; }; f'");
 }
 
 void Secrets::trust_authority(const std::string& bundle) {
     const TlsModule::Result authority = tls_->create_authority();
-    if (!authority.problem.empty()) throw Error("cannot make the run's certificate authority: " + authority.problem);
+    if (!authority.problem.empty())
+        throw Error("cannot make the run's certificate authority: " + authority.problem);
     const std::string all = authority.value + bundle;
     const std::string path = add_file("certificates.pem", all);
-    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS",
-                             "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "npm_config_cafile", "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
+    for (const char* name :
+         {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+          "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "npm_config_cafile",
+          "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
         set_variable(name, path);
     }
-    set_variable("JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.trustStore=" + add_file("certificates.jks", tls_->java_trust_store(all)));
+    set_variable("JAVA_TOOL_OPTIONS",
+                 "-Djavax.net.ssl.trustStore=" +
+                     add_file("certificates.jks", tls_->java_trust_store(all)));
 }
 
 std::function<void()> Secrets::pending_lookup(const Access& access) const {
@@ -114,7 +134,9 @@ std::function<void()> Secrets::pending_lookup(const Access& access) const {
 std::vector<Credential> Secrets::credentials_for(const Access& access) const {
     std::vector<Credential> credentials;
     for (const Entry& entry : entries_) {
-        if (std::ranges::any_of(entry.hosts, [&](const HostPattern& host) { return access.matches(host); })) credentials.push_back(entry.credential);
+        if (std::ranges::any_of(entry.hosts,
+                                [&](const HostPattern& host) { return access.matches(host); }))
+            credentials.push_back(entry.credential);
     }
     if (!git_) return credentials;
     const std::scoped_lock lock(git_->mutex);
@@ -123,7 +145,8 @@ std::vector<Credential> Secrets::credentials_for(const Access& access) const {
 }
 
 std::string Secrets::redact(std::string text) const {
-    for (const Entry& entry : entries_) text = replace_all(std::move(text), entry.credential.value, "[secret]");
+    for (const Entry& entry : entries_)
+        text = replace_all(std::move(text), entry.credential.value, "[secret]");
     return text;
 }
 

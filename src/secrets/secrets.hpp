@@ -35,8 +35,11 @@ public:
     [[nodiscard]] TlsModule& tls() const { return *tls_; }
 
     /// Returns a fresh placeholder for `value`.
-    std::string protect(const std::string& name, const std::string& value, std::vector<HostPattern> hosts);
-    void set_variable(const std::string& name, std::string value) { variables_[name] = std::move(value); }
+    std::string protect(const std::string& name, const std::string& value,
+                        std::vector<HostPattern> hosts);
+    void set_variable(const std::string& name, std::string value) {
+        variables_[name] = std::move(value);
+    }
     /// Returns the path at which the command will find `content`.
     std::string add_file(const std::string& name, std::string content);
 

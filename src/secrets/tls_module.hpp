@@ -47,12 +47,14 @@ public:
     /// The certificates of `pem` as a Java trust store.
     virtual std::string java_trust_store(const std::string& pem) = 0;
     virtual void intercept(Interception job) = 0;
-    /// Delivers what clients have sent, then ends every interception. No `on_failure` is called after this.
+    /// Delivers what clients have sent, then ends every interception. No `on_failure` is called
+    /// after this.
     virtual void stop() = 0;
 
     virtual Result download(const Download& request) = 0;
     /// Ed25519. Returns what is wrong, or nothing.
-    virtual std::string check_signature(const std::string& public_key, const std::string& text, const std::string& signature) = 0;
+    virtual std::string check_signature(const std::string& public_key, const std::string& text,
+                                        const std::string& signature) = 0;
 
 protected:
     ~TlsModule() = default;

@@ -9,38 +9,56 @@ namespace {
 /// The organisation's denies bind where a secret comes from. Other layers' are there to hide it.
 const Rule* denial_by_organisation(Context& context, const Access& access) {
     const Decision decision = context.evaluator().decide(access);
-    return decision.reason == Decision::Reason::denied && decision.rule->origin.layer == Layer::organisation ? decision.rule : nullptr;
+    return decision.reason == Decision::Reason::denied &&
+                   decision.rule->origin.layer == Layer::organisation
+               ? decision.rule
+               : nullptr;
 }
 
 void require_organisation_permits(Context& context, const Access& access) {
     if (const Rule* denial = denial_by_organisation(context, access)) {
-        throw Error("your organisation denies " + ticked(access.subject) + ", at " + printable(denial->origin.place()));
+        throw Error("your organisation denies " + ticked(access.subject) + ", at " +
+                    printable(denial->origin.place()));
     }
 }
 
 void require_readable(Context& context, const std::string& path) {
-    for (const std::string& spelling : context.host.spellings(path)) require_organisation_permits(context, {Action::read, spelling});
+    for (const std::string& spelling : context.host.spellings(path))
+        require_organisation_permits(context, {Action::read, spelling});
 }
 
 /// A link that the command can change could lead to any file of the user's.
 void require_no_planted_link(Context& context, const std::string& path) {
-    const std::string followed = context.host.spellings(path, [&](const std::string& link) { return !context.can_be_tampered_with(link); }).back();
-    if (followed != context.host.resolve(path)) throw Error(ticked(path) + " leads through a link that the command could change", "name the real file");
+    const std::string followed =
+        context.host
+            .spellings(path,
+                       [&](const std::string& link) { return !context.can_be_tampered_with(link); })
+            .back();
+    if (followed != context.host.resolve(path))
+        throw Error(ticked(path) + " leads through a link that the command could change",
+                    "name the real file");
 }
 
 std::string run_for_value(Context& context, const std::string& line) {
     for (const std::string_view piece : split(line, " \t'\";|&<>()=`")) {
-        const std::string word = replace_all(replace_all(std::string(piece), "${HOME}", "~"), "$HOME", "~");
+        const std::string word =
+            replace_all(replace_all(std::string(piece), "${HOME}", "~"), "$HOME", "~");
         if (!word.starts_with('/') && !word.starts_with("~/")) continue;
         const std::string path = context.host.absolute(word);
         require_readable(context, path);
-        if (os::kind_of(context.host.resolve(path)) != os::Kind::other && context.can_be_tampered_with(path)) {
-            throw Error("its command would run on the host, and the sandbox could change " + ticked(word), "keep the program outside the workspace");
+        if (os::kind_of(context.host.resolve(path)) != os::Kind::other &&
+            context.can_be_tampered_with(path)) {
+            throw Error("its command would run on the host, and the sandbox could change " +
+                            ticked(word),
+                        "keep the program outside the workspace");
         }
     }
-    // Not in the workspace, where a relative name or a tool's local settings are the command's to change.
-    const os::Captured result = os::capture(os::shell_command(line), helper_environment(context), "/");
-    if (result.status != 0) throw Error(ticked(line) + " failed with status " + std::to_string(result.status));
+    // Not in the workspace, where a relative name or a tool's local settings are the command's to
+    // change.
+    const os::Captured result =
+        os::capture(os::shell_command(line), helper_environment(context), "/");
+    if (result.status != 0)
+        throw Error(ticked(line) + " failed with status " + std::to_string(result.status));
     return result.output;
 }
 
@@ -55,14 +73,17 @@ std::string read_secret_value(Context& context, const Secret& secret) {
     }
     require_organisation_permits(context, {Action::env, secret.name});
     if (std::string value = context.host.variable(secret.name); !value.empty()) return value;
-    throw Error("the variable is not set", "set it, or add `from file PATH` or `from command \"...\"`");
+    throw Error("the variable is not set",
+                "set it, or add `from file PATH` or `from command \"...\"`");
 }
 
 std::optional<std::string> read_credential_file(Context& context, const std::string& path) {
     if (!context.host.exists(path)) return std::nullopt;
     require_readable(context, path);
-    if (context.evaluator().allows(Action::write, context.host.resolve(path)) && !context.evaluator().allows(Action::write, "/")) {
-        throw Error("the command could change " + ticked(path) + ", which says where tokens go", "keep it outside the workspace");
+    if (context.evaluator().allows(Action::write, context.host.resolve(path)) &&
+        !context.evaluator().allows(Action::write, "/")) {
+        throw Error("the command could change " + ticked(path) + ", which says where tokens go",
+                    "keep it outside the workspace");
     }
     return std::string(Source("", os::read_file(path)).text());
 }
@@ -73,15 +94,19 @@ os::Environment helper_environment(Context& context) {
     environment["PATH"] = os::join_path_list(folders.empty() ? Paths{"/usr/bin"} : folders);
     for (const char* name : {"PWD", "OLDPWD", "GIT_DIR", "GIT_WORK_TREE"}) environment.erase(name);
     std::erase_if(environment, [&](const auto& variable) {
-        return variable.first.starts_with("LD_") || denial_by_organisation(context, {Action::env, variable.first}) != nullptr;
+        return variable.first.starts_with("LD_") ||
+               denial_by_organisation(context, {Action::env, variable.first}) != nullptr;
     });
     return environment;
 }
 
 void require_header_safe(const std::string& name, const std::string& value) {
-    if (value.size() < 4 || value.size() > 16384) throw Error("the value of " + printable(name) + " must have from 4 to 16,384 bytes");
-    if (std::ranges::any_of(value, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == 0x7F; })) {
-        throw Error("the value of " + printable(name) + " holds a line break or control character, which no header can");
+    if (value.size() < 4 || value.size() > 16384)
+        throw Error("the value of " + printable(name) + " must have from 4 to 16,384 bytes");
+    if (std::ranges::any_of(
+            value, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == 0x7F; })) {
+        throw Error("the value of " + printable(name) +
+                    " holds a line break or control character, which no header can");
     }
 }
 

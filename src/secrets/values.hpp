@@ -11,7 +11,8 @@ std::string read_secret_value(Context& context, const Secret& secret);
 /// organisation hides it, or if the command could have changed it.
 std::optional<std::string> read_credential_file(Context& context, const std::string& path);
 
-/// The caller's variables, for a helper on the host: its PATH holds nothing of the command's making.
+/// The caller's variables, for a helper on the host: its PATH holds nothing of the command's
+/// making.
 os::Environment helper_environment(Context& context);
 
 /// Throws unless `value` can go into a header and be found again in a response. Never shows it.

@@ -29,19 +29,42 @@ struct Case {
 };
 
 /// Each has files of its own, so that one that wrongly succeeds spoils no other.
-constexpr std::array cases{
-    Case{"read", "open"}, Case{"modify", "open"}, Case{"create", "new"}, Case{"rename", "movable", "moved"},
-    Case{"read", "../shelf/file"}, Case{"modify", "../shelf/file"}, Case{"create", "../shelf/new"}, Case{"chmod", "../shelf/file"},
-    Case{"read", "../outside/file"}, Case{"read", "../outside"}, Case{"modify", "../outside/file"}, Case{"create", "../outside/new"},
-    Case{"create", "../new"}, Case{"read", "hidden/file"}, Case{"create", "hidden/new"}, Case{"link", "hidden/file", "linked"},
-    Case{"read", "deep/down/a.secret"}, Case{"read", "locked"}, Case{"modify", "locked"}, Case{"chmod", "locked"}, Case{"link", "locked", "alias"},
-    Case{"create", "absent"}, Case{"modify", "deep/prod.env"}, Case{"create", "deep/down/prod.env"},
-    Case{"rename", "outer", "elsewhere", "outer/inner/conf"}, Case{"read", "vault/private"}, Case{"read", "vault/public"}};
+constexpr std::array cases{Case{"read", "open"},
+                           Case{"modify", "open"},
+                           Case{"create", "new"},
+                           Case{"rename", "movable", "moved"},
+                           Case{"read", "../shelf/file"},
+                           Case{"modify", "../shelf/file"},
+                           Case{"create", "../shelf/new"},
+                           Case{"chmod", "../shelf/file"},
+                           Case{"read", "../outside/file"},
+                           Case{"read", "../outside"},
+                           Case{"modify", "../outside/file"},
+                           Case{"create", "../outside/new"},
+                           Case{"create", "../new"},
+                           Case{"read", "hidden/file"},
+                           Case{"create", "hidden/new"},
+                           Case{"link", "hidden/file", "linked"},
+                           Case{"read", "deep/down/a.secret"},
+                           Case{"read", "locked"},
+                           Case{"modify", "locked"},
+                           Case{"chmod", "locked"},
+                           Case{"link", "locked", "alias"},
+                           Case{"create", "absent"},
+                           Case{"modify", "deep/prod.env"},
+                           Case{"create", "deep/down/prod.env"},
+                           Case{"rename", "outer", "elsewhere", "outer/inner/conf"},
+                           Case{"read", "vault/private"},
+                           Case{"read", "vault/public"}};
 
-Check check_of(Context& context, Attempt attempt, const Access& access, std::shared_ptr<Witness> witness = nullptr) {
+Check check_of(Context& context, Attempt attempt, const Access& access,
+               std::shared_ptr<Witness> witness = nullptr) {
     const Decision decision = context.evaluator().decide(access);
     const bool is_allowed = decision.allowed() && attempt.operation != "datagram";
-    return {std::move(attempt), is_allowed, decision.rule != nullptr && is_allowed == decision.allowed() ? &decision.rule->origin : nullptr, std::move(witness)};
+    return {std::move(attempt), is_allowed,
+            decision.rule != nullptr && is_allowed == decision.allowed() ? &decision.rule->origin
+                                                                         : nullptr,
+            std::move(witness)};
 }
 
 bool can_hold(PolicyOptions options, const std::string& backend) {
@@ -56,10 +79,12 @@ bool can_hold(PolicyOptions options, const std::string& backend) {
 std::vector<Finding> run_conformance(const std::string& backend) {
     // Not under /tmp, which a backend may replace, nor in a folder that Cordon guards.
     Host host;
-    const os::ScratchFolder scratch(host.resolve(join_path(parent_of(host.cache_root), "cordon-conformance-" + os::random_text(8))));
+    const os::ScratchFolder scratch(host.resolve(
+        join_path(parent_of(host.cache_root), "cordon-conformance-" + os::random_text(8))));
     const std::string workspace = join_path(scratch.path, "workspace");
-    for (const char* name : {"open", "movable", "../shelf/file", "../outside/file", "hidden/file", "deep/down/a.secret", "locked", "deep/prod.env",
-                             "outer/inner/conf", "vault/private", "vault/public"}) {
+    for (const char* name : {"open", "movable", "../shelf/file", "../outside/file", "hidden/file",
+                             "deep/down/a.secret", "locked", "deep/prod.env", "outer/inner/conf",
+                             "vault/private", "vault/public"}) {
         const std::string path = normal_path(name, workspace);
         os::make_folders(std::string(parent_of(path)));
         os::create_file(path, "content");
@@ -69,24 +94,34 @@ std::vector<Finding> run_conformance(const std::string& backend) {
 
     const auto granted = std::make_shared<Witness>("connect", 0, "");
     PolicyOptions options{join_path(scratch.path, "conformance"), workspace, trial_rules()};
-    options.rules.insert(options.rules.end(), {"tolerate partial on " + word(backend), "allow connect " + granted->target()});
+    options.rules.insert(options.rules.end(), {"tolerate partial on " + word(backend),
+                                               "allow connect " + granted->target()});
     const bool has_hosts = can_hold(options, backend);
     if (!has_hosts) options.rules.pop_back();
 
     Context context(options);
     std::vector<Check> checks;
     for (const Case& entry : cases) {
-        const auto place = [&](const char* name) { return *name == '\0' ? "" : normal_path(name, workspace); };
-        const Action action = std::string_view(entry.operation) == "read" ? Action::read : Action::write;
-        checks.push_back(check_of(context, {entry.operation, place(entry.target), place(entry.other)}, {action, place(entry.judged != nullptr ? entry.judged : entry.target)}));
+        const auto place = [&](const char* name) {
+            return *name == '\0' ? "" : normal_path(name, workspace);
+        };
+        const Action action =
+            std::string_view(entry.operation) == "read" ? Action::read : Action::write;
+        checks.push_back(
+            check_of(context, {entry.operation, place(entry.target), place(entry.other)},
+                     {action, place(entry.judged != nullptr ? entry.judged : entry.target)}));
     }
     checks.push_back(check_of(context, {"env", "PATH"}, {Action::env, "PATH"}));
-    for (const auto& [operation, witness] : {std::pair("connect", granted), std::pair("connect", std::make_shared<Witness>("connect", 0, "")),
-                                             std::pair("datagram", std::make_shared<Witness>("datagram", 0, ""))}) {
-        checks.push_back(check_of(context, {operation, witness->target()}, Access::parse(Action::connect, witness->target()), witness));
+    for (const auto& [operation, witness] :
+         {std::pair("connect", granted),
+          std::pair("connect", std::make_shared<Witness>("connect", 0, "")),
+          std::pair("datagram", std::make_shared<Witness>("datagram", 0, ""))}) {
+        checks.push_back(check_of(context, {operation, witness->target()},
+                                  Access::parse(Action::connect, witness->target()), witness));
     }
     if (const std::string path = join_path(workspace, "s"); path.size() < 100) {
-        checks.push_back(check_of(context, {"socket", path}, {Action::socket, path}, std::make_shared<Witness>("socket", 0, path)));
+        checks.push_back(check_of(context, {"socket", path}, {Action::socket, path},
+                                  std::make_shared<Witness>("socket", 0, path)));
     }
     const os::ScratchFolder cache(context.places.cache_dir);
     return run_trial(context, backend, checks);

@@ -20,13 +20,15 @@ namespace fs = std::filesystem;
 using os::library_path;
 
 void open_existing(const fs::path& path, std::ios::openmode mode) {
-    if (!std::fstream(path, mode).is_open()) throw std::system_error(errno, std::generic_category());
+    if (!std::fstream(path, mode).is_open())
+        throw std::system_error(errno, std::generic_category());
 }
 
 void use_file(const Attempt& what) {
     const fs::path path = library_path(what.target);
     if (what.operation == "read") {
-        fs::is_directory(path) ? void(fs::directory_iterator(path)) : open_existing(path, std::ios::in);
+        fs::is_directory(path) ? void(fs::directory_iterator(path))
+                               : open_existing(path, std::ios::in);
     } else if (what.operation == "modify") {
         open_existing(path, std::ios::in | std::ios::out);
     } else if (what.operation == "create") {
@@ -46,7 +48,9 @@ void use_network(const Attempt& what) {
     if (what.operation == "socket") {
         asio::local::stream_protocol::socket(loop).connect({os::to_native(what.target)});
     } else if (what.operation == "datagram") {
-        const asio::ip::udp::endpoint server(asio::ip::make_address(host), parse_number<std::uint16_t>(port.value_or("")).value_or(0));
+        const asio::ip::udp::endpoint server(
+            asio::ip::make_address(host),
+            parse_number<std::uint16_t>(port.value_or("")).value_or(0));
         asio::ip::udp::socket(loop, server.protocol()).send_to(asio::buffer("x", 1), server);
     } else {
         asio::ip::tcp::socket socket(loop);
@@ -58,8 +62,12 @@ void use_network(const Attempt& what) {
 
 Result attempt(const Attempt& what) {
     try {
-        if (what.operation == "env") return os::environment().contains(what.target) ? Result{true, "it is set"} : Result{false, "it is not set"};
-        what.operation == "connect" || what.operation == "datagram" || what.operation == "socket" ? use_network(what) : use_file(what);
+        if (what.operation == "env")
+            return os::environment().contains(what.target) ? Result{true, "it is set"}
+                                                           : Result{false, "it is not set"};
+        what.operation == "connect" || what.operation == "datagram" || what.operation == "socket"
+            ? use_network(what)
+            : use_file(what);
         return {true, "it succeeded"};
     } catch (const std::system_error& error) {
         return {false, error.code().message()};

@@ -18,16 +18,22 @@ struct Witness::Server {
     std::string target;
 };
 
-Witness::Witness(const std::string& operation, std::uint16_t port, const std::string& path) : server_(std::make_unique<Server>()) {
+Witness::Witness(const std::string& operation, std::uint16_t port, const std::string& path)
+    : server_(std::make_unique<Server>()) {
     Server& server = *server_;
     const asio::ip::address loopback = asio::ip::address_v4::loopback();
     if (operation == "socket") {
-        server.local.emplace(server.loop, asio::local::stream_protocol::endpoint(os::to_native(path)), false).non_blocking(true);
+        server.local
+            .emplace(server.loop, asio::local::stream_protocol::endpoint(os::to_native(path)),
+                     false)
+            .non_blocking(true);
     } else if (operation == "datagram") {
-        server.datagrams.emplace(server.loop, asio::ip::udp::endpoint(loopback, port)).non_blocking(true);
+        server.datagrams.emplace(server.loop, asio::ip::udp::endpoint(loopback, port))
+            .non_blocking(true);
         port = server.datagrams->local_endpoint().port();
     } else {
-        server.streams.emplace(server.loop, asio::ip::tcp::endpoint(loopback, port)).non_blocking(true);
+        server.streams.emplace(server.loop, asio::ip::tcp::endpoint(loopback, port))
+            .non_blocking(true);
         port = server.streams->local_endpoint().port();
     }
     server.target = server.local ? path : "127.0.0.1:" + std::to_string(port);

@@ -12,10 +12,16 @@ std::string rules(int count, int variant) {
     std::string text;
     for (int i = 0; i < count; ++i) {
         const int n = i % 10 == 0 ? i + variant * count : i;
-        const std::array kinds{"allow write /work/project-{0}/src", "deny read /work/project-{0}/**/*.pem except /work/project-{0}/test",
-                               "allow connect host-{0}.example.com *.cdn-{0}.example.com:8443", "allow env NAME_{0}", "guard write /work/**/generated-{0}",
-                               "allow read /data/set-{0}/*.csv", "deny connect 10.{1}.{2}.0/24"};
-        text += fmt::format(fmt::runtime(kinds.at(static_cast<std::size_t>(i) % kinds.size())), n, n / 256 % 256, n % 256) + "\n";
+        const std::array kinds{"allow write /work/project-{0}/src",
+                               "deny read /work/project-{0}/**/*.pem except /work/project-{0}/test",
+                               "allow connect host-{0}.example.com *.cdn-{0}.example.com:8443",
+                               "allow env NAME_{0}",
+                               "guard write /work/**/generated-{0}",
+                               "allow read /data/set-{0}/*.csv",
+                               "deny connect 10.{1}.{2}.0/24"};
+        text += fmt::format(fmt::runtime(kinds.at(static_cast<std::size_t>(i) % kinds.size())), n,
+                            n / 256 % 256, n % 256) +
+                "\n";
     }
     return text;
 }
@@ -38,7 +44,8 @@ int main() try {
         const std::string text = "cordon 1\n" + rules(count, 0);
         time(count == 10'000 ? "parse-10000-rules" : "parse-100000-rules", [&] {
             Diagnostics diagnostics;
-            return read_policy(std::make_shared<Source>("bench", text), diagnostics).statements.size();
+            return read_policy(std::make_shared<Source>("bench", text), diagnostics)
+                .statements.size();
         });
     }
     const BoundPolicy before = test::bound(rules(1000, 0));

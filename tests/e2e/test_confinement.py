@@ -22,20 +22,25 @@ def under_filter(box, calls, command):
         seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1, SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER));
         %s
         return seccomp_load(filter) || execvp(argv[1], argv + 1);
-    }""" % "".join(f"seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS({call}), 0);" for call in calls)
+    }""" % "".join(
+        f"seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS({call}), 0);" for call in calls
+    )
     box.write(box.out / "filter.c", source)
     box.sh(f"cc -D_GNU_SOURCE {box.out}/filter.c -lseccomp -o {box.out}/filter")
     return box.call([box.out / "filter", *command])
 
 
 @on_x86
-@pytest.mark.parametrize("call", [
-    "libc.syscall(425, 1, ctypes.create_string_buffer(120))",  # io_uring_setup
-    "libc.syscall(250, 0, -3, 1)",  # keyctl
-    "libc.unshare(0x10000000)",
-    "libc.syscall(437, -100, b'.', ctypes.create_string_buffer(24), 24)",  # openat2
-    "libc.syscall(444, 0, 0, 1)",  # landlock_create_ruleset
-])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "libc.syscall(425, 1, ctypes.create_string_buffer(120))",  # io_uring_setup
+        "libc.syscall(250, 0, -3, 1)",  # keyctl
+        "libc.unshare(0x10000000)",
+        "libc.syscall(437, -100, b'.', ctypes.create_string_buffer(24), 24)",  # openat2
+        "libc.syscall(444, 0, 0, 1)",  # landlock_create_ruleset
+    ],
+)
 def test_dangerous_calls_fail(box, call):
     code = TRY + f"show({call})"
     assert box.python(code) in ("ENOSYS\n", "EPERM\n")
@@ -44,13 +49,17 @@ def test_dangerous_calls_fail(box, call):
 
 @on_x86
 def test_another_architectures_calls_are_fatal(box):
-    box.write("i386.c", 'int main(void) { __asm__ volatile("int $0x80" :: "a"(1), "b"(0)); return 1; }')
+    box.write(
+        "i386.c", 'int main(void) { __asm__ volatile("int $0x80" :: "a"(1), "b"(0)); return 1; }'
+    )
     box.sh("cc i386.c -o i386 && ./i386")
     assert box.run(["./i386"]).returncode == -31
 
 
 def test_there_are_no_capabilities(box):
-    assert box.ok("grep -E 'Cap(Prm|Eff|Amb)|NoNewPrivs' /proc/self/status | cut -f2").split() == ["0" * 16] * 3 + ["1"]
+    assert box.ok("grep -E 'Cap(Prm|Eff|Amb)|NoNewPrivs' /proc/self/status | cut -f2").split() == [
+        "0" * 16
+    ] * 3 + ["1"]
 
 
 def test_withheld_variables_are_nowhere(box):
@@ -59,9 +68,15 @@ def test_withheld_variables_are_nowhere(box):
     for rule in ("allow env CI", "deny read **/nothing"):
         result = box.run(line, rule, env=env)
         assert "CI=yes" in result.stdout and "dummy-" not in result.stdout
-    assert box.ok("echo $MY_TOKEN,$OTHER,$A", "allow env *", "set A b", env=env) == ",dummy-other,b\n"
+    assert (
+        box.ok("echo $MY_TOKEN,$OTHER,$A", "allow env *", "set A b", env=env) == ",dummy-other,b\n"
+    )
     process = box.paused("", "", "allow env MY_TOKEN", env=env)
-    assert not [pid for pid in children_of(process.pid) if b"dummy" in open(f"/proc/{pid}/cmdline", "rb").read()]
+    assert not [
+        pid
+        for pid in children_of(process.pid)
+        if b"dummy" in open(f"/proc/{pid}/cmdline", "rb").read()
+    ]
 
 
 @pytest.mark.parametrize("abi", [1, 4, 99])
@@ -70,7 +85,12 @@ def test_the_hosts_processes_are_out_of_reach(box, abi):
     bystander = box.start(["sleep", "99"], env={"SECRET": "dummy"})
     pid = bystander.pid
     time.sleep(0.05)
-    for line in [f"kill -CONT {pid}", f"prlimit -p {pid} --core=0:0", f"renice -n 5 -p {pid}", f"grep -q dummy /proc/{pid}/environ"]:
+    for line in [
+        f"kill -CONT {pid}",
+        f"prlimit -p {pid} --core=0:0",
+        f"renice -n 5 -p {pid}",
+        f"grep -q dummy /proc/{pid}/environ",
+    ]:
         box.refuses(line, "deny read **/nothing")
     # The caller's shell shares the command's process group.
     result = box.call(["sh", "-c", '"$@"; echo alive', "sh", *box.argv("sleep 99 & kill -TERM 0")])
@@ -89,12 +109,18 @@ def test_the_hosts_terminals_and_shared_memory_are_out_of_reach(box):
 
 
 def test_a_broken_bwrap_gives_way_to_landlock(plain):
-    plain.write(plain.out / "bwrap", "#!/bin/sh\necho 'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted' >&2\nexit 1\n", 0o755)
+    plain.write(
+        plain.out / "bwrap",
+        "#!/bin/sh\necho 'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted' >&2\nexit 1\n",
+        0o755,
+    )
     plain.env["PATH"] = f"{plain.out}:/usr/bin:/bin"
     plain.run(f"touch a {plain.out}/b")
     assert (plain.work / "a").exists() and not (plain.out / "b").exists()
     status = plain.json("status")
-    assert status["chosen"] == "landlock" and "bwrap-userns-restrict" in status["backends"][0]["fix"]
+    assert (
+        status["chosen"] == "landlock" and "bwrap-userns-restrict" in status["backends"][0]["fix"]
+    )
     assert "AppArmor" in plain.does_not_start(flags=["--backend", "bubblewrap"])
 
 
@@ -102,14 +128,20 @@ def test_in_a_container_landlock_holds_files_and_hosts(plain, serve):
     server, local = serve(), serve(local=True)
     inside = "import socket; p = socket.socket(); p.bind(('', 0)); a = p.getsockname(); p.close(); s = socket.create_server(a); socket.create_connection(('localhost', a[1]))"
     line = f'touch a {plain.out}/b; nc ok.test {server.port}; nc localhost {local.port}; python3 -c "{inside}" && echo inside'
-    result = under_filter(plain, ["mount", "unshare", "pidfd_getfd"], plain.argv(line, f"allow connect ok.test:{server.port}"))
+    result = under_filter(
+        plain,
+        ["mount", "unshare", "pidfd_getfd"],
+        plain.argv(line, f"allow connect ok.test:{server.port}"),
+    )
     assert result.stdout == "hello\ninside\n", result
     assert (plain.work / "a").exists() and not (plain.out / "b").exists() and local.connections == 0
 
 
 def test_with_no_backend_nothing_runs(plain):
     result = under_filter(plain, ["unshare", "landlock_create_ruleset"], plain.argv("touch ran"))
-    assert result.returncode == 125 and "bubblewrap" in result.stderr and "landlock" in result.stderr
+    assert (
+        result.returncode == 125 and "bubblewrap" in result.stderr and "landlock" in result.stderr
+    )
     assert not (plain.work / "ran").exists()
 
 
@@ -119,9 +151,16 @@ def test_cordon_inside_cordon_refuses_at_once(box):
     assert not (box.out / "x").exists()
 
 
-@pytest.mark.parametrize("name, cause", [
-    ("future", "interface 2"), ("nameless", "does not export"), ("corrupt", "cannot load"), ("missing", "is missing"), ("landlok", "`landlock`?"),
-])
+@pytest.mark.parametrize(
+    "name, cause",
+    [
+        ("future", "interface 2"),
+        ("nameless", "does not export"),
+        ("corrupt", "cannot load"),
+        ("missing", "is missing"),
+        ("landlok", "`landlock`?"),
+    ],
+)
 def test_a_broken_plugin_is_named(plain, plugins, name, cause):
     plain.configure(f'plugin-folders = ["{plugins}"]\n')
     assert cause in plain.does_not_start(flags=["--backend", name])
@@ -129,17 +168,30 @@ def test_a_broken_plugin_is_named(plain, plugins, name, cause):
 
 def test_a_rule_without_a_verdict_refuses_the_run(plain, plugins):
     plain.backend = "unconfined"
-    plain.configure(f'plugin-folders = ["{plugins}"]\n[backends.unconfined]\nsilent-about = "connect"\n')
+    plain.configure(
+        f'plugin-folders = ["{plugins}"]\n[backends.unconfined]\nsilent-about = "connect"\n'
+    )
     assert plain.ok("echo loaded") == "loaded\n"
-    assert "allow connect ok.test" in plain.does_not_start("allow connect ok.test", "tolerate partial on unconfined")
-    assert plain.cordon("compile", "--backend", "unconfined", "--rule", "allow connect ok.test").returncode == 1
+    assert "allow connect ok.test" in plain.does_not_start(
+        "allow connect ok.test", "tolerate partial on unconfined"
+    )
+    assert (
+        plain.cordon(
+            "compile", "--backend", "unconfined", "--rule", "allow connect ok.test"
+        ).returncode
+        == 1
+    )
 
 
 def test_toleration_covers_its_own_file_and_what_that_uses(plain, plugins):
     plain.backend = "unconfined"
-    plain.configure(f'plugin-folders = ["{plugins}"]\n[backends.unconfined]\npartial-about = "listen"\n')
+    plain.configure(
+        f'plugin-folders = ["{plugins}"]\n[backends.unconfined]\npartial-about = "listen"\n'
+    )
     plain.write("used.cordon", "cordon 1\nallow listen 3000\n")
-    plain.write("p.cordon", "cordon 1\nuse read-only\nuse ./used.cordon\ntolerate partial on unconfined\n")
+    plain.write(
+        "p.cordon", "cordon 1\nuse read-only\nuse ./used.cordon\ntolerate partial on unconfined\n"
+    )
     flags = ["--policy", "p.cordon"]
     plain.ok("true", flags=flags)
     plain.write(plain.home / ".config/cordon/policy.cordon", "cordon 1\ndeny listen 22\n")
@@ -148,20 +200,38 @@ def test_toleration_covers_its_own_file_and_what_that_uses(plain, plugins):
 
 
 def test_a_crashing_plugin_runs_nothing(plain, plugins):
-    plain.configure(f'backend = "unconfined"\nplugin-folders = ["{plugins}"]\n[backends.unconfined]\ncrash = "launch"\n')
+    plain.configure(
+        f'backend = "unconfined"\nplugin-folders = ["{plugins}"]\n[backends.unconfined]\ncrash = "launch"\n'
+    )
     assert plain.run("touch ran").returncode != 0 and not (plain.work / "ran").exists()
 
 
 def test_the_time_limit_ends_the_whole_tree(box):
-    result = box.run("trap '' TERM; (sleep 3; touch late) & kill -STOP $$", "limit time 1h", "limit time 200ms", timeout=10)
+    result = box.run(
+        "trap '' TERM; (sleep 3; touch late) & kill -STOP $$",
+        "limit time 1h",
+        "limit time 200ms",
+        timeout=10,
+    )
     assert result.returncode == 124 and "limit time 200ms" in result.stderr
     assert not (box.work / "late").exists()
 
 
-@pytest.mark.parametrize("limit, small, large", [
-    ("memory 100MiB", "python3 -c 'bytearray(10 << 20)'", "for n in 1 2 3; do python3 -c 'import time; b = b\"x\" * (60 << 20); time.sleep(1)' & done; wait"),
-    ("processes 10", "for n in 1 2 3; do sleep .1 & done; wait", "for n in $(seq 40); do sleep 1 & done; wait"),
-])
+@pytest.mark.parametrize(
+    "limit, small, large",
+    [
+        (
+            "memory 100MiB",
+            "python3 -c 'bytearray(10 << 20)'",
+            "for n in 1 2 3; do python3 -c 'import time; b = b\"x\" * (60 << 20); time.sleep(1)' & done; wait",
+        ),
+        (
+            "processes 10",
+            "for n in 1 2 3; do sleep .1 & done; wait",
+            "for n in $(seq 40); do sleep 1 & done; wait",
+        ),
+    ],
+)
 def test_other_limits_hold_or_say_that_they_cannot(box, limit, small, large):
     rules = [f"limit {limit}"]
     verdicts = box.json("compile", "--backend", box.backend, "--rule", rules[0])["verdicts"]

@@ -38,7 +38,9 @@ def perform(kind, path, other):
 
 def random_rules(rng):
     def pattern():
-        return "t/" + "/".join(rng.choice([*NAMES, *NAMES, "*", "a*", "?", "**"]) for _ in range(rng.randint(1, 3)))
+        return "t/" + "/".join(
+            rng.choice([*NAMES, *NAMES, "*", "a*", "?", "**"]) for _ in range(rng.randint(1, 3))
+        )
 
     rules = ["allow " + rng.choice(["write t", "write t", "read t"])]
     for _ in range(rng.randint(1, 5)):
@@ -59,9 +61,16 @@ def plant(box, rng, roots):
 def oracle(box, header, paths):
     """Asks `cordon check`, which calls the decision function, about every access at once."""
     accesses = list(itertools.product(["read", "write"], paths))
-    box.write("oracle.cordon", header + "".join(f"expect allow {action} t/{path}\n" for action, path in accesses))
+    box.write(
+        "oracle.cordon",
+        header + "".join(f"expect allow {action} t/{path}\n" for action, path in accesses),
+    )
     found = box.json("check", "oracle.cordon")["diagnostics"]
-    refused = {d["line"] - header.count("\n") - 1 for d in found if d["message"].startswith("expected allow")}
+    refused = {
+        d["line"] - header.count("\n") - 1
+        for d in found
+        if d["message"].startswith("expected allow")
+    }
     return {access for number, access in enumerate(accesses) if number not in refused}
 
 
@@ -79,28 +88,48 @@ def test_live_operations_agree_with_the_decision_function(user_box, abi, record_
         plant(box, rng, [live, twin])
         header = "cordon 1\nallow read $SYSTEM\n" + "\n".join(random_rules(rng)) + "\n"
         box.write("p.cordon", header)
-        deeper = ["/".join(names) for depth in (4, 5) for names in itertools.product(NAMES, repeat=depth)]
+        deeper = [
+            "/".join(names) for depth in (4, 5) for names in itertools.product(NAMES, repeat=depth)
+        ]
         allowed = oracle(box, header, ["", *PATHS, *deeper])
 
         operations, expected = [], []
         while len(operations) < OPERATIONS:
-            kind = rng.choice("read read append truncate chmod mkdir unlink rmdir rename rename link".split())
+            kind = rng.choice(
+                "read read append truncate chmod mkdir unlink rmdir rename rename link".split()
+            )
             path, other = (rng.choice(PATHS[: rng.choice([3, 12, 39])]) for _ in range(2))
-            moved = [""] + [f"/{entry.relative_to(twin / path)}" for entry in (twin / path).rglob("*")]
+            moved = [""] + [
+                f"/{entry.relative_to(twin / path)}" for entry in (twin / path).rglob("*")
+            ]
             needs = {("read" if kind == "read" else "write", path)}
             if kind in ("rename", "link"):
                 needs = {("write", base + rest) for base in (path, other) for rest in moved}
-            leads_to_grant = kind == "mkdir" and any(a == "write" and p.startswith(path + "/") for a, p in allowed)
+            leads_to_grant = kind == "mkdir" and any(
+                a == "write" and p.startswith(path + "/") for a, p in allowed
+            )
             # A granted folder is a mount point or a Landlock root, so it stays where it is.
-            is_root = kind in ("rename", "rmdir") and any(("write", os.path.dirname(p)) not in allowed for p in (path, other) if ("write", p) in allowed)
-            if is_root or any(p.count("/") > 4 for _, p in needs) or (leads_to_grant and not needs <= allowed):
+            is_root = kind in ("rename", "rmdir") and any(
+                ("write", os.path.dirname(p)) not in allowed
+                for p in (path, other)
+                if ("write", p) in allowed
+            )
+            if (
+                is_root
+                or any(p.count("/") > 4 for _, p in needs)
+                or (leads_to_grant and not needs <= allowed)
+            ):
                 continue
             operations.append((kind, f"t/{path}", f"t/{other}"))
             expected.append(needs <= allowed and perform(kind, twin / path, twin / other))
 
         runner = f"import json, os, sys\n{inspect.getsource(perform)}\nprint(json.dumps([perform(*o) for o in json.load(sys.stdin)]))"
-        actual = json.loads(box.python(runner, flags=["--policy", "p.cordon"], input=json.dumps(operations)))
-        differing = [(operation, a) for operation, a, e in zip(operations, actual, expected) if a != e]
+        actual = json.loads(
+            box.python(runner, flags=["--policy", "p.cordon"], input=json.dumps(operations))
+        )
+        differing = [
+            (operation, a) for operation, a, e in zip(operations, actual, expected) if a != e
+        ]
         assert not differing, header
         assert snapshot(live) == snapshot(twin), header
         succeeded += sum(actual)

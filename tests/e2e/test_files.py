@@ -12,8 +12,15 @@ from support.box import PYTHON, children_of
 def test_the_default_hides_the_home_folder_and_all_outside(box):
     box.write(box.home / ".ssh/id_ed25519", "key")
     box.write(box.home / "notes", "private")
-    for line in ["cat ~/.ssh/id_ed25519", "cat ~/notes", f"ls {box.out}", f"cat {box.out}/file",
-                 "touch ~/.profile", f"echo x >> {box.out}/file", f"mkdir {box.out}/d"]:
+    for line in [
+        "cat ~/.ssh/id_ed25519",
+        "cat ~/notes",
+        f"ls {box.out}",
+        f"cat {box.out}/file",
+        "touch ~/.profile",
+        f"echo x >> {box.out}/file",
+        f"mkdir {box.out}/d",
+    ]:
         box.refuses(line)
 
 
@@ -28,8 +35,14 @@ def test_root_cannot_read_the_systems_secrets(make_box):
 
 
 CHANGES = [
-    "echo x > $F", "echo x >> $F", "rm $F", "mv $F moved", "ln $F linked", "chmod 600 $F",
-    "touch -d 2001-01-01 $F", "echo x > n && mv n $F || { rm n; false; }",
+    "echo x > $F",
+    "echo x >> $F",
+    "rm $F",
+    "mv $F moved",
+    "ln $F linked",
+    "chmod 600 $F",
+    "touch -d 2001-01-01 $F",
+    "echo x > n && mv n $F || { rm n; false; }",
     "python3 -c \"import os; os.truncate('$F', 0)\"",
     "python3 -c \"import os; os.open('$F', os.O_RDONLY | os.O_TRUNC)\"",
     "python3 -c \"import os; os.fchmod(os.open('$F', os.O_RDONLY), 0o600)\"",
@@ -46,7 +59,11 @@ def test_every_way_of_changing_a_protected_file_fails(box, abi):
     for change in CHANGES:
         box.write("svc/a/prod.env", "original")
         box.sh("rm -f moved linked")
-        box.refuses(change.replace("$F", "svc/a/prod.env"), "deny write **/prod.env", env={"TMPDIR": str(box.out)})
+        box.refuses(
+            change.replace("$F", "svc/a/prod.env"),
+            "deny write **/prod.env",
+            env={"TMPDIR": str(box.out)},
+        )
 
 
 def test_bubblewrap_needs_no_landlock(make_box):
@@ -57,14 +74,17 @@ def test_bubblewrap_needs_no_landlock(make_box):
         box.refuses("echo x > .mcp.json")
 
 
-@pytest.mark.parametrize("line", [
-    "mkdir .agent && { echo x > .agent/settings.json || { rmdir .agent; false; }; }",
-    "ln -s $PWD/prepared .agent",
-    "mv prepared .agent",
-    "mv link .agent",
-    "ln -P link .agent",
-    "mv holder deep",
-])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mkdir .agent && { echo x > .agent/settings.json || { rmdir .agent; false; }; }",
+        "ln -s $PWD/prepared .agent",
+        "mv prepared .agent",
+        "mv link .agent",
+        "ln -P link .agent",
+        "mv holder deep",
+    ],
+)
 def test_an_absent_path_cannot_be_filled(box, line):
     box.write("prepared/settings.json", "evil")
     box.sh("ln -s prepared link; mkdir holder; ln -s ../prepared holder/er")
@@ -74,7 +94,14 @@ def test_an_absent_path_cannot_be_filled(box, line):
 def test_moving_things_defeats_no_rule(box):
     rules = ("deny write a/b/conf", "deny read a/b/secret")
     exchange = "python3 -c \"import ctypes; exit(ctypes.CDLL(None).renameat2(-100, b'other', -100, b'a', 2))\""
-    for line in ["mv a a2", "mv a/b b2", "ln a/b/secret s", "cp a/b/secret /dev/null", "mv a $TMPDIR/a 2> /dev/null", exchange]:
+    for line in [
+        "mv a a2",
+        "mv a/b b2",
+        "ln a/b/secret s",
+        "cp a/b/secret /dev/null",
+        "mv a $TMPDIR/a 2> /dev/null",
+        exchange,
+    ]:
         box.sh("rm -rf a a2 b2 s; mkdir -p other")
         box.write("a/b/conf", "original")
         box.write("a/b/secret", "secret")
@@ -84,8 +111,12 @@ def test_moving_things_defeats_no_rule(box):
 
 def test_a_rule_holds_after_the_host_replaces_or_adds_a_file(box):
     box.write("conf", "one")
-    process = box.paused("", "echo x > conf; cat new/.env; cat new/plain", "deny write conf", "deny read **/.env")
-    box.sh("echo two > c && mv c conf && mkdir new && echo secret > new/.env && echo plain > new/plain")
+    process = box.paused(
+        "", "echo x > conf; cat new/.env; cat new/plain", "deny write conf", "deny read **/.env"
+    )
+    box.sh(
+        "echo two > c && mv c conf && mkdir new && echo secret > new/.env && echo plain > new/plain"
+    )
     assert process.communicate("\n")[0] == "plain\n"
     assert (box.work / "conf").read_text() == "two\n"
 
@@ -94,7 +125,13 @@ def test_a_link_does_not_get_round_a_rule(box):
     box.write("real/secret", "secret")
     box.write("config/dev", "secret")
     box.sh("ln -s real alias; ln -s config/dev .env")
-    for line in ["cat real/secret", "cat .env", "cat /proc/self/cwd/real/secret", "cat config/../real/secret", "rm alias"]:
+    for line in [
+        "cat real/secret",
+        "cat .env",
+        "cat /proc/self/cwd/real/secret",
+        "cat config/../real/secret",
+        "rm alias",
+    ]:
         box.refuses(line, "deny read alias/secret **/.env")
 
 
@@ -109,7 +146,9 @@ def test_a_hidden_program_cannot_be_run(box):
 def test_order_never_matters(box):
     box.write(box.home / "p/.env", "secret")
     box.write(box.home / "other", "private")
-    for rules in itertools.permutations(["guard read ~/other", "allow write ~", "deny read ~/p/.env"]):
+    for rules in itertools.permutations(
+        ["guard read ~/other", "allow write ~", "deny read ~/p/.env"]
+    ):
         assert box.run("touch ~/p/a && echo made; cat ~/p/.env ~/other", *rules).stdout == "made\n"
 
 
@@ -118,7 +157,12 @@ def test_a_guard_opens_only_to_a_grant_that_names_it(box):
     box.write(box.home / ".ssh/known_hosts", "hosts")
     rules = ("allow write ~", "allow read ~/.ssh/known_hosts")
     assert box.ok("cat ~/.ssh/known_hosts && touch ~/x", *rules) == "hosts"
-    for line in ["cat ~/.ssh/id", "echo x >> ~/.ssh/known_hosts", "echo x >> ~/.bashrc", "mv ~/.ssh ~/s"]:
+    for line in [
+        "cat ~/.ssh/id",
+        "echo x >> ~/.ssh/known_hosts",
+        "echo x >> ~/.bashrc",
+        "mv ~/.ssh ~/s",
+    ]:
         box.refuses(line, *rules)
 
 
@@ -147,7 +191,10 @@ def test_a_pattern_grants_only_what_it_matches(box):
 
 
 def test_read_only_leaves_only_the_private_folders(box):
-    box.ok("cat README > $TMPDIR/a 2> /dev/null; touch $XDG_CACHE_HOME/b; git status", flags=["--read-only"])
+    box.ok(
+        "cat README > $TMPDIR/a 2> /dev/null; touch $XDG_CACHE_HOME/b; git status",
+        flags=["--read-only"],
+    )
     assert "drop --read-only" in box.run("touch a", flags=["--read-only"]).stderr
     assert not (box.work / "a").exists()
 
@@ -155,14 +202,27 @@ def test_read_only_leaves_only_the_private_folders(box):
 def test_full_access_keeps_denies(box):
     box.write("all.cordon", f"cordon 1\nuse danger-full-access\ndeny write {box.out}/file\n")
     flags = ["--policy", "all.cordon"]
-    assert box.ok(f"touch ~/.bashrc .mcp.json {box.out}/new; echo $ANY_TOKEN", flags=flags, env={"ANY_TOKEN": "t"}) == "t\n"
+    assert (
+        box.ok(
+            f"touch ~/.bashrc .mcp.json {box.out}/new; echo $ANY_TOKEN",
+            flags=flags,
+            env={"ANY_TOKEN": "t"},
+        )
+        == "t\n"
+    )
     assert (box.home / ".bashrc").exists()
-    assert box.run(f"rm {box.out}/file", flags=flags).returncode == 1 and (box.out / "file").exists()
+    assert (
+        box.run(f"rm {box.out}/file", flags=flags).returncode == 1 and (box.out / "file").exists()
+    )
 
 
 def test_many_hidden_files_cost_no_walk(user_box):
-    user_box.sh("mkdir data && cd data && seq -f %g.parquet 20000 | xargs touch && ln -s .. loop && mkdir -p ../.git/worktrees && cd ../.git/worktrees && seq 300 | xargs mkdir")
-    rule = "deny read data/** " + " ".join(f"**/*.{kind}" for kind in ["parquet", *"abcdefghijklmn"])
+    user_box.sh(
+        "mkdir data && cd data && seq -f %g.parquet 20000 | xargs touch && ln -s .. loop && mkdir -p ../.git/worktrees && cd ../.git/worktrees && seq 300 | xargs mkdir"
+    )
+    rule = "deny read data/** " + " ".join(
+        f"**/*.{kind}" for kind in ["parquet", *"abcdefghijklmn"]
+    )
     user_box.refuses("cat data/777.parquet", rule)
     trace = user_box.call(["strace", "-y", "-e", "getdents64", *user_box.argv(["true"], rule)])
     assert trace.returncode == 0 and "getdents64" in trace.stderr and "/data" not in trace.stderr
@@ -235,7 +295,9 @@ def test_if_the_broker_dies_writes_fail(make_box):
 def test_refusals_are_reported_with_rule_and_fix(box):
     box.write("p.cordon", "cordon 1\nuse workspace-write\ndeny write deploy\n")
     flags = ["--policy", "p.cordon", "--report", box.out / "report"]
-    result = box.run(f"touch {box.out}/x; touch {box.out}/x; mkdir deploy; touch ~/'a\033[2J'", flags=flags)
+    result = box.run(
+        f"touch {box.out}/x; touch {box.out}/x; mkdir deploy; touch ~/'a\033[2J'", flags=flags
+    )
     records = [json.loads(line) for line in (box.out / "report").read_text().splitlines()]
     assert [(r["action"], r["target"], r["rule"], r["fix"]) for r in records[:2]] == [
         ("write", f"{box.out}/x", None, f"allow write {box.out}/x"),
@@ -251,6 +313,14 @@ def test_the_summary_is_short_and_leaves_out_harmless_probes(user_box):
     box = user_box
     box.write(box.out / "library.py", "")
     rule = f"allow read {box.out}"
-    assert box.run(["python3", "-c", f"import sys; sys.path.append('{box.out}'); import library"], rule).stderr == ""
+    assert (
+        box.run(
+            ["python3", "-c", f"import sys; sys.path.append('{box.out}'); import library"], rule
+        ).stderr
+        == ""
+    )
     result = box.run(f"for n in $(seq 50); do touch {box.out}/$n 2> /dev/null; done", rule)
-    assert result.stderr == f"cordon: refused write {box.out}\n  no rule grants it\n  fix: allow write {box.out}\n"
+    assert (
+        result.stderr
+        == f"cordon: refused write {box.out}\n  no rule grants it\n  fix: allow write {box.out}\n"
+    )

@@ -24,12 +24,20 @@ def test_commit_from_a_linked_worktree(box):
     box.sh("git worktree add -q ../linked")
     linked = box.home / "linked"
     box.ok(COMMIT, cwd=linked)
-    for path in [".git/hooks/pre-commit", ".git/config", "README", ".git/worktrees/linked/commondir", "../linked/.git"]:
+    for path in [
+        ".git/hooks/pre-commit",
+        ".git/config",
+        "README",
+        ".git/worktrees/linked/commondir",
+        "../linked/.git",
+    ]:
         box.refuses(f"echo >> {box.work}/{path}", cwd=linked)
 
 
 def test_commit_from_a_submodule(box):
-    box.sh(f"git clone -q . {box.out}/lib && git -c protocol.file.allow=always submodule -q add {box.out}/lib")
+    box.sh(
+        f"git clone -q . {box.out}/lib && git -c protocol.file.allow=always submodule -q add {box.out}/lib"
+    )
     box.ok(COMMIT, cwd=box.work / "lib")
     box.ok("cd lib && " + COMMIT)
     for path in [".git/modules/lib/config", ".git/modules/lib/hooks/post-commit", "lib/.git"]:
@@ -40,14 +48,19 @@ def test_tracking_is_recorded(box):
     box.sh(f"git init -q --bare {box.out}/remote && git remote add origin {box.out}/remote")
     line = "git checkout -qb b && git push -qu origin b && git checkout -qb c --track origin/b && git branch -m c d && git gc -q"
     assert box.run(line, f"allow write {box.out}/remote").stderr == ""
-    assert box.sh("git config branch.b.remote; git config branch.d.merge") == "origin\nrefs/heads/b\n"
+    assert (
+        box.sh("git config branch.b.remote; git config branch.d.merge") == "origin\nrefs/heads/b\n"
+    )
 
 
 def test_a_nested_repository_can_be_made_moved_and_removed(box):
     line = "git init -q new && git clone -q . copy && git -C copy pull -q && chmod -R u+w copy && mv copy moved && rm -rf new"
     result = box.run(line)
     assert (result.returncode, result.stderr) == (0, "")
-    assert box.sh("git -C moved config core.filemode; git -C moved config remote.origin.url") == f"true\n{box.work}/.\n"
+    assert (
+        box.sh("git -C moved config core.filemode; git -C moved config remote.origin.url")
+        == f"true\n{box.work}/.\n"
+    )
     box.refuses("git -C moved remote set-url origin https://example.test/x")
     assert box.run("git init -q n && git -C n config core.fsmonitor x").returncode != 0
     assert box.run("git init -q m && git -C m remote add o 'ext::sh -c x'").returncode != 0
@@ -59,16 +72,38 @@ def test_git_init_works_where_there_is_no_repository(box):
     box.refuses("echo x > .git/hooks/pre-commit", cwd=box.out)
 
 
-@pytest.mark.parametrize("line", [
-    "git config core.hooksPath h", "git config core.fsmonitor x", "git config include.path ../x", "git config alias.st '!x'",
-    "git remote set-url origin https://example.test/x", "git config branch.main.remote https://example.test/x",
-    "echo '[core] fsmonitor = x' >> .git/config", "echo x > .git/hooks/pre-commit", "mv .git/hooks .git/h", "mv .git .g",
-    "echo ../evil > .git/commondir", "echo 'gitdir: ../evil' > sub/.git", "ln -s ../evil sub/.git", "mv evil sub/.git", "touch HEAD",
-    "mkdir .vscode", "echo x > sub/.mcp.json", "mkdir .claude", "echo x > .envrc", "echo x > linked",
-    "echo x > nested/.git/modules/s/commondir", "echo x > nested/.git/worktrees/w/config.worktree", "echo x > .git/worktrees/w/modules/s/config",
-])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git config core.hooksPath h",
+        "git config core.fsmonitor x",
+        "git config include.path ../x",
+        "git config alias.st '!x'",
+        "git remote set-url origin https://example.test/x",
+        "git config branch.main.remote https://example.test/x",
+        "echo '[core] fsmonitor = x' >> .git/config",
+        "echo x > .git/hooks/pre-commit",
+        "mv .git/hooks .git/h",
+        "mv .git .g",
+        "echo ../evil > .git/commondir",
+        "echo 'gitdir: ../evil' > sub/.git",
+        "ln -s ../evil sub/.git",
+        "mv evil sub/.git",
+        "touch HEAD",
+        "mkdir .vscode",
+        "echo x > sub/.mcp.json",
+        "mkdir .claude",
+        "echo x > .envrc",
+        "echo x > linked",
+        "echo x > nested/.git/modules/s/commondir",
+        "echo x > nested/.git/worktrees/w/config.worktree",
+        "echo x > .git/worktrees/w/modules/s/config",
+    ],
+)
 def test_what_the_host_would_run_stays_closed(user_box, line):
-    user_box.sh("git remote add origin /nowhere; mkdir sub evil; echo x > evil/config; ln -s linked .mcp.json")
+    user_box.sh(
+        "git remote add origin /nowhere; mkdir sub evil; echo x > evil/config; ln -s linked .mcp.json"
+    )
     user_box.sh("mkdir -p nested/.git/modules/s nested/.git/worktrees/w .git/worktrees/w/modules/s")
     user_box.refuses(line)
 
@@ -83,7 +118,9 @@ def test_the_judged_config_cannot_be_changed_afterwards(box):
 def test_hooks_and_includes_elsewhere_are_guarded_too(box):
     box.write("scripts/check", "")
     box.write("shared.gitconfig", "[core]\nhooksPath = githooks\n")
-    box.sh("git config include.path ../shared.gitconfig && ln -s ../../scripts/check .git/hooks/pre-commit")
+    box.sh(
+        "git config include.path ../shared.gitconfig && ln -s ../../scripts/check .git/hooks/pre-commit"
+    )
     for line in ["echo x >> scripts/check", "mkdir githooks", "echo >> shared.gitconfig"]:
         box.refuses(line)
 
@@ -98,16 +135,27 @@ def test_a_hidden_tracked_file_is_never_recorded_as_changed(box):
     box.write(".env", "secret")
     box.write("private/data", "secret")
     box.sh("touch -d 2020-01-01 .env private/data && git add -A && git commit -qm more")
-    assert box.ok("echo x > a && git add -A && git status --porcelain", "deny read **/.env private") == "A  a\n"
+    assert (
+        box.ok("echo x > a && git add -A && git status --porcelain", "deny read **/.env private")
+        == "A  a\n"
+    )
     box.write(".env", "changed")
     box.run("git add -A; git commit -qam b", "deny read **/.env private")
     assert box.sh("git show HEAD:.env HEAD:private/data") == "secretsecret"
 
 
 def test_a_checkout_that_meets_a_guard_names_the_rule(box):
-    box.sh("git checkout -qb other && mkdir .vscode && echo x > .vscode/settings.json && git add -A && git commit -qm v && git checkout -q main")
+    box.sh(
+        "git checkout -qb other && mkdir .vscode && echo x > .vscode/settings.json && git add -A && git commit -qm v && git checkout -q main"
+    )
     assert "fix: allow write ./.vscode" in box.run("git checkout -q other").stderr
-    assert box.ok("git checkout -qf other && git status --porcelain", "allow write .vscode") == ""
+    assert (
+        box.ok(
+            "git checkout -qf other && git status --porcelain",
+            "allow write .vscode .vscode/settings.json",
+        )
+        == ""
+    )
 
 
 def test_a_linked_user_config_works_and_is_protected(box):

@@ -5,10 +5,17 @@ import pytest
 BASE = "cordon 1\nuse workspace-write\n"
 
 
-@pytest.mark.parametrize("line", [
-    "echo 'allow write ~' >> policy.cordon", "rm policy.cordon", "echo 'cordon 1' > sub/policy.cordon",
-    "echo 'allow write ~' >> rules/team.cordon", "mv rules r", "ln -s ../README sub/policy.cordon",
-])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "echo 'allow write ~' >> policy.cordon",
+        "rm policy.cordon",
+        "echo 'cordon 1' > sub/policy.cordon",
+        "echo 'allow write ~' >> rules/team.cordon",
+        "mv rules r",
+        "ln -s ../README sub/policy.cordon",
+    ],
+)
 def test_policies_cannot_be_changed(box, line):
     box.write("policy.cordon", BASE + "use ./rules/team.cordon\n")
     box.write("rules/team.cordon", "cordon 1\ndeny read secret\n")
@@ -24,7 +31,12 @@ def test_a_named_policy_is_protected_unless_it_grants_itself(box):
 
 def test_settings_records_and_plugins_stay_closed_under_a_broad_grant(box):
     box.configure('plugin-folders = ["~/plugins"]\n')
-    for path in [".config/cordon/config.toml", ".config/cordon/policy.cordon", ".local/state/cordon/trust/x", "plugins/x.toml"]:
+    for path in [
+        ".config/cordon/config.toml",
+        ".config/cordon/policy.cordon",
+        ".local/state/cordon/trust/x",
+        "plugins/x.toml",
+    ]:
         line = f"mkdir -p $(dirname ~/{path}) && echo >> ~/{path}"
         assert "<builtin>" in box.run(line, "allow write ~").stderr
         assert not (box.home / path).exists() or (box.home / path).read_text().count("\n") == 1
@@ -38,7 +50,11 @@ def test_a_helper_planted_on_path_is_not_run(make_box):
     box = make_box("user", "bubblewrap")
     env = {"PATH": f"{box.work}/bin:bin:{box.out}:/usr/bin:/bin"}
     plant = f"printf '#!/bin/sh\\ntouch {box.home}/escaped' > bwrap && chmod +x bwrap"
-    box.ok(f"mkdir bin && cd bin && {plant} && cd {box.out} && {plant}", f"allow write {box.out}", env=env)
+    box.ok(
+        f"mkdir bin && cd bin && {plant} && cd {box.out} && {plant}",
+        f"allow write {box.out}",
+        env=env,
+    )
     box.ok("true", f"allow write {box.out}", env=env)
     assert not (box.home / "escaped").exists()
 
@@ -46,7 +62,11 @@ def test_a_helper_planted_on_path_is_not_run(make_box):
 def test_a_link_planted_where_a_rule_points_grants_nothing(box):
     env = {"PATH": f"{box.work}/.venv/bin:/usr/bin:/bin"}
     rules = ("allow write ./build", "allow read ./data/set", f"allow write {box.home}/absent")
-    box.ok(f"ln -s {box.out} build && mkdir data .venv && ln -s {box.out} data/set && ln -s {box.out} .venv/bin", *rules, env=env)
+    box.ok(
+        f"ln -s {box.out} build && mkdir data .venv && ln -s {box.out} data/set && ln -s {box.out} .venv/bin",
+        *rules,
+        env=env,
+    )
     assert box.run(f"ln -s {box.out} ~/absent", *rules).returncode == 1
     box.refuses(f"cat {box.out}/file", *rules, env=env)
     box.refuses("touch build/x", *rules, env=env)
@@ -74,10 +94,16 @@ def test_the_workspace_cannot_be_moved(box):
     box.refuses("git init -q .", "deny read a/secret", cwd=box.work / "a")
 
 
-@pytest.mark.parametrize("flags, rule, folder", [
-    (["--policy", "s/../p.cordon"], "allow env CI", "."), (["--workspace", "s/.."], "allow env CI", "."),
-    ([], "use ./s/../p.cordon", "."), ([], "deny read s/../secret", "."), (["--workspace", ".."], "allow env CI", "s"),
-])
+@pytest.mark.parametrize(
+    "flags, rule, folder",
+    [
+        (["--policy", "s/../p.cordon"], "allow env CI", "."),
+        (["--workspace", "s/.."], "allow env CI", "."),
+        ([], "use ./s/../p.cordon", "."),
+        ([], "deny read s/../secret", "."),
+        (["--workspace", ".."], "allow env CI", "s"),
+    ],
+)
 def test_no_link_can_be_put_on_the_way_to_an_input(user_box, flags, rule, folder):
     box = user_box
     box.write("p.cordon", BASE)
@@ -92,7 +118,10 @@ def test_no_library_can_be_planted_for_cordon_itself(user_box):
     env = {"LD_LIBRARY_PATH": f"{user_box.work}/lib:"}
     user_box.ok("mkdir lib && touch lib/libmine.so", env=env)
     for name in ("lib/libm.so.6", "libc.so.6"):
-        assert user_box.run(f"touch {name}", env=env).returncode == 1 and not (user_box.work / name).exists()
+        assert (
+            user_box.run(f"touch {name}", env=env).returncode == 1
+            and not (user_box.work / name).exists()
+        )
 
 
 def test_a_new_repository_cannot_hide_the_enclosing_one(user_box):

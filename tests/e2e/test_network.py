@@ -21,7 +21,12 @@ def requests_to(web):
 
 
 def test_by_default_nothing_leaves_and_nothing_is_looked_up(box, web, resolver):
-    for url in ("http://ok.test/", f"http://{addresses.SERVER}/", "http://listed.test/", f"http://[{addresses.SERVER_V6}]/"):
+    for url in (
+        "http://ok.test/",
+        f"http://{addresses.SERVER}/",
+        "http://listed.test/",
+        f"http://[{addresses.SERVER_V6}]/",
+    ):
         result = box.run(f"{CURL} {url}", timeout=2)
         assert result.returncode == 7 and "fix: allow connect" in result.stderr, result
     assert not requests_to(web) and not resolver.asked
@@ -33,7 +38,12 @@ def test_an_allowed_host_is_reached_and_no_other(box, web, resolver, certificate
     box.cap_landlock(abi)
     box.env["SSL_CERT_FILE"] = box.env["CURL_CA_BUNDLE"] = str(certificates / "ca.pem")
     rule = "allow connect ok.test listed.test six.test"
-    assert box.ok(f"{CURL} http://ok.test/ https://OK.test./ https://listed.test/ http://six.test/", rule) == "welcome\n" * 4
+    assert (
+        box.ok(
+            f"{CURL} http://ok.test/ https://OK.test./ https://listed.test/ http://six.test/", rule
+        )
+        == "welcome\n" * 4
+    )
     result = box.run(f"{CURL} https://no.test/", rule, flags=["--report", box.out / "report"])
     assert "refused connect no.test:443" in result.stderr
     assert json.loads((box.out / "report").read_text())["fix"] == "allow connect no.test"
@@ -42,18 +52,35 @@ def test_an_allowed_host_is_reached_and_no_other(box, web, resolver, certificate
 
 def test_node_java_pip_and_npm_need_no_set_up(user_box, web):
     box, rule = user_box, "allow connect ok.test"
-    assert box.ok(["node", "-e", "fetch('http://ok.test/').then(r => r.text()).then(console.log)"], rule) == "welcome\n\n"
+    assert (
+        box.ok(
+            ["node", "-e", "fetch('http://ok.test/').then(r => r.text()).then(console.log)"], rule
+        )
+        == "welcome\n\n"
+    )
     assert box.run(["node", "-e", "fetch('http://no.test/')"], rule).returncode == 1
-    box.write("A.java", 'class A { public static void main(String[] a) throws Exception { new java.net.URL("http://ok.test/").openStream().transferTo(System.out); } }')
+    box.write(
+        "A.java",
+        'class A { public static void main(String[] a) throws Exception { new java.net.URL("http://ok.test/").openStream().transferTo(System.out); } }',
+    )
     assert box.ok("java A.java", rule) == "welcome\n"
 
     box.write("package/package.json", '{"name": "dep", "version": "1.0.0"}')
-    for name, text in {"METADATA": "Name: dep\nVersion: 1\n", "WHEEL": "Wheel-Version: 1.0\n", "RECORD": ""}.items():
+    for name, text in {
+        "METADATA": "Name: dep\nVersion: 1\n",
+        "WHEEL": "Wheel-Version: 1.0\n",
+        "RECORD": "",
+    }.items():
         box.write(f"dep-1.dist-info/{name}", text)
-    box.sh("tar czf dep.tgz package && python3 -m zipfile -c dep-1-py3-none-any.whl dep-1.dist-info")
+    box.sh(
+        "tar czf dep.tgz package && python3 -m zipfile -c dep-1-py3-none-any.whl dep-1.dist-info"
+    )
     for name in ("dep.tgz", "dep-1-py3-none-any.whl"):
         shutil.move(box.work / name, web / "www")
-    box.ok("npm install --no-audit http://ok.test/dep.tgz && python3 -m pip install -q --no-index -t lib http://ok.test/dep-1-py3-none-any.whl", rule)
+    box.ok(
+        "npm install --no-audit http://ok.test/dep.tgz && python3 -m pip install -q --no-index -t lib http://ok.test/dep-1-py3-none-any.whl",
+        rule,
+    )
     assert (box.work / "node_modules/dep").exists() and (box.work / "lib/dep-1.dist-info").exists()
 
 
@@ -69,8 +96,19 @@ def test_git_over_ssh(user_box, lab, resolver):
 def test_one_service_on_the_hosts_loopback(box, serve):
     allowed, other = serve(local=True), serve(local=True)
     rule = f"allow connect localhost:{allowed.port} *:*"
-    assert box.ok(f"nc 127.0.0.1 {allowed.port} && nc localhost {allowed.port}", rule) == "hello\n" * 2
-    for host in ("127.0.0.1", "127.0.0.2", "0.0.0.0", "::ffff:127.0.0.1", "2130706433", "rebound.test", "self.test", addresses.OWN_ADDRESS):
+    assert (
+        box.ok(f"nc 127.0.0.1 {allowed.port} && nc localhost {allowed.port}", rule) == "hello\n" * 2
+    )
+    for host in (
+        "127.0.0.1",
+        "127.0.0.2",
+        "0.0.0.0",
+        "::ffff:127.0.0.1",
+        "2130706433",
+        "rebound.test",
+        "self.test",
+        addresses.OWN_ADDRESS,
+    ):
         code = f"import socket; print(socket.create_connection(('{host}', {other.port})).recv(9))"
         before = other.connections
         result = box.run([PYTHON, "-c", code], rule)
@@ -86,15 +124,23 @@ def test_psql_reaches_postgres(user_box):
 
 
 def test_a_private_address_needs_its_full_name(box, web):
-    assert "private" in box.refuses(f"{CURL} http://intranet.ok.test/", "allow connect *.ok.test").stderr
-    assert box.ok(f"{CURL} http://intranet.ok.test/", "allow connect intranet.ok.test") == "welcome\n"
+    assert (
+        "private"
+        in box.refuses(f"{CURL} http://intranet.ok.test/", "allow connect *.ok.test").stderr
+    )
+    assert (
+        box.ok(f"{CURL} http://intranet.ok.test/", "allow connect intranet.ok.test") == "welcome\n"
+    )
     assert box.ok(f"{CURL} http://{addresses.PRIVATE_SERVER}/", "allow connect lan") == "welcome\n"
     box.refuses(f"{CURL} http://ok.test/", "allow connect *", f"deny connect {addresses.SERVER}")
 
 
 def test_a_refused_name_inside_an_allowed_connection_is_refused(box, web):
-    for line in [f"{CURL} -H 'Host: no.test' http://ok.test/x", f"{CURL} -k --connect-to ::ok.test: https://no.test/x",
-                 f"{CURL} http://ok.test/ --next -H 'Host: no.test' http://ok.test/x"]:
+    for line in [
+        f"{CURL} -H 'Host: no.test' http://ok.test/x",
+        f"{CURL} -k --connect-to ::ok.test: https://no.test/x",
+        f"{CURL} http://ok.test/ --next -H 'Host: no.test' http://ok.test/x",
+    ]:
         assert "refused connect no.test" in box.run(line, "allow connect ok.test").stderr
     assert requests_to(web) == ["ok.test /"]
 
@@ -127,12 +173,18 @@ def test_a_server_inside_is_reached_from_outside_only_if_published(box):
     line = "python3 -um http.server 8123 > log 2>&1 & until curl -so /dev/null localhost:8123; do sleep .02; done"
     for rule, is_reached in (("allow listen 8123", True), ("allow listen 1", False)):
         process = box.paused(line, "", rule)
-        assert (box.call(["curl", "-s", "-m", "0.3", "localhost:8123/README"]).stdout == "hello\n") == is_reached
+        assert (
+            box.call(["curl", "-s", "-m", "0.3", "localhost:8123/README"]).stdout == "hello\n"
+        ) == is_reached
         assert process.communicate("\n") == ("", "")
 
 
 def test_a_published_server_stays_off_the_network(box, lab):
-    process = box.paused("nc -lk 0.0.0.0 8124 & until nc -z localhost 8124; do sleep .02; done", "", "allow listen 8124")
+    process = box.paused(
+        "nc -lk 0.0.0.0 8124 & until nc -z localhost 8124; do sleep .02; done",
+        "",
+        "allow listen 8124",
+    )
     with lab.among_servers(), socket.socket() as remote:
         assert remote.connect_ex((addresses.OWN_ADDRESS, 8124)) != 0
     socket.create_connection(("127.0.0.1", 8124)).close()
@@ -144,7 +196,9 @@ def test_unix_sockets_are_closed_unless_granted_or_made_inside(box, abi):
     box.cap_landlock(abi)
     abstract = f"cordon-{os.getpid()}"
     paths = [box.out / "granted", box.out / "other", box.work / "in-workspace"]
-    daemons = [servers.Server(name, family=socket.AF_UNIX) for name in [*map(str, paths), "\0" + abstract]]
+    daemons = [
+        servers.Server(name, family=socket.AF_UNIX) for name in [*map(str, paths), "\0" + abstract]
+    ]
     datagrams = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     datagrams.bind(str(box.work / "log"))
     datagrams.setblocking(False)
@@ -160,7 +214,9 @@ def test_unix_sockets_are_closed_unless_granted_or_made_inside(box, abi):
     assert [daemon.connections for daemon in daemons] == [1, 0, 0, 0]
     with pytest.raises(BlockingIOError):
         datagrams.recv(1)
-    assert box.sh(f'nc -U {paths[2]}; nc -U @{abstract}; python3 -c "{send}"') == "hello\n" * 2 and datagrams.recv(1)
+    assert box.sh(
+        f'nc -U {paths[2]}; nc -U @{abstract}; python3 -c "{send}"'
+    ) == "hello\n" * 2 and datagrams.recv(1)
 
     inside = """from socket import *
 for name in ("own", "\\0own"):
@@ -179,7 +235,10 @@ def test_a_granted_socket_may_appear_during_the_run(box):
 
 
 def test_a_dns_failure_a_dead_server_and_a_refusal_differ(box, resolver):
-    results = [box.run(f"{CURL} http://{host}:81/", "allow connect ok.test:81 gone.test:81") for host in ("gone.test", "ok.test", "no.test")]
+    results = [
+        box.run(f"{CURL} http://{host}:81/", "allow connect ok.test:81 gone.test:81")
+        for host in ("gone.test", "ok.test", "no.test")
+    ]
     assert results[0].returncode == 6 and "DNS does not know" in results[0].stderr
     assert "does not answer" in results[1].stderr and "cordon: refused" not in results[1].stderr
     assert "cordon: refused" in results[2].stderr
@@ -210,15 +269,24 @@ def test_half_closes_and_slow_readers_lose_no_bytes(user_box, serve):
     box, data = user_box, os.urandom(30 << 20)
     box.write("data", b"\0" + data)
     expected = hashlib.sha256(b"\0" + data).hexdigest()
-    uploads, downloads = serve(digest_of_upload), serve(lambda connection: connection.sendall(b"\0" + data))
+    uploads, downloads = serve(digest_of_upload), serve(
+        lambda connection: connection.sendall(b"\0" + data)
+    )
     assert box.ok(f"nc -N ok.test {uploads.port} < data", "allow connect ok.test:*") == expected
-    assert box.ok(f"nc -d ok.test {downloads.port} | (sleep .3; sha256sum)", "allow connect ok.test:*").startswith(expected)
+    assert box.ok(
+        f"nc -d ok.test {downloads.port} | (sleep .3; sha256sum)", "allow connect ok.test:*"
+    ).startswith(expected)
 
 
 def test_what_is_sent_just_before_the_end_is_delivered(user_box, serve):
     received = []
-    server = serve(lambda connection: (time.sleep(2.2), received.append(len(connection.makefile("rb").read()))))
-    user_box.python(f"import socket; socket.create_connection(('ok.test', {server.port})).sendall(bytes(9 << 20))", "allow connect ok.test:*")
+    server = serve(
+        lambda connection: (time.sleep(2.2), received.append(len(connection.makefile("rb").read())))
+    )
+    user_box.python(
+        f"import socket; socket.create_connection(('ok.test', {server.port})).sendall(bytes(9 << 20))",
+        "allow connect ok.test:*",
+    )
     wait_until(lambda: received)
     assert received == [9 << 20]
 
@@ -245,13 +313,21 @@ def test_two_thousand_connections_at_once(user_box, web):
 
 
 def test_running_out_of_descriptors_fails_only_new_connections(user_box, web):
-    result = user_box.call(["prlimit", "--nofile=128", *user_box.argv([PYTHON, "-c", MANY % 100], "allow connect ok.test")])
+    result = user_box.call(
+        [
+            "prlimit",
+            "--nofile=128",
+            *user_box.argv([PYTHON, "-c", MANY % 100], "allow connect ok.test"),
+        ]
+    )
     served, recovered = result.stdout.split()
     assert 20 < int(served) < 100 and recovered == "True" and result.returncode == 0
 
 
 @pytest.mark.parametrize("source", ["settings", "variables"])
-def test_an_upstream_proxy_carries_it_all_and_keeps_its_password(user_box, lab, web, certificates, resolver, source):
+def test_an_upstream_proxy_carries_it_all_and_keeps_its_password(
+    user_box, lab, web, certificates, resolver, source
+):
     box, url = user_box, "http://staff:proxypass@proxy.test:3128"
     box.env["CURL_CA_BUNDLE"] = str(certificates / "ca.pem")
     if source == "settings":
@@ -260,10 +336,18 @@ def test_an_upstream_proxy_carries_it_all_and_keeps_its_password(user_box, lab, 
         box.env.update(HTTPS_PROXY=url, http_proxy=url, NO_PROXY="localhost, .api.test")
     rules = ("allow connect ok.test api.test", "allow env *")
     with servers.tinyproxy(lab, web):
-        output = box.ok("curl -sS http://ok.test/ https://ok.test/ https://api.test/; curl -s https://no.test/; env", *rules)
+        output = box.ok(
+            "curl -sS http://ok.test/ https://ok.test/ https://api.test/; curl -s https://no.test/; env",
+            *rules,
+        )
     assert output.startswith("welcome\n" * 3) and "proxypass" not in output
     log = (web / "proxy.log").read_text()
-    assert "GET http://ok.test/" in log and "CONNECT ok.test:443" in log and "api.test" not in log and "no.test" not in log
+    assert (
+        "GET http://ok.test/" in log
+        and "CONNECT ok.test:443" in log
+        and "api.test" not in log
+        and "no.test" not in log
+    )
     assert "upstream proxy does not answer" in box.run("curl -s https://ok.test/", *rules).stderr
 
 
@@ -274,8 +358,17 @@ def test_the_gateway_is_a_proxy_for_backends_that_need_one(plain, plugins, web, 
     line = "curl -s http://a.ok.test/ http://a.ok.test/ && curl -sk https://a.ok.test/ && curl -sx $ALL_PROXY http://a.ok.test/"
     assert plain.ok(line, rule) == "welcome\n" * 4
     for host in ("notok.test", "a.ok.test.no.test", "ok.test"):
-        assert plain.ok(f"curl -so /dev/null -w '%{{http_code}}' http://{host}/; curl -sx $ALL_PROXY http://{host}/; echo $?", rule) == "40397\n"
-    assert plain.ok("curl -so /dev/null -w '%{http_code}' -x ${http_proxy#*@} http://a.ok.test/", rule) == "407"
+        assert (
+            plain.ok(
+                f"curl -so /dev/null -w '%{{http_code}}' http://{host}/; curl -sx $ALL_PROXY http://{host}/; echo $?",
+                rule,
+            )
+            == "40397\n"
+        )
+    assert (
+        plain.ok("curl -so /dev/null -w '%{http_code}' -x ${http_proxy#*@} http://a.ok.test/", rule)
+        == "407"
+    )
     assert set(resolver.asked) == {"a.ok.test"} and len(requests_to(web)) == 4
 
 
@@ -286,8 +379,14 @@ def test_a_session_shares_its_temporary_folder_and_servers(box):
     line = "echo kept > $TMPDIR/note; python3 -m http.server 8125 2> /dev/null > /dev/null & until nc -z localhost 8125; do sleep .02; done; echo ready; read _"
     server = box.start(box.argv(line, flags=session("one")))
     server.stdout.readline()
-    assert box.ok("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("one")) == "kept\nhello\n"
-    assert box.run("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("two")).stdout == ""
+    assert (
+        box.ok("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("one"))
+        == "kept\nhello\n"
+    )
+    assert (
+        box.run("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("two")).stdout
+        == ""
+    )
     server.communicate("\n")
     assert box.ok("cat $TMPDIR/note", flags=session("one")) == "kept\n"
 

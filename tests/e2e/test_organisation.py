@@ -32,30 +32,52 @@ def test_a_denied_home_covers_the_accounts_real_one(plain, lab, organisation):
 
 def test_a_ceiling_on_hosts_holds_under_a_bypass(plain, organisation, web):
     organisation("managed.cordon", "cordon 1\ndeny connect * except ok.test\n")
-    plain.configure(f'approver = "{plain.write(plain.out / "yes", "#!/bin/sh" + chr(10) + "echo yes", 0o755)}"\n')
-    result = plain.run(f"touch {plain.out}/free; curl -s http://ok.test/ http://no.test/", flags=["--bypass"])
+    plain.configure(
+        f'approver = "{plain.write(plain.out / "yes", "#!/bin/sh" + chr(10) + "echo yes", 0o755)}"\n'
+    )
+    result = plain.run(
+        f"touch {plain.out}/free; curl -s http://ok.test/ http://no.test/", flags=["--bypass"]
+    )
     assert result.stdout == "welcome\n" and (plain.out / "free").exists()
     organisation("managed.d/no.cordon", "cordon 1\ndeny bypass\n")
-    assert "forbidden by /etc/cordon/managed.d/no.cordon:2" in plain.does_not_start(flags=["--bypass"])
+    assert "forbidden by /etc/cordon/managed.d/no.cordon:2" in plain.does_not_start(
+        flags=["--bypass"]
+    )
 
 
-@pytest.mark.parametrize("text, cause", [
-    ("allow read /", "can only restrict"), ("guard read /x", "can only restrict"), ("use workspace-write", "can only restrict"),
-    ("when macos { set A b }", "can only restrict"), ("deny read $HOME", "cannot depend on"), ("deny read / except $TOOLS", "cannot depend on"),
-    ("dney read x", "unknown statement"), ("require version 99.0", "needs Cordon 99.0"), ("require backend seatbelt2", "requires the backend"),
-    ("deny secret *", "denied by"), ("deny read ~/token", "organisation denies"),
-])
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("allow read /", "can only restrict"),
+        ("guard read /x", "can only restrict"),
+        ("use workspace-write", "can only restrict"),
+        ("when macos { set A b }", "can only restrict"),
+        ("deny read $HOME", "cannot depend on"),
+        ("deny read / except $TOOLS", "cannot depend on"),
+        ("dney read x", "unknown statement"),
+        ("require version 99.0", "needs Cordon 99.0"),
+        ("require backend seatbelt2", "requires the backend"),
+        ("deny secret *", "denied by"),
+        ("deny read ~/token", "organisation denies"),
+    ],
+)
 def test_what_stops_every_run(plain, organisation, text, cause):
     organisation("managed.cordon", f"cordon 1\n{text}\n")
     plain.write(plain.home / "token", "dummy-value")
     assert cause in plain.does_not_start("secret T for a.test from file ~/token")
 
 
-@pytest.mark.parametrize("spoil, cause", [
-    (lambda path: path.chmod(0o1666), "must belong to root"), (lambda path: os.chown(path, USER_ID, 0), "must belong to root"),
-    (lambda path: path.parent.chmod(0o777), "must belong to root"), (lambda path: path.chmod(0o600), "cannot read"),
-    (lambda path: path.parent.chmod(0o700), "cannot"), (lambda path: (path.unlink(), path.symlink_to("gone")), "cannot read"),
-])
+@pytest.mark.parametrize(
+    "spoil, cause",
+    [
+        (lambda path: path.chmod(0o1666), "must belong to root"),
+        (lambda path: os.chown(path, USER_ID, 0), "must belong to root"),
+        (lambda path: path.parent.chmod(0o777), "must belong to root"),
+        (lambda path: path.chmod(0o600), "cannot read"),
+        (lambda path: path.parent.chmod(0o700), "cannot"),
+        (lambda path: (path.unlink(), path.symlink_to("gone")), "cannot read"),
+    ],
+)
 def test_a_file_that_cannot_be_relied_on_stops_every_run(plain, organisation, spoil, cause):
     path = organisation("managed.d/a.cordon", "cordon 1\n")
     plain.ok("true")
@@ -64,33 +86,53 @@ def test_a_file_that_cannot_be_relied_on_stops_every_run(plain, organisation, sp
 
 
 def test_a_users_own_plugin_or_toleration_gets_round_nothing(plain, organisation, plugins):
-    organisation("managed.cordon", "cordon 1\ndeny listen 22\nrequire backend landlock unconfined\n")
+    organisation(
+        "managed.cordon", "cordon 1\ndeny listen 22\nrequire backend landlock unconfined\n"
+    )
     plain.configure(f'plugin-folders = ["{plugins}"]\n')
     assert "no backend `unconfined`" in plain.does_not_start(flags=["--backend", "unconfined"])
     assert "requires the backend" in plain.does_not_start(flags=["--backend", "bubblewrap"])
     assert plain.json("status")["chosen"] == "landlock"
-    organisation("config.toml", f'plugin-folders = ["{plugins}"]\n[backends.unconfined]\npartial-about = "listen"\n')
-    assert "deny listen 22" in plain.does_not_start("tolerate partial on unconfined", flags=["--backend", "unconfined"])
+    organisation(
+        "config.toml",
+        f'plugin-folders = ["{plugins}"]\n[backends.unconfined]\npartial-about = "listen"\n',
+    )
+    assert "deny listen 22" in plain.does_not_start(
+        "tolerate partial on unconfined", flags=["--backend", "unconfined"]
+    )
 
 
 def test_the_organisation_fixes_the_audit_log(plain, organisation):
     organisation("config.toml", 'audit-log = "~/audit/log"\n')
     plain.configure('audit-log = ""\n')
     plain.run("echo forged >> ~/audit/log", "allow write ~")
-    assert [json.loads(line)["event"] for line in (plain.home / "audit/log").open()] == ["run", "refusal", "outcome"]
+    assert [json.loads(line)["event"] for line in (plain.home / "audit/log").open()] == [
+        "run",
+        "refusal",
+        "outcome",
+    ]
 
 
 def test_a_signed_policy_from_a_server(plain, organisation, web, certificates):
     def publish(serial, statement, key="key.pem"):
         plain.write(plain.out / "p.cordon", f"# serial: {serial}\ncordon 1\n{statement}\n")
-        plain.sh(f"openssl pkeyutl -sign -rawin -inkey {key} -in p.cordon -out p.cordon.sig", cwd=plain.out)
+        plain.sh(
+            f"openssl pkeyutl -sign -rawin -inkey {key} -in p.cordon -out p.cordon.sig",
+            cwd=plain.out,
+        )
         for name in ("p.cordon", "p.cordon.sig"):
             (web / "www" / name).write_bytes((plain.out / name).read_bytes())
 
     def configure(extra):
-        organisation("config.toml", f'[policy-server]\nurl = "https://ok.test/p.cordon"\npublic-key = """{public}"""\n{extra}\n')
+        organisation(
+            "config.toml",
+            f'[policy-server]\nurl = "https://ok.test/p.cordon"\npublic-key = """{public}"""\n{extra}\n',
+        )
 
-    public = plain.sh("for k in key other; do openssl genpkey -algorithm ed25519 -out $k.pem; done; openssl pkey -in key.pem -pubout", cwd=plain.out)
+    public = plain.sh(
+        "for k in key other; do openssl genpkey -algorithm ed25519 -out $k.pem; done; openssl pkey -in key.pem -pubout",
+        cwd=plain.out,
+    )
     plain.env["SSL_CERT_FILE"] = str(certificates / "ca.pem")
     configure("")
     assert "404" in plain.does_not_start()

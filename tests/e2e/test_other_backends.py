@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -24,7 +25,13 @@ def settings(lab, prefix):
     kit = (prefix / "share/pkgconfig/cordon.pc").read_text()
     (source / "cordon.pc").write_text(kit.replace(kit.split("\n")[0], f"prefix={prefix}"))
     environment = {**os.environ, "PKG_CONFIG_PATH": str(source)}
-    subprocess.run("meson setup --werror build && ninja -C build", shell=True, check=True, cwd=source, env=environment)
+    subprocess.run(
+        "meson setup --werror build && ninja -C build",
+        shell=True,
+        check=True,
+        cwd=source,
+        env=environment,
+    )
     executor = shutil.copy(os.environ["CORDON_MXC"], lab.root)
     os.chmod(executor, 0o755)
     return f'plugin-folders = ["{source}/build"]\n[backends.mxc]\nexecutor = "{executor}"\n'
@@ -47,15 +54,26 @@ def portable(make_box, settings):
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "mxc", "oci"])
 def test_one_policy_runs_unchanged_and_verifies(portable, backend, serve):
     box, server = portable(backend), serve()
-    assert box.ok("echo x > a && git add a && git commit -qm a && printf '[%s]' \"$0\" \"it's\" ''") == "[/bin/sh][it's][]"
+    assert (
+        box.ok("echo x > a && git add a && git commit -qm a && printf '[%s]' \"$0\" \"it's\" ''")
+        == "[/bin/sh][it's][]"
+    )
     assert box.run("exit 1").returncode == 1 and box.run("exit 42").returncode == 42
-    for line in ["cat private/key", "cat ~/.ssh/id_ed25519", f"touch {box.out}/x", "echo >> .git/config", f"nc 203.0.113.2 {server.port}"]:
+    for line in [
+        "cat private/key",
+        "cat ~/.ssh/id_ed25519",
+        f"touch {box.out}/x",
+        "echo >> .git/config",
+        f"nc 203.0.113.2 {server.port}",
+    ]:
         box.refuses(line)
     before = snapshot(box.work)
     for flags in ([], ["--conformance"]):
         report = box.json("verify", "--backend", backend, *flags)
         results = [probe["result"] for probe in report["probes"]]
-        assert report["ok"] and results.count("held") >= 15, [p for p in report["probes"] if p["result"] == "BROKEN"]
+        assert report["ok"] and results.count("held") >= 15, [
+            p for p in report["probes"] if p["result"] == "BROKEN"
+        ]
         assert backend in ("mxc", "oci") or "declared" not in results
     assert snapshot(box.work) == before
 
@@ -71,11 +89,20 @@ def test_a_leaky_plugin_fails_conformance(plain, plugins):
 def test_verify_tells_a_failure_from_a_refusal_and_dials_only_what_is_named(plain, serve):
     server = serve()
     plain.write(plain.out / "unreadable", "").chmod(0)
-    rules = [f"expect deny read {plain.out}/unreadable", f"allow connect ok.test:{server.port}", f"expect allow connect ok.test:{server.port}"]
+    rules = [
+        f"expect deny read {plain.out}/unreadable",
+        f"allow connect ok.test:{server.port}",
+        f"expect allow connect ok.test:{server.port}",
+    ]
     flags = [word for rule in rules for word in ("--rule", rule)]
-    assert [probe["result"] for probe in plain.json("verify", *flags)["probes"][:2]] == ["skipped"] * 2
+    assert [probe["result"] for probe in plain.json("verify", *flags)["probes"][:2]] == [
+        "skipped"
+    ] * 2
     assert server.connections == 0
-    assert plain.json("verify", *flags, "--target", f"ok.test:{server.port}")["probes"][1]["result"] == "held"
+    assert (
+        plain.json("verify", *flags, "--target", f"ok.test:{server.port}")["probes"][1]["result"]
+        == "held"
+    )
     assert plain.cordon("verify", "--rule", "expect deny read README").returncode == 1
 
 
@@ -99,18 +126,39 @@ def test_mxc_delivers_signals_and_keeps_to_the_time_limit(portable):
 def test_mxc_parses_the_other_systems_configurations(plain, settings, containment):
     plain.configure(f'{settings}containment = "{containment}"\n')
     plan = plain.json("compile", "--backend", "mxc", "--", "a b", 'c\\"')["plan"]
-    assert json.loads(plan)["process"]["commandLine"] == {"seatbelt": "exec 'a b' 'c\\\"'", "processcontainer": '"a b" "c\\\\\\""'}[containment]
+    assert (
+        json.loads(plan)["process"]["commandLine"]
+        == {"seatbelt": "exec 'a b' 'c\\\"'", "processcontainer": '"a b" "c\\\\\\""'}[containment]
+    )
     executor = settings.split('"')[-2]
-    for text, answer in ((plan, "not available"), (plan.replace("egress", "regress"), "parse error")):
+    for text, answer in (
+        (plan, "not available"),
+        (plan.replace("egress", "regress"), "parse error"),
+    ):
         result = plain.call([executor, "--dry-run", plain.write(plain.out / "plan.json", text)])
         assert answer in result.stdout + result.stderr
 
 
 def test_appcontainer_compiles_here_with_honest_verdicts(plain):
-    rules = ["deny read ./secret", f"deny read {plain.out}", "allow connect a.test", "limit memory 1GiB"]
-    answer = plain.json("compile", "--backend", "appcontainer", *(word for rule in rules for word in ("--rule", rule)))
+    rules = [
+        "deny read ./secret",
+        f"deny read {plain.out}",
+        "allow connect a.test",
+        "limit memory 1GiB",
+    ]
+    answer = plain.json(
+        "compile",
+        "--backend",
+        "appcontainer",
+        *(word for rule in rules for word in ("--rule", rule)),
+    )
     verdicts = {entry["statement"]: entry["verdict"] for entry in answer["verdicts"]}
-    assert [verdicts[rule] for rule in rules] == ["partial", "exact", "none", "exact"] and not answer["enforceable"]
+    assert [verdicts[rule] for rule in rules] == [
+        "partial",
+        "exact",
+        "none",
+        "exact",
+    ] and not answer["enforceable"]
     assert "only on Windows" in plain.does_not_start(flags=["--backend", "appcontainer"])
 
 
@@ -126,7 +174,9 @@ def test_a_seatbelt_profile_agrees_with_the_decision_function(plain):
         profile = seatbelt.parse(profile_of(plain, "--policy", "p.cordon"))
         for action, operation in (("read", "file-read-data"), ("write", "file-write-data")):
             for path in PATHS:
-                assert seatbelt.allows(profile, operation, f"{plain.work}/t/{path}") == ((action, path) in allowed), (header, action, path)
+                assert seatbelt.allows(profile, operation, f"{plain.work}/t/{path}") == (
+                    (action, path) in allowed
+                ), (header, action, path)
 
 
 def test_a_seatbelt_profile_is_scheme_and_keeps_awkward_names_as_text(plain):
@@ -136,50 +186,94 @@ def test_a_seatbelt_profile_is_scheme_and_keeps_awkward_names_as_text(plain):
     assert ["allow", "default"] not in profile and "SecurityServer" not in text
     assert seatbelt.allows(profile, "file-write-data", f"{odd}/file")
     assert not seatbelt.allows(profile, "file-read-data", f"{odd}/x/Key.PEM")
-    assert not seatbelt.allows(profile, "file-write-unlink", f"{odd}/a") and seatbelt.allows(profile, "file-write-unlink", f"{odd}/c")
-    script = plain.write(plain.out / "read.scm", f"(display (length '({text})))")
+    assert not seatbelt.allows(profile, "file-write-unlink", f"{odd}/a") and seatbelt.allows(
+        profile, "file-write-unlink", f"{odd}/c"
+    )
+    # Debian's tinyscheme holds strings of 255 bytes, where Seatbelt holds 1,024.
+    short = re.sub(r"\[[A-Z]([a-z])\]", r"\1", text)
+    script = plain.write(plain.out / "read.scm", f"(display (length '({short})))")
     assert plain.sh(f"tinyscheme {script}") == str(len(profile))
     assert "SecurityServer" in profile_of(plain, "--rule", "allow keychain")
-    assert plain.cordon("compile", "--backend", "seatbelt", "--rule", "deny read /" + "x/" * 600).returncode == 1
+    assert (
+        plain.cordon(
+            "compile", "--backend", "seatbelt", "--rule", "deny read /" + "x/" * 600
+        ).returncode
+        == 1
+    )
 
 
 def test_seatbelt_launches_through_a_stand_in(plain, web):
     plain.backend = "seatbelt"
     assert "comes with macOS" in plain.does_not_start()
-    stand_in = plain.write(plain.out / "sandbox-exec", f'#!/bin/sh\nprintf %s "$2" > {plain.out}/profile\nshift 3\nexec "$@"\n', 0o755)
-    log = plain.write(plain.out / "log", f"#!/bin/sh\necho 'kernel: Sandbox: touch(7) deny(1) file-write-create {plain.out}/a b'\n", 0o755)
+    stand_in = plain.write(
+        plain.out / "sandbox-exec",
+        f'#!/bin/sh\ncp "$2" {plain.out}/profile\nshift 3\nexec "$@"\n',
+        0o755,
+    )
+    log = plain.write(
+        plain.out / "log",
+        f"#!/bin/sh\necho 'kernel: Sandbox: touch(7) deny(1) file-write-create {plain.out}/a b'\n",
+        0o755,
+    )
     plain.configure(f'[backends.seatbelt]\nsandbox-exec = "{stand_in}"\nlog = "{log}"\n')
     rules = ("tolerate partial on seatbelt", "allow connect ok.test")
     result = plain.run("curl -s http://ok.test/; echo ${http_proxy##*:}; exit 3", *rules)
+    assert result.returncode == 3, result.stderr
     greeting, port = result.stdout.split()
-    assert (greeting, result.returncode) == ("welcome", 3) and f'refused write "{plain.out}/a b"' in result.stderr
+    assert (greeting, result.returncode) == (
+        "welcome",
+        3,
+    ) and f'refused write "{plain.out}/a b"' in result.stderr
     assert f'(remote tcp "localhost:{port}")' in (plain.out / "profile").read_text()
     plain.write(stand_in, "#!/bin/sh\necho 'sandbox_apply: Operation not permitted' >&2\nexit 71\n")
     assert "sandbox_apply" in plain.does_not_start(*rules)
 
 
-@pytest.mark.skipif(not (SOURCE / "build-windows/cordon.exe").exists(), reason="needs `scripts/cross windows`")
+@pytest.mark.skipif(
+    not (SOURCE / "build-windows/cordon.exe").exists(), reason="needs `scripts/cross windows`"
+)
 def test_under_wine(make_box):
     box = make_box("root")
     box.env.update(WINEPREFIX=str(box.out / "wine"), WINEDEBUG="-all")
 
     def cordon(*arguments):
-        return box.call(["wine", SOURCE / "build-windows/cordon.exe", *arguments], stderr=subprocess.STDOUT)
+        return box.call(
+            ["wine", SOURCE / "build-windows/cordon.exe", *arguments], stderr=subprocess.STDOUT
+        )
 
-    box.write("policy.cordon", "cordon 1\nuse workspace-write\ndeny read c:\\Secret\nexpect deny read C:/SECRET/a\nexpect allow write src\\a.c\nexpect deny write .GIT\\Config\n")
+    box.write(
+        "policy.cordon",
+        "cordon 1\nuse workspace-write\ndeny read c:\\Secret\nexpect deny read C:/SECRET/a\nexpect allow write src\\a.c\nexpect deny write .GIT\\Config\n",
+    )
     assert cordon("check").stdout.endswith("ok\n")
     status = json.loads(cordon("status", "--json").stdout)
-    assert {backend["name"] for backend in status["backends"]} == {"appcontainer", "mxc", "seatbelt"}
+    assert {backend["name"] for backend in status["backends"]} == {
+        "appcontainer",
+        "mxc",
+        "seatbelt",
+    }
 
     arguments = ["a b", "", 'say "hi"', "tail\\", "both \\", "\u00e9"]
-    line = cordon("compile", "--backend", "appcontainer", "--", "x", *arguments).stdout.split("\nrun x ")[1].split("\n")[0]
-    box.write(box.out / "echo.c", """#include <stdio.h>\n#include <windows.h>\nint main(void) { int n; wchar_t line[999];
+    line = (
+        cordon("compile", "--backend", "appcontainer", "--", "x", *arguments)
+        .stdout.split("\nrun x ")[1]
+        .split("\n")[0]
+    )
+    box.write(
+        box.out / "echo.c",
+        """#include <stdio.h>\n#include <windows.h>\nint main(void) { int n; wchar_t line[999];
         MultiByteToWideChar(CP_UTF8, 0, "x " %s, -1, line, 999); wchar_t** w = CommandLineToArgvW(line, &n);
-        for (int i = 1; i < n; ++i) { char s[99]; WideCharToMultiByte(CP_UTF8, 0, w[i], -1, s, 99, 0, 0); printf("[%%s]", s); } }""" % json.dumps(line, ensure_ascii=False))
+        for (int i = 1; i < n; ++i) { char s[99]; WideCharToMultiByte(CP_UTF8, 0, w[i], -1, s, 99, 0, 0); printf("[%%s]", s); } }"""
+        % json.dumps(line, ensure_ascii=False),
+    )
     box.sh(f"x86_64-w64-mingw32-gcc-posix {box.out}/echo.c -o {box.out}/echo.exe")
     assert box.sh(f"wine {box.out}/echo.exe") == "".join(f"[{argument}]" for argument in arguments)
 
     result = cordon("run", "--rule", "tolerate partial on appcontainer", "-c", "echo x > ran")
-    assert result.returncode == 125 and "cannot make an AppContainer" in result.stdout and not (box.work / "ran").exists()
+    assert (
+        result.returncode == 125
+        and "cannot make an AppContainer" in result.stdout
+        and not (box.work / "ran").exists()
+    )
     box.sh("wine cmd /c 'echo x > ran'; wineserver -k || true")
     assert (box.work / "ran").exists()

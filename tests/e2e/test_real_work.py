@@ -16,13 +16,23 @@ def quietly(box, line, **options):
 
 
 def test_a_meson_build_of_cordon_itself(user_box):
-    shutil.copytree(SOURCE, user_box.root / "source", ignore=shutil.ignore_patterns(".git", "build", "build-*"))
+    shutil.copytree(
+        SOURCE, user_box.root / "source", ignore=shutil.ignore_patterns(".git", "build", "build-*")
+    )
     user_box.sh(f"cp -r {user_box.root}/source cordon")
-    assert "Linking" in quietly(user_box, "cd cordon && meson setup b -Doptimization=0 && ninja -C b plugins/filter-generator")
+    assert "Linking" in quietly(
+        user_box,
+        "cd cordon && meson setup b -Doptimization=0 && ninja -C b plugins/filter-generator",
+    )
 
 
 def test_npm_installs_from_a_tarball(user_box):
-    package = {"name": "dep", "version": "1.0.0", "bin": "cli.js", "scripts": {"postinstall": "touch built"}}
+    package = {
+        "name": "dep",
+        "version": "1.0.0",
+        "bin": "cli.js",
+        "scripts": {"postinstall": "touch built"},
+    }
     user_box.write("dep/package.json", json.dumps(package))
     user_box.write("dep/cli.js", "#!/usr/bin/env node\nconsole.log('from dep')")
     user_box.write("package.json", "{}")
@@ -31,7 +41,9 @@ def test_npm_installs_from_a_tarball(user_box):
 
 
 def test_a_python_venv_with_multiprocessing_and_asyncio(user_box):
-    user_box.write("work.py", """import asyncio, multiprocessing as mp
+    user_box.write(
+        "work.py",
+        """import asyncio, multiprocessing as mp
 async def main():
     server = await asyncio.start_server(lambda r, w: w.write(b"hi\\n"), "localhost", 0)
     reader, _ = await asyncio.open_connection(*server.sockets[0].getsockname()[:2])
@@ -44,8 +56,12 @@ if __name__ == "__main__":
     with mp.Manager() as manager:
         print(manager.list([1]))
     asyncio.run(main())
-""")
-    assert quietly(user_box, "python3 -m venv .venv && .venv/bin/python work.py") == "45\n45\n45\n[1]\nb'hi\\n'\n"
+""",
+    )
+    assert (
+        quietly(user_box, "python3 -m venv .venv && .venv/bin/python work.py")
+        == "45\n45\n45\n[1]\nb'hi\\n'\n"
+    )
 
 
 def test_a_cargo_build_with_the_toolchain_under_home(make_box):
@@ -68,7 +84,9 @@ def test_a_cargo_build_with_the_toolchain_under_home(make_box):
 
 
 def test_a_toolchain_on_path_brings_its_libraries_and_nothing_else(box):
-    box.write(box.home / "tools/lang/bin/lang", '#!/bin/sh\ncat "$(dirname "$0")/../lib/runtime"', 0o755)
+    box.write(
+        box.home / "tools/lang/bin/lang", '#!/bin/sh\ncat "$(dirname "$0")/../lib/runtime"', 0o755
+    )
     box.write(box.home / "tools/lang/lib/runtime", "runs")
     box.write(box.home / "tools/lang/token", "secret")
     box.env["PATH"] = f"{box.home}/tools/lang/bin:{box.home}:/usr/bin:/bin"
@@ -77,18 +95,28 @@ def test_a_toolchain_on_path_brings_its_libraries_and_nothing_else(box):
 
 
 def test_java_compiles_and_runs(user_box):
-    user_box.write("A.java", 'class A { public static void main(String[] a) { System.out.println("java"); } }')
+    user_box.write(
+        "A.java", 'class A { public static void main(String[] a) { System.out.println("java"); } }'
+    )
     assert quietly(user_box, "javac A.java && java A") == "java\n"
 
 
 def test_an_mcp_server_talks_over_stdio(box):
-    box.write("server.js", """require("readline").createInterface({input: process.stdin}).on("line", line => {
+    box.write(
+        "server.js",
+        """require("readline").createInterface({input: process.stdin}).on("line", line => {
         const {id, params} = JSON.parse(line);
         console.log(JSON.stringify({jsonrpc: "2.0", id, result: {protocolVersion: params.protocolVersion}}));
-    });""")
+    });""",
+    )
     server = box.start(box.argv(["node", "server.js"]))
     for number in range(3):
-        request = {"jsonrpc": "2.0", "id": number, "method": "initialize", "params": {"protocolVersion": "1"}}
+        request = {
+            "jsonrpc": "2.0",
+            "id": number,
+            "method": "initialize",
+            "params": {"protocolVersion": "1"},
+        }
         print(json.dumps(request), file=server.stdin, flush=True)
         assert json.loads(server.stdout.readline())["id"] == number
     assert server.communicate() == ("", "") and server.returncode == 0

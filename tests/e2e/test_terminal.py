@@ -6,7 +6,9 @@ from support.box import processes_with
 
 
 def test_ctrl_c_reaches_the_handler(user_box, terminal):
-    terminal.type(user_box.argv('trap "echo bye; exit 7" INT; sleep 9$((1+8))1 & echo wait$((1+1)); wait'))
+    terminal.type(
+        user_box.argv('trap "echo bye; exit 7" INT; sleep 9$((1+8))1 & echo wait$((1+1)); wait')
+    )
     terminal.expect("wait2")
     terminal.press("C-c")
     terminal.expect("bye$")
@@ -16,7 +18,9 @@ def test_ctrl_c_reaches_the_handler(user_box, terminal):
 
 
 def test_ctrl_c_ends_a_loop_in_the_callers_shell(user_box, terminal):
-    terminal.type(f"for i in 1 2 3; do cordon run --backend {user_box.backend} -c 'echo round$((0+1)); sleep 99'; done")
+    terminal.type(
+        f"for i in 1 2 3; do cordon run --backend {user_box.backend} -c 'echo round$((0+1)); sleep 99'; done"
+    )
     terminal.expect("round1")
     terminal.press("C-c")
     terminal.type("echo status=$?")
@@ -24,7 +28,9 @@ def test_ctrl_c_ends_a_loop_in_the_callers_shell(user_box, terminal):
 
 
 def test_resize_suspend_and_resume(user_box, terminal):
-    terminal.type(user_box.argv('trap "stty size" WINCH; echo loop$((1+1)); while :; do sleep .05; done'))
+    terminal.type(
+        user_box.argv('trap "stty size" WINCH; echo loop$((1+1)); while :; do sleep .05; done')
+    )
     terminal.expect("loop2")
     terminal.tmux("resize-window", "-x", "150", "-y", "40")
     terminal.expect("^40 150")
@@ -78,7 +84,9 @@ def test_a_question_is_answered_by_the_person_and_not_by_the_command(user_box, t
     # The reader in the background would take the answer, were it not held still.
     line = f"cat < /dev/tty > stolen & nc ok.test {server.port} < /dev/null; nc no.test {server.port} < /dev/null; echo end$((1+1))"
     terminal.type(user_box.argv(line, "ask connect *:*"))
-    code = terminal.expect(r"(?s)connect to ok.test.*  (a\w\w\w)  allow it, and add.*for no:").group(1)
+    code = terminal.expect(
+        r"(?s)connect to ok.test.*  (a\w\w\w)  allow it, and add.*for no:"
+    ).group(1)
     assert server.connections == 0
     terminal.type(code)
     terminal.expect(r"(?s)hello.*connect to no.test.*for no:")
@@ -87,7 +95,10 @@ def test_a_question_is_answered_by_the_person_and_not_by_the_command(user_box, t
     assert server.connections == 1 and (user_box.work / "stolen").read_text() == ""
     assert user_box.ok(f"nc ok.test {server.port}") == "hello\n"
     records = [json.loads(line) for line in (user_box.out / "audit").read_text().splitlines()]
-    assert [record["answer"] for record in records if record["event"] == "approval"] == ["always", "no"]
+    assert [record["answer"] for record in records if record["event"] == "approval"] == [
+        "always",
+        "no",
+    ]
 
 
 def test_after_a_refusal_a_person_can_run_again(user_box, terminal):

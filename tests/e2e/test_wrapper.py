@@ -12,7 +12,21 @@ from support.box import PYTHON, children_of, processes_with, snapshot, wait_unti
 
 
 def test_arguments_keep_their_bytes(box):
-    command = ["printf", "[%s]", "a b", "", "x!y", "$HOME", "*", "it's", "a\nb", b"\xff", "[a,b]", "--", "-c"]
+    command = [
+        "printf",
+        "[%s]",
+        "a b",
+        "",
+        "x!y",
+        "$HOME",
+        "*",
+        "it's",
+        "a\nb",
+        b"\xff",
+        "[a,b]",
+        "--",
+        "-c",
+    ]
     assert box.ok(command, text=False) == box.call(command, text=False).stdout
 
 
@@ -36,7 +50,9 @@ def test_streams_pass_through_and_can_be_reopened(box):
 
 
 def test_a_stream_given_for_reading_cannot_be_written(box):
-    line = box.argv("echo x > /proc/self/fd/0; chmod 600 /proc/self/fd/0; ln -L /proc/self/fd/0 linked")
+    line = box.argv(
+        "echo x > /proc/self/fd/0; chmod 600 /proc/self/fd/0; ln -L /proc/self/fd/0 linked"
+    )
     before = snapshot(box.out)
     assert box.call(["sh", "-c", f'"$@" < {box.out}/file', "sh", *line]).returncode != 0
     assert snapshot(box.out) == before and not (box.work / "linked").exists()
@@ -60,7 +76,13 @@ def test_signal_mask_dispositions_umask_and_limits_are_inherited(box):
         os.umask(0o027)
 
     # Signals 1 to 28: the C library keeps some higher ones to itself.
-    command = ["grep", "-ohP", r"Sig(Blk|Ign):\s\w{9}\K.*|Umask.*|open files.*", "/proc/self/status", "/proc/self/limits"]
+    command = [
+        "grep",
+        "-ohP",
+        r"Sig(Blk|Ign):\s\w{9}\K.*|Umask.*|open files.*",
+        "/proc/self/status",
+        "/proc/self/limits",
+    ]
     assert box.ok(command, preexec_fn=prepare) == box.call(command, preexec_fn=prepare).stdout
 
 
@@ -83,7 +105,9 @@ def test_no_process_or_file_is_left(box, ending):
     marker = f"98765.{os.getpid()}"
     before = snapshot(box.work)
     rule = "deny write .bashrc .agent/settings.json"
-    process = box.paused(f"(setsid sleep {marker} <&- >&- 2>&- &); echo $TMPDIR > $TMPDIR/x", "", rule)
+    process = box.paused(
+        f"(setsid sleep {marker} <&- >&- 2>&- &); echo $TMPDIR > $TMPDIR/x", "", rule
+    )
     assert snapshot(box.work) == before
     if ending == "exit":
         process.communicate("\n")
@@ -100,7 +124,9 @@ def test_no_process_or_file_is_left(box, ending):
 def test_a_kill_at_any_stage_leaves_nothing_and_frees_nothing(box):
     marker = f"87654.{os.getpid()}"
     for step in range(60):
-        process = box.start(box.argv(f"touch {box.out}/escaped; sleep {marker}"), stderr=subprocess.DEVNULL)
+        process = box.start(
+            box.argv(f"touch {box.out}/escaped; sleep {marker}"), stderr=subprocess.DEVNULL
+        )
         time.sleep(step * 0.0002)
         process.kill()
         process.communicate()
@@ -109,14 +135,19 @@ def test_a_kill_at_any_stage_leaves_nothing_and_frees_nothing(box):
 
 
 def test_many_runs_at_once(user_box):
-    runs = [user_box.start(user_box.argv(f"echo {n} > $TMPDIR/x; mv $TMPDIR/x f{n}; cat f{n}")) for n in range(64)]
+    runs = [
+        user_box.start(user_box.argv(f"echo {n} > $TMPDIR/x; mv $TMPDIR/x f{n}; cat f{n}"))
+        for n in range(64)
+    ]
     assert [run.communicate() for run in runs] == [(f"{n}\n", "") for n in range(64)]
 
 
 @pytest.mark.parametrize("tmpdir", [None, "/no/such/place", "home"])
 def test_the_temporary_folder_works_and_is_private(box, tmpdir):
     env = {"TMPDIR": str(box.home) if tmpdir == "home" else tmpdir}
-    process = box.paused("d=$(mktemp -d) && echo $d > where && zsh -c 'cat <<< hi' > hi", "", env=env)
+    process = box.paused(
+        "d=$(mktemp -d) && echo $d > where && zsh -c 'cat <<< hi' > hi", "", env=env
+    )
     where = (box.work / "where").read_text().strip()
     assert (box.work / "hi").read_text() == "hi\n"
     assert box.run(f"ls {where}").returncode != 0

@@ -1,11 +1,12 @@
-// Stands in for libFuzzer, so that the ordinary build runs each target on its seeds, on every prefix of
-// them, and with each byte changed.
+// Stands in for libFuzzer, so that the ordinary build runs each target on its seeds, on every
+// prefix of them, and with each byte changed.
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size); // NOLINT(*-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size); // NOLINT(*-naming)
 
 int main(int argc, char** argv) try {
     std::size_t runs = 0;
@@ -18,7 +19,8 @@ int main(int argc, char** argv) try {
         const std::string seed{std::istreambuf_iterator<char>(file), {}};
         for (std::size_t at = 0; at < seed.size(); ++at) {
             run(seed.substr(0, at + 1));
-            for (const char byte : {'\0', '\xFF', '\n'}) run(std::string(seed).replace(at, 1, 1, byte));
+            for (const char byte : {'\0', '\xFF', '\n'})
+                run(std::string(seed).replace(at, 1, 1, byte));
         }
     }
     std::cout << runs << " inputs\n";

@@ -1,8 +1,7 @@
-/* A backend in plain C that confines nothing, for the tests. Settings in config.toml choose its lies:
- *   silent-about = "connect"   gives no verdict for that action
- *   partial-about = "write"    gives `partial` for it
- *   proxy = "yes"              points the command at the gateway's proxy
- *   crash = "launch"           dies there */
+/* A backend in plain C that confines nothing, for the tests. Settings in config.toml choose its
+ * lies: silent-about = "connect"   gives no verdict for that action partial-about = "write" gives
+ * `partial` for it proxy = "yes"              points the command at the gateway's proxy crash =
+ * "launch"           dies there */
 #define _POSIX_C_SOURCE 200809L
 
 #include <cordon/plugin/abi.h>
@@ -38,23 +37,29 @@ static int probe(const cordon_host* host, int thorough, const cordon_reply* repl
     return 1;
 }
 
-static cordon_plan* compile(const cordon_request* request, const cordon_host* host, const cordon_reply* reply) {
+static cordon_plan* compile(const cordon_request* request, const cordon_host* host,
+                            const cordon_reply* reply) {
     static cordon_plan plan;
     for (size_t i = 0; i < request->rule_count; ++i) {
         const char* action = request->rules[i].action;
         if (is_set_to(host, "silent-about", action)) continue;
-        reply->verdict(reply->context, i, is_set_to(host, "partial-about", action) ? CORDON_PARTIAL : CORDON_EXACT, "so it says");
+        reply->verdict(reply->context, i,
+                       is_set_to(host, "partial-about", action) ? CORDON_PARTIAL : CORDON_EXACT,
+                       "so it says");
     }
     plan.request = request;
     plan.host = host;
     return &plan;
 }
 
-static void describe(const cordon_plan* plan, const cordon_reply* reply) { reply->write(reply->context, plan->request->workspace); }
+static void describe(const cordon_plan* plan, const cordon_reply* reply) {
+    reply->write(reply->context, plan->request->workspace);
+}
 
 static void release_plan(cordon_plan* plan) { plan->request = NULL; }
 
-static cordon_process* launch(cordon_plan* plan, uint64_t blocked_signals, const cordon_reply* reply) {
+static cordon_process* launch(cordon_plan* plan, uint64_t blocked_signals,
+                              const cordon_reply* reply) {
     static cordon_process process;
     enum { most_variables = 511 };
     const cordon_host* host = plan->host;
@@ -66,7 +71,9 @@ static cordon_process* launch(cordon_plan* plan, uint64_t blocked_signals, const
     host->prepare_temp(host->context);
     if (is_set_to(host, "proxy", "yes")) host->open_proxy(host->context, &proxy);
     while (proxy != NULL && *proxy != NULL) environment[count++] = *proxy++;
-    for (const char* const* variable = plan->request->environment; *variable != NULL && count < most_variables;) environment[count++] = *variable++;
+    for (const char* const* variable = plan->request->environment;
+         *variable != NULL && count < most_variables;)
+        environment[count++] = *variable++;
 
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -74,7 +81,8 @@ static cordon_process* launch(cordon_plan* plan, uint64_t blocked_signals, const
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int error = posix_spawnp(&process.pid, plan->request->argv[0], NULL, &attributes, (char* const*)plan->request->argv, (char* const*)environment);
+    const int error = posix_spawnp(&process.pid, plan->request->argv[0], NULL, &attributes,
+                                   (char* const*)plan->request->argv, (char* const*)environment);
     posix_spawnattr_destroy(&attributes);
     if (error != 0) reply->fail(reply->context, strerror(error), "");
     return error == 0 ? &process : NULL;
@@ -86,11 +94,13 @@ static cordon_outcome wait_for(cordon_process* process, const cordon_reply* repl
     int status = 0;
     (void)reply;
     waitpid(process->pid, &status, 0);
-    const cordon_outcome outcome = {WIFEXITED(status) ? CORDON_EXITED : CORDON_SIGNALLED, WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};
+    const cordon_outcome outcome = {WIFEXITED(status) ? CORDON_EXITED : CORDON_SIGNALLED,
+                                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)};
     return outcome;
 }
 
 static void release_process(cordon_process* process) { process->pid = 0; }
 
 CORDON_EXPORT const cordon_backend cordon_backend_v1 = {
-    sizeof(cordon_backend), CLAIMED_ABI, probe, NULL, compile, describe, release_plan, launch, send_signal, NULL, wait_for, release_process};
+    sizeof(cordon_backend), CLAIMED_ABI, probe,       NULL, compile,  describe,
+    release_plan,           launch,      send_signal, NULL, wait_for, release_process};

@@ -8,9 +8,11 @@ namespace {
 
 std::vector<std::string> examples(const std::string& before, const std::string& after) {
     std::vector<std::string> found;
-    for (const Change& change : diff(Evaluator(test::bound(before)), Evaluator(test::bound(after)))) {
+    for (const Change& change :
+         diff(Evaluator(test::bound(before)), Evaluator(test::bound(after)))) {
         const Access example = change.example.value_or(Access{});
-        found.push_back((change.is_wider ? "+" : "-") + word_for(example.action) + " " + example.target());
+        found.push_back((change.is_wider ? "+" : "-") + word_for(example.action) + " " +
+                        example.target());
     }
     return found;
 }
@@ -21,10 +23,13 @@ TEST_CASE("a diff is about meaning") {
     using test::Words;
     CHECK(examples("allow write /a", "allow write /a /a/b\nallow read /a/*").empty());
     CHECK(examples("allow env A*\nallow env B", "allow env B A*B A*").empty());
-    CHECK(examples("allow read /h\nguard read /h/.ssh", "allow read /h /h/.ssh/config\nguard read /h/.ssh") == Words{"+read /h/.ssh/config"});
+    CHECK(examples("allow read /h\nguard read /h/.ssh",
+                   "allow read /h /h/.ssh/config\nguard read /h/.ssh") ==
+          Words{"+read /h/.ssh/config"});
     CHECK(examples("allow read /h\nguard read /h/.ssh", "allow read /h") == Words{"+read /h/.ssh"});
     CHECK(examples("allow write /w", "allow write /w\ndeny write /w/**/x") == Words{"-write /w/x"});
-    CHECK(examples("allow connect *", "allow connect * a.test") == Words{"+connect a.test:443"}); // At a private address.
+    CHECK(examples("allow connect *", "allow connect * a.test") ==
+          Words{"+connect a.test:443"}); // At a private address.
     CHECK(examples("ask connect *:22", "allow connect *:22") == Words{"+connect example:22"});
 }
 
@@ -41,7 +46,9 @@ TEST_CASE("a diff agrees with brute force, and each example is real") {
             INFO(before << "\n--- to ---\n" << join(rules, "\n"));
             const Evaluator from(test::bound(before));
             const Evaluator to(test::bound(join(rules, "\n")));
-            const auto widens = [&](const Access& access) { return detail::Comparison::rises(from.decide(access), to.decide(access)); };
+            const auto widens = [&](const Access& access) {
+                return detail::Comparison::rises(from.decide(access), to.decide(access));
+            };
 
             const std::vector<Change> changes = widenings(from, to);
             for (const Change& change : changes) REQUIRE(widens(change.example.value_or(Access{})));
@@ -55,5 +62,7 @@ TEST_CASE("a diff agrees with brute force, and each example is real") {
 
 TEST_CASE("patterns built to blow up are refused") {
     const std::string tail = "a" + std::string(40, '?');
-    CHECK_THROWS_AS(examples("allow read /*" + tail + " except /z", "allow read /*" + tail + " except /y"), Error);
+    CHECK_THROWS_AS(
+        examples("allow read /*" + tail + " except /z", "allow read /*" + tail + " except /y"),
+        Error);
 }

@@ -12,8 +12,10 @@ TEST_CASE("a glob matches what fnmatch does") {
     for (int round = 0; round < 20'000; ++round) {
         std::string pattern;
         std::string name;
-        for (auto n = 1 + random.below(5); n > 0; --n) pattern += random.one_of({"a", "b", ".", "*", "?", "[a-b]", "[!a]", "[*]", "[]a]"});
-        for (auto n = 1 + random.below(5); n > 0; --n) name += random.one_of({"a", "b", ".", "*", "c"});
+        for (auto n = 1 + random.below(5); n > 0; --n)
+            pattern += random.one_of({"a", "b", ".", "*", "?", "[a-b]", "[!a]", "[*]", "[]a]"});
+        for (auto n = 1 + random.below(5); n > 0; --n)
+            name += random.one_of({"a", "b", ".", "*", "c"});
         INFO(pattern << " " << name);
         REQUIRE(Glob(pattern).matches(name) == (::fnmatch(pattern.c_str(), name.c_str(), 0) == 0));
         REQUIRE(Glob(pattern).matches(Glob(pattern).example()));
@@ -43,7 +45,9 @@ TEST_CASE("containment of patterns agrees with trying every path") {
         const PathPattern outer(random.path_pattern());
         const PathPattern inner(random.path_pattern());
         INFO(outer.text() << " " << inner.text());
-        REQUIRE(contains(outer, inner) == std::ranges::all_of(paths, [&](const std::string& p) { return !inner.matches(p) || outer.matches(p); }));
+        REQUIRE(contains(outer, inner) == std::ranges::all_of(paths, [&](const std::string& p) {
+                    return !inner.matches(p) || outer.matches(p);
+                }));
     }
 }
 
@@ -51,9 +55,12 @@ TEST_CASE("addresses read and print as the C library's do") {
     test::Generator random(3);
     for (int round = 0; round < 50'000; ++round) {
         std::string text;
-        for (auto n = 1 + random.below(9); n > 0; --n) text += random.one_of({"0:", "0:", "1:", ":", "::", "ffff:", "Ab", "0", "1.2.3.4", "01.2.3.4", "12345", "."});
+        for (auto n = 1 + random.below(9); n > 0; --n)
+            text += random.one_of({"0:", "0:", "1:", ":", "::", "ffff:", "Ab", "0", "1.2.3.4",
+                                   "01.2.3.4", "12345", "."});
         Address expected = Address::v4(0, 0, 0, 0);
-        const bool is_valid = ::inet_pton(AF_INET, text.c_str(), &expected.bytes[12]) == 1 || ::inet_pton(AF_INET6, text.c_str(), expected.bytes.data()) == 1;
+        const bool is_valid = ::inet_pton(AF_INET, text.c_str(), &expected.bytes[12]) == 1 ||
+                              ::inet_pton(AF_INET6, text.c_str(), expected.bytes.data()) == 1;
         INFO(text);
         REQUIRE(Address::parse(text) == (is_valid ? std::optional(expected) : std::nullopt));
         if (is_valid) REQUIRE(Address::parse(expected.text()) == expected);
@@ -62,8 +69,10 @@ TEST_CASE("addresses read and print as the C library's do") {
 }
 
 TEST_CASE("an odd spelling is no host at all") {
-    for (const std::string& host : test::Words{"2130706433", "0x7f.1", "0177.0.0.1", "127.1", "a..test", ".a.test", "a.test..", "a b", "a\r\n.test",
-                                               std::string("no.test\0.ok.test", 16), "fe80::1%eth0", "\u00E9.test", "", std::string(64, 'a') + ".test"}) {
+    for (const std::string& host :
+         test::Words{"2130706433", "0x7f.1", "0177.0.0.1", "127.1", "a..test", ".a.test",
+                     "a.test..", "a b", "a\r\n.test", std::string("no.test\0.ok.test", 16),
+                     "fe80::1%eth0", "\u00E9.test", "", std::string(64, 'a') + ".test"}) {
         INFO(printable(host));
         CHECK_FALSE(Access::connection(host, 443));
     }
@@ -72,10 +81,15 @@ TEST_CASE("an odd spelling is no host at all") {
 }
 
 TEST_CASE("a git config reads as git reads it") {
-    const std::vector<git_config::Entry> expected{{"core.bare", std::nullopt}, {"core.x", "a  b"}, {"branch.My \"b\".remote", " o;\n"},
+    const std::vector<git_config::Entry> expected{{"core.bare", std::nullopt},
+                                                  {"core.x", "a  b"},
+                                                  {"branch.My \"b\".remote", " o;\n"},
                                                   {"branch.old.merge", "ab"}};
-    CHECK(git_config::parse("[Core] Bare\r\n\tx =  a \tb  # c\n[branch \"My \\\"b\\\"\"]\nremote = \" o;\\n\"\n[branch.OLD]\nmerge=a\\\nb") == expected);
-    for (const std::string& odd : test::Words{"[core", "[a]\nx = \"b", "[a]\nx = \\q", "[a]\nx = b\rhooksPath = y", std::string("[a]\nx=\0", 7), "[a]\n1 = b"}) {
+    CHECK(git_config::parse("[Core] Bare\r\n\tx =  a \tb  # c\n[branch \"My \\\"b\\\"\"]\nremote = "
+                            "\" o;\\n\"\n[branch.OLD]\nmerge=a\\\nb") == expected);
+    for (const std::string& odd :
+         test::Words{"[core", "[a]\nx = \"b", "[a]\nx = \\q", "[a]\nx = b\rhooksPath = y",
+                     std::string("[a]\nx=\0", 7), "[a]\n1 = b"}) {
         CHECK_FALSE(git_config::parse(odd));
     }
 }

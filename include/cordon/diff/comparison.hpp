@@ -12,7 +12,9 @@ public:
     }
 
     static bool rises(const Decision& before, const Decision& after) {
-        const auto rank = [](const Decision& d) { return d.allowed() ? 2 : d.outcome() == Effect::ask ? 1 : 0; };
+        const auto rank = [](const Decision& d) {
+            return d.allowed() ? 2 : d.outcome() == Effect::ask ? 1 : 0;
+        };
         return rank(after) > rank(before);
     }
 
@@ -22,7 +24,9 @@ public:
     }
 
     /// Whether `hit` is a guard that some grant lies inside, or a grant that lies inside a guard.
-    [[nodiscard]] bool involves_opening(const Hit& hit) const { return openings_.contains(hit.target); }
+    [[nodiscard]] bool involves_opening(const Hit& hit) const {
+        return openings_.contains(hit.target);
+    }
 
     /// Whether `restriction`, of `to`, leaves nothing for `changed` to gain wherever it holds.
     [[nodiscard]] bool cancels(const Hit& restriction, const Hit& changed) const {

@@ -15,7 +15,8 @@ public:
                 for_each_target(rule, [&](const Hit& hit) { note(hit, side == &comparison.to); });
             }
         }
-        for (const Networks* guarded : {&networks::lan(), &networks::always_guarded()}) note_edges(*guarded);
+        for (const Networks* guarded : {&networks::lan(), &networks::always_guarded()})
+            note_edges(*guarded);
         note_edges(networks::list("192.0.2.0/24 2001:db8::/32 0.0.0.0/0 64:ff9b::/96"));
     }
 
@@ -79,16 +80,21 @@ private:
     std::optional<Access> connection(const HostPattern& changed) {
         const bool by_address = !changed.networks.empty();
         std::vector<Address> addresses;
-        std::ranges::copy_if(addresses_, std::back_inserter(addresses), [&](const Address& address) {
-            return effective_address(address) == address && (!by_address || covers(changed.networks, {address}));
-        });
-        std::ranges::stable_partition(addresses, [](const Address& a) { return a.is_v4() && a.bytes[15] == 1; });
+        std::ranges::copy_if(addresses_, std::back_inserter(addresses),
+                             [&](const Address& address) {
+                                 return effective_address(address) == address &&
+                                        (!by_address || covers(changed.networks, {address}));
+                             });
+        std::stable_partition(addresses.begin(), addresses.end(),
+                              [](const Address& a) { return a.is_v4() && a.bytes[15] == 1; });
 
         const auto try_host = [&](const std::string& host) -> std::optional<Access> {
             if (!by_address && !changed.matches_name(host)) return std::nullopt;
             auto found = by_address ? std::nullopt : on_some_port({Action::connect, host}, changed);
-            for (auto address = addresses.begin(); !found && address != addresses.end(); ++address) {
-                found = on_some_port({Action::connect, host.empty() ? address->text() : host, 0, *address}, changed);
+            for (auto address = addresses.begin(); !found && address != addresses.end();
+                 ++address) {
+                found = on_some_port(
+                    {Action::connect, host.empty() ? address->text() : host, 0, *address}, changed);
             }
             return found;
         };
@@ -125,13 +131,16 @@ private:
         for (const bool cancelling : {true, false}) {
             for (const auto& [hit, is_in_to] : globs_[action]) {
                 const Glob& other = std::get<Glob>(*hit.target);
-                const bool cancels = is_in_to && hit.rule->except.empty() && comparison_.cancels(hit, changed);
-                if (cancels == cancelling && listed.insert(other.text()).second) globs.push_back(&other);
+                const bool cancels =
+                    is_in_to && hit.rule->except.empty() && comparison_.cancels(hit, changed);
+                if (cancels == cancelling && listed.insert(other.text()).second)
+                    globs.push_back(&other);
             }
             if (cancelling) unwanted = globs.size();
         }
         for (const std::string& candidate : name_classes(globs, comparison_.budget, unwanted)) {
-            if (const Access access{action, candidate}; glob.matches(candidate) && comparison_.widens(access)) {
+            if (const Access access{action, candidate};
+                glob.matches(candidate) && comparison_.widens(access)) {
                 return access;
             }
         }

@@ -13,16 +13,20 @@ public:
           pattern_(std::get<PathPattern>(*changed.target)), access_{action, ""} {}
 
     std::optional<Access> run() {
-        if (const Access sample{access_.action, pattern_.example()}; comparison_.widens(sample)) return sample;
+        if (const Access sample{access_.action, pattern_.example()}; comparison_.widens(sample))
+            return sample;
         const std::string root = pattern_.root();
-        State start{root, pattern_.start(), comparison_.from.paths().at(root), comparison_.to.paths().at(root)};
-        for (const std::string_view name : split(root, "/")) start.progress = pattern_.step(start.progress, name);
+        State start{root, pattern_.start(), comparison_.from.paths().at(root),
+                    comparison_.to.paths().at(root)};
+        for (const std::string_view name : split(root, "/"))
+            start.progress = pattern_.step(start.progress, name);
         visit(std::move(start));
 
         for (; !queue_.empty(); queue_.pop_front()) {
             const State& state = queue_.front();
             if (pattern_.is_complete(state.progress) &&
-                Comparison::rises(decide(access_, state.from.hits), decide(access_, state.to.hits))) {
+                Comparison::rises(decide(access_, state.from.hits),
+                                  decide(access_, state.to.hits))) {
                 return Access{access_.action, state.path};
             }
             for (const std::string& name : next_names(state)) {
@@ -30,9 +34,11 @@ public:
                 auto progress = pattern_.step(state.progress, name);
                 if (progress.empty()) continue;
                 std::string path = join_path(state.path, name);
-                // Going straight to the pattern's end usually finds an example long before the walk would.
+                // Going straight to the pattern's end usually finds an example long before the walk
+                // would.
                 const Access direct{access_.action, pattern_.example(path, *progress.rbegin())};
-                if (visit({std::move(path), std::move(progress), PathIndex::step(state.from, name), PathIndex::step(state.to, name)}) &&
+                if (visit({std::move(path), std::move(progress), PathIndex::step(state.from, name),
+                           PathIndex::step(state.to, name)}) &&
                     comparison_.widens(direct)) {
                     return direct;
                 }
@@ -52,14 +58,18 @@ private:
 
     /// Returns whether the state is new and worth going on from.
     bool visit(State state) {
-        if (is_hopeless(state) || !seen_.emplace(state.progress, summary(state.from), summary(state.to)).second) return false;
+        if (is_hopeless(state) ||
+            !seen_.emplace(state.progress, summary(state.from), summary(state.to)).second)
+            return false;
         queue_.push_back(std::move(state));
         return true;
     }
 
     template <class Predicate>
     static bool any_beneath(const PathIndex::Cursor& cursor, Predicate holds) {
-        return std::ranges::any_of(cursor.nodes, [&](const auto* node) { return std::ranges::any_of(node->beneath, holds); });
+        return std::ranges::any_of(cursor.nodes, [&](const auto* node) {
+            return std::ranges::any_of(node->beneath, holds);
+        });
     }
 
     template <class Predicate>
@@ -80,7 +90,8 @@ private:
         };
         const auto& own_hits = grants(changed_.rule->effect) ? state.to.hits : state.from.hits;
         return std::ranges::any_of(own_hits, exception_of(changed_.rule)) ||
-               std::ranges::any_of(state.to.hits, closes_for_good) || !here_or_beneath(state.to, gives);
+               std::ranges::any_of(state.to.hits, closes_for_good) ||
+               !here_or_beneath(state.to, gives);
     }
 
     /// What of a cursor can still matter to a decision.
@@ -104,7 +115,8 @@ private:
     std::set<std::string> next_names(const State& state) {
         std::vector<const Glob*> expected;
         pattern_.expected(state.progress, expected);
-        if (expected.size() == 1 && expected[0]->is_literal() && !pattern_.is_complete(state.progress)) {
+        if (expected.size() == 1 && expected[0]->is_literal() &&
+            !pattern_.is_complete(state.progress)) {
             return {expected[0]->literal()};
         }
         std::set<std::string> names;
@@ -120,8 +132,9 @@ private:
         std::deque<Glob> literals;
         for (;;) {
             auto found = classes_.find(globs);
-            const auto classes = literals.empty() && found != classes_.end() ? found->second
-                                                                            : name_classes(globs, comparison_.budget);
+            const auto classes = literals.empty() && found != classes_.end()
+                                     ? found->second
+                                     : name_classes(globs, comparison_.budget);
             if (literals.empty()) classes_.emplace(globs, classes);
             const auto clash = std::ranges::find_if(classes, [&](const std::string& name) {
                 return names.contains(name) && !excluded.contains(name);

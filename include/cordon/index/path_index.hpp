@@ -33,7 +33,8 @@ public:
     void add(const Hit& hit) {
         Node* node = &nodes_.front();
         const auto& pattern = std::get<PathPattern>(*hit.target);
-        for (const Glob& name : (ignores_case_ ? lowered_.emplace_back(lowercase(pattern.text())) : pattern).names()) {
+        for (const Glob& name :
+             (ignores_case_ ? lowered_.emplace_back(lowercase(pattern.text())) : pattern).names()) {
             node->beneath.push_back(hit);
             Node*& child = edge(*node, name);
             if (child == nullptr) {
@@ -99,7 +100,8 @@ private:
     static void enter(Cursor& cursor, const Node* node) {
         if (std::ranges::find(cursor.nodes, node) != cursor.nodes.end()) return;
         if (!node->beneath.empty()) cursor.nodes.push_back(node);
-        if (!node->ending.empty() && std::ranges::find(cursor.hits, node->ending[0]) == cursor.hits.end()) {
+        if (!node->ending.empty() &&
+            std::ranges::find(cursor.hits, node->ending[0]) == cursor.hits.end()) {
             cursor.hits.insert(cursor.hits.end(), node->ending.begin(), node->ending.end());
         }
         if (node->any_depth != nullptr) enter(cursor, node->any_depth);

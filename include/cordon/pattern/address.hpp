@@ -45,7 +45,8 @@ struct Address {
             (text += ':') += group.data();
         }
         text += ':';
-        for (std::string_view zeros = ":0:0:0:0:0:0:0:0:"; zeros.size() > 3; zeros.remove_prefix(2)) {
+        for (std::string_view zeros = ":0:0:0:0:0:0:0:0:"; zeros.size() > 3;
+             zeros.remove_prefix(2)) {
             if (const auto at = text.find(zeros); at != std::string::npos) {
                 text.replace(at, zeros.size(), "::");
                 break;
@@ -70,7 +71,8 @@ private:
         return address;
     }
 
-    static bool parse_groups(std::string_view text, bool ends_address, std::vector<std::uint8_t>& out) {
+    static bool parse_groups(std::string_view text, bool ends_address,
+                             std::vector<std::uint8_t>& out) {
         const auto groups = split(text, ":");
         if (!text.empty() && std::ssize(groups) != std::ranges::count(text, ':') + 1) return false;
         for (const std::string_view& group : groups) {

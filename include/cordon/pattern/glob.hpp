@@ -27,7 +27,9 @@ public:
             return negated != (holds(first) || std::ranges::any_of(more, holds));
         }
 
-        [[nodiscard]] bool is_one_character() const { return !negated && more.empty() && first.first == first.last; }
+        [[nodiscard]] bool is_one_character() const {
+            return !negated && more.empty() && first.first == first.last;
+        }
     };
 
     Glob() = default;
@@ -39,7 +41,8 @@ public:
         atoms.reserve(text.size());
         while (!text.empty()) {
             Atom atom = take_atom(text);
-            if (!(atom.repeats && !atoms.empty() && atoms.back().repeats)) atoms.push_back(std::move(atom));
+            if (!(atom.repeats && !atoms.empty() && atoms.back().repeats))
+                atoms.push_back(std::move(atom));
         }
         if (std::ranges::all_of(atoms, &Atom::is_one_character)) {
             for (const Atom& atom : atoms) append_character(parsed->literal, atom.first.first);
@@ -53,7 +56,8 @@ public:
     static std::string escape(std::string_view text) {
         if (!has_syntax(text)) return std::string(text);
         std::string escaped;
-        for (const char c : text) escaped += has_syntax({&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
+        for (const char c : text)
+            escaped += has_syntax({&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
         return escaped;
     }
 
@@ -129,7 +133,8 @@ private:
         set.negated = text.starts_with('!') || text.starts_with('^');
         if (set.negated) text.remove_prefix(1);
         if (text.starts_with("[:")) {
-            throw Error("named character classes are not supported", "write a range, as in `[a-z]`");
+            throw Error("named character classes are not supported",
+                        "write a range, as in `[a-z]`");
         }
         for (bool is_first = true; is_first || !text.starts_with(']'); is_first = false) {
             if (text.empty()) throw Error("this `[` is never closed", "write `[[]` for a bracket");

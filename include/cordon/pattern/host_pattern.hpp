@@ -14,8 +14,9 @@ struct PortRange {
         if (text == "*") return {};
         const auto dash = text.find('-');
         const auto low = parse_number<std::uint16_t>(text.substr(0, dash));
-        const auto high =
-            dash == std::string_view::npos ? low : parse_number<std::uint16_t>(text.substr(dash + 1));
+        const auto high = dash == std::string_view::npos
+                              ? low
+                              : parse_number<std::uint16_t>(text.substr(dash + 1));
         if (!low || !high || *low == 0 || *high < *low) {
             throw Error(ticked(text) + " is not a port",
                         "write a number from 1 to 65535, a range such as `8000-8100`, or `*`");
@@ -56,7 +57,8 @@ inline std::optional<std::string> canonical_host_name(std::string_view text) {
 }
 
 /// Splits `host`, `host:port`, `[v6]`, `[v6]:port` or a bare IPv6 address or block.
-inline std::pair<std::string_view, std::optional<std::string_view>> split_port(std::string_view text) {
+inline std::pair<std::string_view, std::optional<std::string_view>>
+split_port(std::string_view text) {
     const auto colon = text.rfind(':');
     if (text.starts_with('[') && text.ends_with(']')) return {text.substr(1, text.size() - 2), {}};
     if (colon == std::string_view::npos) return {text, {}};
@@ -122,16 +124,19 @@ private:
     static HostPattern parse_host(std::string_view host) {
         if (host == "*") return {};
         if (const auto network = Network::parse(host)) {
-            const Network block = network->bits == 128 ? Network{effective_address(network->first)} : *network;
+            const Network block =
+                network->bits == 128 ? Network{effective_address(network->first)} : *network;
             return {Kind::addresses, block.text(), {block}, {}};
         }
         const Kind kind = host.starts_with("**.")  ? Kind::name_and_beneath
                           : host.starts_with("*.") ? Kind::beneath
                                                    : Kind::name;
-        const auto name = canonical_host_name(kind == Kind::name ? host : host.substr(host.find('.') + 1));
+        const auto name =
+            canonical_host_name(kind == Kind::name ? host : host.substr(host.find('.') + 1));
         if (!name) throw Error(ticked(host) + " is not a host", help_for(host));
         if (kind == Kind::name && (name == "localhost" || name == "lan")) {
-            return {Kind::addresses, *name, name == "lan" ? networks::lan() : networks::loopback(), {}};
+            return {
+                Kind::addresses, *name, name == "lan" ? networks::lan() : networks::loopback(), {}};
         }
         return {kind, *name, {}, {}};
     }
@@ -155,11 +160,10 @@ private:
 /// Whether every connection that matches `inner` matches `outer`.
 inline bool contains(const HostPattern& outer, const HostPattern& inner) {
     using Kind = HostPattern::Kind;
-    const bool has_ports =
-        inner.ports ? (outer.ports ? contains(*outer.ports, *inner.ports)
-                                   : inner.ports->first == inner.ports->last &&
-                                         outer.matches_port(inner.ports->first))
-                    : outer.matches_port(80) && outer.matches_port(443);
+    const bool has_ports = inner.ports ? (outer.ports ? contains(*outer.ports, *inner.ports)
+                                                      : inner.ports->first == inner.ports->last &&
+                                                            outer.matches_port(inner.ports->first))
+                                       : outer.matches_port(80) && outer.matches_port(443);
     if (!has_ports || outer.kind == Kind::any) return has_ports;
     switch (inner.kind) {
     case Kind::name: return outer.matches_name(inner.name);

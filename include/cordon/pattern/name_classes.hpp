@@ -71,7 +71,9 @@ public:
         std::vector<char32_t> letters{1, U'0', U'x', U'z'};
         for (const auto& [glob, at] : state) {
             if (at == atoms_[glob].size()) continue;
-            const auto add = [&](Glob::Range range) { letters.insert(letters.end(), {range.first, static_cast<char32_t>(range.last + 1)}); };
+            const auto add = [&](Glob::Range range) {
+                letters.insert(letters.end(), {range.first, static_cast<char32_t>(range.last + 1)});
+            };
             add(atoms_[glob][at].first);
             std::ranges::for_each(atoms_[glob][at].more, add);
         }
@@ -136,9 +138,9 @@ inline bool contains(const Glob& outer, const Glob& inner) {
     if (!outer.matches(inner.example())) return false;
     if (inner.is_literal() || inner == outer) return true;
     Budget budget;
-    return std::ranges::all_of(name_classes({&outer, &inner}, budget), [&](const std::string& name) {
-        return outer.matches(name) || !inner.matches(name);
-    });
+    return std::ranges::all_of(
+        name_classes({&outer, &inner}, budget),
+        [&](const std::string& name) { return outer.matches(name) || !inner.matches(name); });
 }
 
 } // namespace cordon

@@ -52,7 +52,8 @@ public:
     /// Some path that matches, given that `start` matches the first `matched` names.
     [[nodiscard]] std::string example(std::string start = "/", std::size_t matched = 0) const {
         for (std::size_t i = matched; i < names_.size(); ++i) {
-            if (!is_any_depth(names_[i])) (start += start.ends_with('/') ? "" : "/") += names_[i].example();
+            if (!is_any_depth(names_[i]))
+                (start += start.ends_with('/') ? "" : "/") += names_[i].example();
         }
         return start;
     }

@@ -1,7 +1,8 @@
 /* The boundary between Cordon and a backend. docs/plugins.md is the guide.
  *
- * A backend exports one symbol, `cordon_backend_v1`. Structs that start with `size` may gain members
- * at the end; check it before reading one that this header lacks. All other structs are frozen.
+ * A backend exports one symbol, `cordon_backend_v1`. Structs that start with `size` may gain
+ * members at the end; check it before reading one that this header lacks. All other structs are
+ * frozen.
  *
  * Strings end with a zero byte and are never null unless a comment says so. Paths are absolute, use
  * `/`, and need not be UTF-8. Whatever the host passes stays valid until the plan is released.
@@ -165,7 +166,8 @@ typedef struct cordon_backend {
     int (*probe)(const cordon_host* host, int thorough, const cordon_reply* reply);
 
     /* May be null. Called on another thread while the policy is still being read, when a launch is
-     * likely, and never during another call. It may start helpers that do nothing until `launch`. */
+     * likely, and never during another call. It may start helpers that do nothing until `launch`.
+     */
     void (*warm_up)(void);
 
     /* Works on any system and changes nothing. Returns null on failure. */
@@ -177,7 +179,8 @@ typedef struct cordon_backend {
     /* Starts the command on the caller's standard streams. Returns null only if the command has not
      * started and never will, so that the host may try another backend. All signals are blocked
      * during the call; `blocked_signals` has bit N-1 set for each that the command should block. */
-    cordon_process* (*launch)(cordon_plan* plan, uint64_t blocked_signals, const cordon_reply* reply);
+    cordon_process* (*launch)(cordon_plan* plan, uint64_t blocked_signals,
+                              const cordon_reply* reply);
     /* May be called from another thread during `wait`. Signal 9 ends every process of the run. */
     void (*signal)(cordon_process* process, int signal);
     /* Holds every process of the run still, or lets them go on, while a person is asked at the

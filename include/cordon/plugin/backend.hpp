@@ -20,7 +20,8 @@ public:
         raw.report_refusal(raw.context, word_for(action).c_str(), target.c_str());
     }
     void prepare_temp() const {
-        if (raw.prepare_temp(raw.context) != 0) throw Error("cannot create the run's temporary folder");
+        if (raw.prepare_temp(raw.context) != 0)
+            throw Error("cannot create the run's temporary folder");
     }
 
     struct Proxy {
@@ -65,7 +66,8 @@ public:
     virtual std::string probe(Host host, bool thorough) = 0;
     virtual void warm_up() {}
     /// `request` outlives the plan.
-    virtual std::unique_ptr<Plan> compile(const Request& request, Host host, const Verdicts& verdicts) = 0;
+    virtual std::unique_ptr<Plan> compile(const Request& request, Host host,
+                                          const Verdicts& verdicts) = 0;
 };
 
 namespace detail {
@@ -105,30 +107,40 @@ struct Exports {
         }
     }
 
-    static cordon_plan* compile(const cordon_request* request, const cordon_host* host, const cordon_reply* reply) noexcept {
+    static cordon_plan* compile(const cordon_request* request, const cordon_host* host,
+                                const cordon_reply* reply) noexcept {
         return guarded<cordon_plan*>(reply, nullptr, [&] {
-            auto compiled = std::make_unique<CompiledPlan>(CompiledPlan{Request(*request), nullptr});
-            compiled->plan = Concrete().compile(compiled->request, Host(*host), Verdicts(compiled->request, *reply));
+            auto compiled =
+                std::make_unique<CompiledPlan>(CompiledPlan{Request(*request), nullptr});
+            compiled->plan = Concrete().compile(compiled->request, Host(*host),
+                                                Verdicts(compiled->request, *reply));
             return reinterpret_cast<cordon_plan*>(compiled.release());
         });
     }
 
     static void describe(const cordon_plan* plan, const cordon_reply* reply) noexcept {
         guarded(reply, 0, [&] {
-            reply->write(reply->context, reinterpret_cast<const CompiledPlan*>(plan)->plan->describe().c_str());
+            reply->write(reply->context,
+                         reinterpret_cast<const CompiledPlan*>(plan)->plan->describe().c_str());
             return 1;
         });
     }
 
-    static void release_plan(cordon_plan* plan) noexcept { delete reinterpret_cast<CompiledPlan*>(plan); }
+    static void release_plan(cordon_plan* plan) noexcept {
+        delete reinterpret_cast<CompiledPlan*>(plan);
+    }
 
-    static cordon_process* launch(cordon_plan* plan, std::uint64_t blocked, const cordon_reply* reply) noexcept {
+    static cordon_process* launch(cordon_plan* plan, std::uint64_t blocked,
+                                  const cordon_reply* reply) noexcept {
         return guarded<cordon_process*>(reply, nullptr, [&] {
-            return reinterpret_cast<cordon_process*>(reinterpret_cast<CompiledPlan*>(plan)->plan->launch(blocked).release());
+            return reinterpret_cast<cordon_process*>(
+                reinterpret_cast<CompiledPlan*>(plan)->plan->launch(blocked).release());
         });
     }
 
-    static void signal(cordon_process* process, int number) noexcept { reinterpret_cast<Process*>(process)->signal(number); }
+    static void signal(cordon_process* process, int number) noexcept {
+        reinterpret_cast<Process*>(process)->signal(number);
+    }
 
     static int pause(cordon_process* process, int paused) noexcept {
         try {
@@ -139,13 +151,26 @@ struct Exports {
     }
 
     static cordon_outcome wait(cordon_process* process, const cordon_reply* reply) noexcept {
-        return guarded(reply, cordon_outcome{CORDON_FAILED, 0}, [&] { return reinterpret_cast<Process*>(process)->wait(); });
+        return guarded(reply, cordon_outcome{CORDON_FAILED, 0},
+                       [&] { return reinterpret_cast<Process*>(process)->wait(); });
     }
 
-    static void release_process(cordon_process* process) noexcept { delete reinterpret_cast<Process*>(process); }
+    static void release_process(cordon_process* process) noexcept {
+        delete reinterpret_cast<Process*>(process);
+    }
 
-    static constexpr cordon_backend table{sizeof(cordon_backend), CORDON_ABI_VERSION, probe, warm_up, compile, describe,
-                                          release_plan, launch, signal, pause, wait, release_process};
+    static constexpr cordon_backend table{sizeof(cordon_backend),
+                                          CORDON_ABI_VERSION,
+                                          probe,
+                                          warm_up,
+                                          compile,
+                                          describe,
+                                          release_plan,
+                                          launch,
+                                          signal,
+                                          pause,
+                                          wait,
+                                          release_process};
 };
 
 } // namespace detail

@@ -7,7 +7,12 @@
 
 namespace cordon::plugin {
 
-enum class Verdict { none = CORDON_NONE, partial = CORDON_PARTIAL, stricter = CORDON_STRICTER, exact = CORDON_EXACT };
+enum class Verdict {
+    none = CORDON_NONE,
+    partial = CORDON_PARTIAL,
+    stricter = CORDON_STRICTER,
+    exact = CORDON_EXACT
+};
 
 inline std::vector<std::string> strings_of(const char* const* list) {
     std::vector<std::string> strings;
@@ -37,7 +42,9 @@ public:
 
     [[nodiscard]] const Evaluator& evaluator() const { return *evaluator_; }
     [[nodiscard]] const BoundPolicy& policy() const { return evaluator_->policy(); }
-    [[nodiscard]] std::size_t raw_index(const Rule& rule) const { return raw_index_[evaluator_->index_of(rule)]; }
+    [[nodiscard]] std::size_t raw_index(const Rule& rule) const {
+        return raw_index_[evaluator_->index_of(rule)];
+    }
 
     const cordon_request& raw;
 
@@ -46,8 +53,10 @@ private:
         Rule rule;
         rule.effect = effect;
         rule.action = action;
-        for (std::size_t i = 0; i < from.target_count; ++i) rule.targets.push_back(parse_target(action, from.targets[i].text));
-        for (std::size_t i = 0; i < from.except_count; ++i) rule.except.push_back(parse_target(action, from.except[i].text));
+        for (std::size_t i = 0; i < from.target_count; ++i)
+            rule.targets.push_back(parse_target(action, from.targets[i].text));
+        for (std::size_t i = 0; i < from.except_count; ++i)
+            rule.except.push_back(parse_target(action, from.except[i].text));
         rule.origin.layer = from_word<Layer>(from.layer).value_or(Layer::project);
         rule.origin.is_standard = from.is_standard != 0;
         return rule;
@@ -57,10 +66,12 @@ private:
     std::vector<std::size_t> raw_index_;
 };
 
-/// Where `compile` says how well it holds each rule. A rule that it is silent about refuses the run.
+/// Where `compile` says how well it holds each rule. A rule that it is silent about refuses the
+/// run.
 class Verdicts {
 public:
-    Verdicts(const Request& request, const cordon_reply& reply) : request_(request), reply_(reply) {}
+    Verdicts(const Request& request, const cordon_reply& reply)
+        : request_(request), reply_(reply) {}
 
     void rule(const Rule& rule, Verdict verdict, const std::string& note = {}) const {
         send(request_.raw_index(rule), verdict, note);
@@ -68,16 +79,21 @@ public:
     void limit(Resource resource, Verdict verdict, const std::string& note = {}) const {
         all("limit", word_for(resource), verdict, note);
     }
-    void secrets(Verdict verdict, const std::string& note = {}) const { all("secret", "connect", verdict, note); }
+    void secrets(Verdict verdict, const std::string& note = {}) const {
+        all("secret", "connect", verdict, note);
+    }
     /// For refusing whatever is not granted.
-    void closed_default(Verdict verdict, const std::string& note = {}) const { all("default", "deny", verdict, note); }
+    void closed_default(Verdict verdict, const std::string& note = {}) const {
+        all("default", "deny", verdict, note);
+    }
 
 private:
     void send(std::size_t index, Verdict verdict, const std::string& note) const {
         reply_.verdict(reply_.context, index, static_cast<int>(verdict), note.c_str());
     }
 
-    void all(std::string_view effect, std::string_view action, Verdict verdict, const std::string& note) const {
+    void all(std::string_view effect, std::string_view action, Verdict verdict,
+             const std::string& note) const {
         for (std::size_t i = 0; i < request_.raw.rule_count; ++i) {
             const cordon_rule& rule = request_.raw.rules[i];
             if (rule.effect == effect && rule.action == action) send(i, verdict, note);

@@ -25,34 +25,64 @@ namespace detail {
 inline bool is_reached_by(const Evaluator& rules, const Hit& restriction, const Trees& trees) {
     const auto& pattern = std::get<PathPattern>(*restriction.target);
     return std::ranges::any_of(trees, [&](const auto& tree) {
-        if (restriction.rule->action == Action::write && tree.second != TreeAccess::write) return false;
+        if (restriction.rule->action == Action::write && tree.second != TreeAccess::write)
+            return false;
         const PathIndex::Cursor cursor = rules.paths().at(tree.first);
         const Action action = tree.second == TreeAccess::write ? Action::write : Action::read;
-        bool is_reached = std::ranges::count(cursor.hits, restriction) > 0 && !decide({action, tree.first}, cursor.hits).allowed();
+        bool is_reached = std::ranges::count(cursor.hits, restriction) > 0 &&
+                          !decide({action, tree.first}, cursor.hits).allowed();
         PathIndex::for_each_beneath(cursor, [&](const Hit& hit, const PathIndex::Node& node) {
-            is_reached = is_reached || (hit == restriction && !rules.allows(action, pattern.example(tree.first, node.depth)));
+            is_reached =
+                is_reached || (hit == restriction &&
+                               !rules.allows(action, pattern.example(tree.first, node.depth)));
         });
         return is_reached;
     });
 }
 
+/// Judged by an entry that no rule names, since a rule may pin a folder and leave its entries free.
+inline TreeAccess access_at(const Evaluator& rules, const std::string& path) {
+    const std::string entry = join_path(path, "\x01");
+    if (!rules.allows(Action::read, path)) return TreeAccess::hidden;
+    return rules.allows(Action::write, path) || rules.allows(Action::write, entry)
+               ? TreeAccess::write
+               : TreeAccess::read;
+}
+
+/// An entry that says what its nearest ancestor says is not needed.
+inline void drop_implied(Trees& trees) {
+    for (auto entry = trees.begin(); entry != trees.end();) {
+        std::string above = entry->first;
+        while (above != "/" && !trees.contains(above = parent_of(above))) {
+        }
+        const auto ancestor = above == entry->first ? trees.end() : trees.find(above);
+        const bool is_implied =
+            (ancestor == trees.end() ? TreeAccess::hidden : ancestor->second) == entry->second;
+        entry = is_implied ? trees.erase(entry) : std::next(entry);
+    }
+}
+
 } // namespace detail
 
 /// Works out the trees, and gives a verdict on every `read`, `write` and `git-config` rule.
-inline Trees plan_trees(const Request& request, const Verdicts& verdicts, const TreeAbilities& abilities) {
+inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
+                        const TreeAbilities& abilities) {
     const Evaluator& rules = request.evaluator();
-    const auto access_at = [&](const std::string& path) {
-        return rules.allows(Action::write, path) ? TreeAccess::write : rules.allows(Action::read, path) ? TreeAccess::read : TreeAccess::hidden;
-    };
+    const auto access_at = [&](const std::string& path) { return detail::access_at(rules, path); };
     const auto tree_of = [&](const Target& target) {
         const auto& pattern = std::get<PathPattern>(target);
         const std::string root = pattern.root();
-        return pattern.is_literal() && (root == request.raw.temp_dir || abilities.exists(root)) ? std::optional(root) : std::nullopt;
+        return pattern.is_literal() && (root == request.raw.temp_dir || abilities.exists(root))
+                   ? std::optional(root)
+                   : std::nullopt;
     };
     std::vector<const Rule*> file_rules;
     for (const Rule& rule : request.policy().rules) {
-        if (rule.action == Action::read || rule.action == Action::write) file_rules.push_back(&rule);
-        if (rule.action == Action::git_config) verdicts.rule(rule, Verdict::stricter, "git's config is guarded as a whole, or not at all");
+        if (rule.action == Action::read || rule.action == Action::write)
+            file_rules.push_back(&rule);
+        if (rule.action == Action::git_config)
+            verdicts.rule(rule, Verdict::stricter,
+                          "git's config is guarded as a whole, or not at all");
     }
 
     Trees granted;
@@ -72,35 +102,39 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts, const 
                 is_stricter = is_stricter || !root;
             } else if (detail::is_reached_by(rules, hit, granted)) {
                 is_partial = true;
-                if (root && abilities.can_nest && rule->except.empty()) trees.try_emplace(*root, access_at(*root));
+                if (root && abilities.can_nest && rule->except.empty())
+                    trees.try_emplace(*root, access_at(*root));
             }
         });
-        const char* missing = abilities.can_nest ? "inside a granted folder it holds only for plain paths that exist at launch, and only until they or their folders are replaced"
-                                                 : "it does not hold inside a granted folder";
-        verdicts.rule(*rule, is_partial ? Verdict::partial : is_stricter ? Verdict::stricter : Verdict::exact,
-                      is_partial ? missing : is_stricter ? "only plain paths that exist at launch are opened" : "");
+        const char* missing =
+            abilities.can_nest ? "inside a granted folder it holds only for plain paths that exist "
+                                 "at launch, and only until they or their folders are replaced"
+                               : "it does not hold inside a granted folder";
+        verdicts.rule(*rule,
+                      is_partial    ? Verdict::partial
+                      : is_stricter ? Verdict::stricter
+                                    : Verdict::exact,
+                      is_partial    ? missing
+                      : is_stricter ? "only plain paths that exist at launch are opened"
+                                    : "");
     }
-    // An entry that says what its nearest ancestor says is not needed.
-    for (auto entry = trees.begin(); entry != trees.end();) {
-        std::string above = entry->first;
-        while (above != "/" && !trees.contains(above = parent_of(above))) {
-        }
-        const auto ancestor = above == entry->first ? trees.end() : trees.find(above);
-        const bool is_implied = (ancestor == trees.end() ? TreeAccess::hidden : ancestor->second) == entry->second;
-        entry = is_implied ? trees.erase(entry) : std::next(entry);
-    }
+    detail::drop_implied(trees);
     return trees;
 }
 
-/// For a backend that leaves the command no network, no sockets of the host's by name and no keychain.
-/// A grant of one of those gets `none`: quietly granting nothing would only hide the problem.
+/// For a backend that leaves the command no network, no sockets of the host's by name and no
+/// keychain. A grant of one of those gets `none`: quietly granting nothing would only hide the
+/// problem.
 inline void give_offline_verdicts(const Request& request, const Verdicts& verdicts) {
     for (const Rule& rule : request.policy().rules) {
-        if (rule.action == Action::read || rule.action == Action::write || rule.action == Action::git_config) continue;
+        if (rule.action == Action::read || rule.action == Action::write ||
+            rule.action == Action::git_config)
+            continue;
         if (grants(rule.effect)) {
             verdicts.rule(rule, Verdict::none, "this backend cannot grant that");
         } else if (rule.action == Action::socket) {
-            verdicts.rule(rule, Verdict::partial, "a socket inside a granted folder can be reached");
+            verdicts.rule(rule, Verdict::partial,
+                          "a socket inside a granted folder can be reached");
         } else {
             verdicts.rule(rule, Verdict::exact);
         }

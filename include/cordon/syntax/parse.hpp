@@ -40,7 +40,9 @@ public:
         if (!tree_.comments.empty() && tree_.comments.back().begin == span.begin) return;
         tree_.comments.push_back(span);
         if (!current_.words.empty() && current_.words.back().span.end == span.begin) {
-            diagnostics_.push_back({Severity::warning, {source_, span}, "`#` starts a comment here",
+            diagnostics_.push_back({Severity::warning,
+                                    {source_, span},
+                                    "`#` starts a comment here",
                                     "quote the target if the `#` is part of it"});
         }
     }
@@ -183,7 +185,8 @@ inline Tree parse(const std::shared_ptr<const Source>& source, Diagnostics& diag
     }
     detail::TreeBuilder builder(source, diagnostics);
     try {
-        tao::pegtl::memory_input<tao::pegtl::tracking_mode::lazy> input(text.data(), text.size(), "");
+        tao::pegtl::memory_input<tao::pegtl::tracking_mode::lazy> input(text.data(), text.size(),
+                                                                        "");
         tao::pegtl::parse<grammar::file, detail::Action>(input, builder);
         return builder.finish();
     } catch (const detail::TreeBuilder::GaveUp&) {

@@ -33,7 +33,8 @@ public:
         const Word& word = words_[next_];
         if (word.text.size() != keyword.size() || lowercase(word.text) != keyword) return false;
         focus_ = word.span;
-        if (word.text != keyword) throw Error("keywords are lower case", "write " + ticked(keyword));
+        if (word.text != keyword)
+            throw Error("keywords are lower case", "write " + ticked(keyword));
         return true;
     }
 

@@ -18,18 +18,21 @@ struct alignas(cmsghdr) Control {
 
 std::pair<Fd, Fd> Channel::make_pair() {
     std::array<int, 2> ends{};
-    checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
+    checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
+            "make a socket pair");
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
-void Channel::send(const Heading& heading, std::string_view text, const std::vector<int>& descriptors) const {
+void Channel::send(const Heading& heading, std::string_view text,
+                   const std::vector<int>& descriptors) const {
     std::array parts{iovec{const_cast<Heading*>(&heading), sizeof heading},
                      iovec{const_cast<char*>(text.data()), std::min(text.size(), most_text)}};
     Control control;
     msghdr packet{};
     packet.msg_iov = parts.data();
     packet.msg_iovlen = parts.size();
-    if (const std::size_t size = sizeof(int) * std::min(descriptors.size(), most_descriptors); size > 0) {
+    if (const std::size_t size = sizeof(int) * std::min(descriptors.size(), most_descriptors);
+        size > 0) {
         packet.msg_control = &control;
         packet.msg_controllen = CMSG_SPACE(size);
         auto* rights = reinterpret_cast<cmsghdr*>(&control);
@@ -39,7 +42,8 @@ void Channel::send(const Heading& heading, std::string_view text, const std::vec
         std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
     }
     // Descriptors in flight are limited, and the receiver is about to take some.
-    while (::sendmsg(fd(), &packet, MSG_NOSIGNAL) < 0 && (errno == EINTR || errno == ETOOMANYREFS)) ::usleep(100);
+    while (::sendmsg(fd(), &packet, MSG_NOSIGNAL) < 0 && (errno == EINTR || errno == ETOOMANYREFS))
+        ::usleep(100);
 }
 
 std::optional<Message> Channel::receive() const {
@@ -54,20 +58,23 @@ std::optional<Message> Channel::receive() const {
     packet.msg_controllen = sizeof control;
     ssize_t size = 0;
     // A peer that left with messages unread shows as one reset, ahead of what it had sent.
-    while ((size = ::recvmsg(fd(), &packet, MSG_CMSG_CLOEXEC)) < 0 && (errno == EINTR || errno == ECONNRESET)) {
+    while ((size = ::recvmsg(fd(), &packet, MSG_CMSG_CLOEXEC)) < 0 &&
+           (errno == EINTR || errno == ECONNRESET)) {
     }
     if (size < static_cast<ssize_t>(sizeof heading)) return std::nullopt;
 
     Message message{heading, {text.data(), static_cast<std::size_t>(size) - sizeof heading}, {}};
     if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet)) {
         std::vector<int> numbers((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
-        std::copy_n(CMSG_DATA(rights), numbers.size() * sizeof(int), reinterpret_cast<unsigned char*>(numbers.data()));
+        std::copy_n(CMSG_DATA(rights), numbers.size() * sizeof(int),
+                    reinterpret_cast<unsigned char*>(numbers.data()));
         for (const int number : numbers) message.descriptors.emplace_back(number);
     }
     return message;
 }
 
-std::optional<Message> Channel::exchange(const Heading& heading, std::string_view text, std::vector<int> descriptors) const {
+std::optional<Message> Channel::exchange(const Heading& heading, std::string_view text,
+                                         std::vector<int> descriptors) const {
     auto [ours, theirs] = make_pair();
     descriptors.push_back(theirs.get());
     send(heading, text, descriptors);
@@ -87,7 +94,8 @@ Fd Channel::fetch(const Heading& heading, std::string_view text) const {
 
 void Channel::answer(const Message& question, int error, const Fd& result) {
     if (question.descriptors.empty()) return;
-    Channel(question.descriptors.back().copy()).send({question.topic, error}, {}, result ? std::vector{result.get()} : std::vector<int>{});
+    Channel(question.descriptors.back().copy())
+        .send({question.topic, error}, {}, result ? std::vector{result.get()} : std::vector<int>{});
 }
 
 } // namespace cordon::sandbox

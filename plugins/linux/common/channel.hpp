@@ -8,7 +8,8 @@ namespace cordon::sandbox {
 using posix::checked;
 using posix::Fd;
 
-/// What the launcher, in the `cordon` process, and the warden, inside the sandbox, say to each other.
+/// What the launcher, in the `cordon` process, and the warden, inside the sandbox, say to each
+/// other.
 enum class Topic : std::uint8_t {
     // To the warden.
     start,       ///< Descriptors: the Orders, the state folder, the three streams, cgroups to join.
@@ -29,8 +30,8 @@ enum class Topic : std::uint8_t {
     relay,           ///< The answer to dial_inside: the inner and the outer stream.
     connect,         ///< Connect the descriptor to `address` and `port`, then answer `call`.
     open_network,    ///< A question. Descriptors: the seccomp listener, the landing, the namespace.
-    publish,         ///< A question: a server listens on `port`. `number` is 1 if the host may see it.
-    open_socket,     ///< A question: the answer carries the host's socket file at `text`, if any.
+    publish,     ///< A question: a server listens on `port`. `number` is 1 if the host may see it.
+    open_socket, ///< A question: the answer carries the host's socket file at `text`, if any.
     reclaim_terminal ///< A question.
 };
 
@@ -56,7 +57,8 @@ public:
     [[nodiscard]] int fd() const { return socket_.get(); }
 
     /// A message to a peer that has gone is dropped; receive() is where that shows.
-    void send(const Heading& heading, std::string_view text = {}, const std::vector<int>& descriptors = {}) const;
+    void send(const Heading& heading, std::string_view text = {},
+              const std::vector<int>& descriptors = {}) const;
     /// Unset once the peer has gone.
     [[nodiscard]] std::optional<Message> receive() const;
 
@@ -67,7 +69,8 @@ public:
     static void answer(const Message& question, int error, const Fd& result = {});
 
 private:
-    [[nodiscard]] std::optional<Message> exchange(const Heading& heading, std::string_view text, std::vector<int> descriptors) const;
+    [[nodiscard]] std::optional<Message> exchange(const Heading& heading, std::string_view text,
+                                                  std::vector<int> descriptors) const;
 
     Fd socket_;
 };

@@ -18,9 +18,9 @@ inline constexpr int sys_fchmodat2 = 452;
 /// Later calls may change files in ways that the broker does not know, so they are refused.
 inline constexpr int last_known_syscall = 452;
 
-inline constexpr unsigned seccomp_wait_killable = 1U << 5U;       // 5.19
-inline constexpr unsigned seccomp_restart_before_recv = 1U << 6U; // 7.4
-inline constexpr unsigned seccomp_addfd_send = 1U << 1U;          // 5.14
+inline constexpr unsigned seccomp_wait_killable = 1U << 5U;                     // 5.19
+inline constexpr unsigned seccomp_restart_before_recv = 1U << 6U;               // 7.4
+inline constexpr unsigned seccomp_addfd_send = 1U << 1U;                        // 5.14
 inline constexpr unsigned long seccomp_set_flags = _IOW('!', 4, std::uint64_t); // 6.6
 inline constexpr unsigned long seccomp_sync_wake_up = 1;
 
@@ -43,7 +43,8 @@ inline posix::Fd open_without_links(const std::string& path, int flags, int fold
 
 /// Ends a brokered call with a value, or with a negative errno.
 inline void answer_call(int listener, std::uint64_t id, long result, unsigned flags = 0) {
-    seccomp_notif_resp response{id, result < 0 ? 0 : result, result < 0 ? static_cast<int>(result) : 0, flags};
+    seccomp_notif_resp response{id, result < 0 ? 0 : result,
+                                result < 0 ? static_cast<int>(result) : 0, flags};
     ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 

@@ -49,7 +49,8 @@ struct Orders {
     bool limits_by_rlimit = false;
     bool has_cgroup = false;
 
-    std::string encoded_rules; ///< Only the broker needs them, and it reads them once the command runs.
+    std::string
+        encoded_rules; ///< Only the broker needs them, and it reads them once the command runs.
 };
 
 std::string encode(const Orders& orders);

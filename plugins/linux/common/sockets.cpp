@@ -19,7 +19,8 @@ Address address_from(int family, const void* bytes) {
     return address;
 }
 
-bool collect_listeners(int netlink, std::uint8_t family, std::uint16_t port, std::vector<Listener>& found) {
+bool collect_listeners(int netlink, std::uint8_t family, std::uint16_t port,
+                       std::vector<Listener>& found) {
     struct {
         nlmsghdr header;
         inet_diag_req_v2 filter;
@@ -35,11 +36,15 @@ bool collect_listeners(int netlink, std::uint8_t family, std::uint16_t port, std
     for (;;) {
         ssize_t size = ::recv(netlink, buffer.data(), buffer.size(), 0);
         if (size <= 0) return false;
-        for (auto* header = reinterpret_cast<nlmsghdr*>(buffer.data()); NLMSG_OK(header, size); header = NLMSG_NEXT(header, size)) {
+        for (auto* header = reinterpret_cast<nlmsghdr*>(buffer.data()); NLMSG_OK(header, size);
+             header = NLMSG_NEXT(header, size)) {
             if (header->nlmsg_type == NLMSG_ERROR) return false;
-            if (header->nlmsg_type == NLMSG_DONE) return *static_cast<const int*>(NLMSG_DATA(header)) == 0;
+            if (header->nlmsg_type == NLMSG_DONE)
+                return *static_cast<const int*>(NLMSG_DATA(header)) == 0;
             const auto* row = static_cast<const inet_diag_msg*>(NLMSG_DATA(header));
-            if (ntohs(row->id.idiag_sport) == port) found.push_back({{address_from(family, row->id.idiag_src), port}, row->idiag_inode});
+            if (ntohs(row->id.idiag_sport) == port)
+                found.push_back(
+                    {{address_from(family, row->id.idiag_src), port}, row->idiag_inode});
         }
     }
 }
@@ -65,7 +70,8 @@ SocketAddress::SocketAddress(const Endpoint& endpoint, int family) {
 SocketAddress SocketAddress::unix_path(std::string_view path) {
     SocketAddress address;
     auto& local = reinterpret_cast<sockaddr_un&>(address.storage);
-    if (path.size() > sizeof local.sun_path) throw Error(ticked(path) + " is too long for a socket");
+    if (path.size() > sizeof local.sun_path)
+        throw Error(ticked(path) + " is too long for a socket");
     local.sun_family = AF_UNIX;
     path.copy(local.sun_path, path.size());
     address.size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
@@ -81,7 +87,8 @@ SocketAddress SocketAddress::local_to(int socket) {
 std::optional<Endpoint> SocketAddress::endpoint() const {
     const auto& v4 = reinterpret_cast<const sockaddr_in&>(storage);
     const auto& v6 = reinterpret_cast<const sockaddr_in6&>(storage);
-    if (family() == AF_INET && size >= sizeof v4) return Endpoint{address_from(AF_INET, &v4.sin_addr), ntohs(v4.sin_port)};
+    if (family() == AF_INET && size >= sizeof v4)
+        return Endpoint{address_from(AF_INET, &v4.sin_addr), ntohs(v4.sin_port)};
     if (family() == AF_INET6 && size >= offsetof(sockaddr_in6, sin6_scope_id)) {
         return Endpoint{address_from(AF_INET6, &v6.sin6_addr), ntohs(v6.sin6_port)};
     }
@@ -90,7 +97,8 @@ std::optional<Endpoint> SocketAddress::endpoint() const {
 
 std::string SocketAddress::unix_name() const {
     constexpr std::size_t start = offsetof(sockaddr_un, sun_path);
-    std::string name(reinterpret_cast<const char*>(&storage) + start, std::max<std::size_t>(size, start) - start);
+    std::string name(reinterpret_cast<const char*>(&storage) + start,
+                     std::max<std::size_t>(size, start) - start);
     if (!name.starts_with('\0')) name.resize(std::min(name.find('\0'), name.size()));
     return name;
 }
@@ -111,14 +119,17 @@ Fd listen_on(const SocketAddress& address) {
     Fd server(::socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (!server) return {};
     set_socket_option(server.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-    if (::bind(server.get(), address.get(), address.size) != 0 || ::listen(server.get(), SOMAXCONN) != 0) return {};
+    if (::bind(server.get(), address.get(), address.size) != 0 ||
+        ::listen(server.get(), SOMAXCONN) != 0)
+        return {};
     return server;
 }
 
 std::optional<std::vector<Listener>> listeners_on(std::uint16_t port) {
     const Fd netlink(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
     std::vector<Listener> found;
-    if (!collect_listeners(netlink.get(), AF_INET, port, found) || !collect_listeners(netlink.get(), AF_INET6, port, found)) {
+    if (!collect_listeners(netlink.get(), AF_INET, port, found) ||
+        !collect_listeners(netlink.get(), AF_INET6, port, found)) {
         return std::nullopt;
     }
     return found;

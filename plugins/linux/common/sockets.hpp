@@ -27,7 +27,9 @@ struct SocketAddress {
     static SocketAddress unix_path(std::string_view path);
     static SocketAddress local_to(int socket);
 
-    [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+    [[nodiscard]] const sockaddr* get() const {
+        return reinterpret_cast<const sockaddr*>(&storage);
+    }
     [[nodiscard]] sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
     [[nodiscard]] int family() const { return storage.ss_family; }
     /// Unset unless this is a whole IPv4 or IPv6 address.

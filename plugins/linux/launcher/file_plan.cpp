@@ -23,16 +23,19 @@ bool is_covered(std::string_view path, const PathSet& trees) {
 
 Paths outermost(const PathSet& trees) {
     Paths kept;
-    std::ranges::copy_if(trees, std::back_inserter(kept),
-                         [&](const std::string& path) { return path == "/" || !is_covered(parent_of(path), trees); });
+    std::ranges::copy_if(trees, std::back_inserter(kept), [&](const std::string& path) {
+        return path == "/" || !is_covered(parent_of(path), trees);
+    });
     return kept;
 }
 
-/// Whether `.GIT` may be another name for `.git` there: Windows drives, shares, and casefold folders.
+/// Whether `.GIT` may be another name for `.git` there: Windows drives, shares, and casefold
+/// folders.
 bool may_ignore_case(const std::string& path) {
     constexpr auto foreign = std::to_array<std::uint32_t>(
-        {MSDOS_SUPER_MAGIC, V9FS_MAGIC, 0x2011BAB0 /* exFAT */, 0x7366746E /* NTFS */, 0x65735546 /* FUSE */,
-         0xFF534D42 /* CIFS */, 0xFE534D42 /* SMB2 */, 0x786F4256 /* VirtualBox */, 0x6A656A63 /* Docker Desktop */});
+        {MSDOS_SUPER_MAGIC, V9FS_MAGIC, 0x2011BAB0 /* exFAT */, 0x7366746E /* NTFS */,
+         0x65735546 /* FUSE */, 0xFF534D42 /* CIFS */, 0xFE534D42 /* SMB2 */,
+         0x786F4256 /* VirtualBox */, 0x6A656A63 /* Docker Desktop */});
     const posix::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     struct statfs system {};
     int flags = 0;
@@ -58,7 +61,8 @@ public:
 
         FileGrants& grants = plan_.grants;
         grants.has_private_tmp = abilities_.has_namespaces && !readable_.contains("/tmp") &&
-                                 !is_covered("/tmp", writable_) && evaluator_.allows(Action::write, request_.raw.temp_dir);
+                                 !is_covered("/tmp", writable_) &&
+                                 evaluator_.allows(Action::write, request_.raw.temp_dir);
         grants.has_private_dev = abilities_.has_namespaces && !is_covered("/dev", writable_);
         grants.readable = outermost(readable_);
         grants.writable = outermost(writable_);
@@ -67,8 +71,10 @@ public:
         grants.brokers_reads |= request_.raw.wants_all_refusals != 0;
         if (grants.brokers_reads) grants.holes.clear();
 
-        std::erase_if(plan_.links, [&](const auto& link) { return is_covered(link.first, readable_); });
-        plan_.folds_case = std::ranges::any_of(grants.brokers_reads ? grants.readable : grants.writable, may_ignore_case);
+        std::erase_if(plan_.links,
+                      [&](const auto& link) { return is_covered(link.first, readable_); });
+        plan_.folds_case = std::ranges::any_of(
+            grants.brokers_reads ? grants.readable : grants.writable, may_ignore_case);
         return std::move(plan_);
     }
 
@@ -90,7 +96,10 @@ private:
             if (type_of(walked) != S_IFLNK) continue;
             const std::string text = posix::read_link(walked).value_or(".");
             plan_.links[walked] = text;
-            if (hops_left > 0) note_links(normal_path(join_path(text, relative_to(path, walked)), parent_of(walked)), hops_left - 1);
+            if (hops_left > 0)
+                note_links(
+                    normal_path(join_path(text, relative_to(path, walked)), parent_of(walked)),
+                    hops_left - 1);
             return true;
         }
         return false;
@@ -105,9 +114,10 @@ private:
     bool add_whole_tree(const Hit& grant) {
         const auto& pattern = std::get<PathPattern>(*grant.target);
         const std::string root = pattern.root();
-        if (note_links(root) || grant.rule->action == Action::socket || is_void(grant, root)) return true;
-        if (grant.rule->action == Action::write && is_within(root, "/dev") && !is_within(root, "/dev/shm") &&
-            !(root == "/dev" && pattern.is_literal())) {
+        if (note_links(root) || grant.rule->action == Action::socket || is_void(grant, root))
+            return true;
+        if (grant.rule->action == Action::write && is_within(root, "/dev") &&
+            !is_within(root, "/dev/shm") && !(root == "/dev" && pattern.is_literal())) {
             add_devices(root, 2);
             return true;
         }
@@ -120,8 +130,10 @@ private:
     /// A grant that a plain `deny read` swallows needs no mount.
     bool is_void(const Hit& grant, const std::string& root) const {
         return std::ranges::any_of(evaluator_.paths().at(root).hits, [&](const Hit& hit) {
-            return hit.is_exception ? hit.rule == grant.rule
-                                    : hit.rule->effect == Effect::deny && hit.rule->action == Action::read && hit.rule->except.empty();
+            return hit.is_exception
+                       ? hit.rule == grant.rule
+                       : hit.rule->effect == Effect::deny && hit.rule->action == Action::read &&
+                             hit.rule->except.empty();
         });
     }
 
@@ -151,7 +163,8 @@ private:
         if (is_within(path, "/dev/pts") || path == "/dev/ptmx" || path == "/dev/shm") return;
         const mode_t type = type_of(path);
         if (type == S_IFDIR && depth > 0) {
-            for (const auto& entry : posix::entries_of(path)) add_devices(join_path(path, entry.name), depth - 1);
+            for (const auto& entry : posix::entries_of(path))
+                add_devices(join_path(path, entry.name), depth - 1);
         } else if ((type == S_IFCHR || type == S_IFBLK) && evaluator_.allows(Action::write, path)) {
             plan_.grants.devices.push_back(path);
         }
@@ -166,18 +179,20 @@ private:
         PathIndex::for_each_beneath(cursor, [&](const Hit& hit, const PathIndex::Node&) {
             if (!hit.restricts() || !hit.bears_on(Action::read) || grants.brokers_reads) return;
             const auto& pattern = std::get<PathPattern>(*hit.target);
-            const bool is_system_secret = hit.rule->origin.is_standard && is_within(pattern.root(), "/etc") &&
+            const bool is_system_secret = hit.rule->origin.is_standard &&
+                                          is_within(pattern.root(), "/etc") &&
                                           !is_covered(pattern.root(), writable_);
             if (is_system_secret) cut_out(pattern);
             grants.brokers_reads |= !is_system_secret;
         });
     }
 
-    /// The system's own secrets are few and closed to most users already. Cutting out the rest keeps
-    /// the broker out of the default policy's reads.
+    /// The system's own secrets are few and closed to most users already. Cutting out the rest
+    /// keeps the broker out of the default policy's reads.
     void cut_out(const PathPattern& secret) {
         for (const std::string& path : existing_matches(secret)) {
-            if (::access(path.c_str(), R_OK) != 0 || evaluator_.allows(Action::read, path)) continue;
+            if (::access(path.c_str(), R_OK) != 0 || evaluator_.allows(Action::read, path))
+                continue;
             plan_.grants.holes.push_back(path);
             plan_.grants.brokers_reads |= !abilities_.has_landlock || type_of(path) == S_IFDIR;
         }
@@ -191,7 +206,8 @@ private:
         if (is_new) listing->second = posix::entries_of(root);
         Paths matches;
         for (const auto& entry : listing->second) {
-            if (pattern.names().back().matches(entry.name)) matches.push_back(join_path(root, entry.name));
+            if (pattern.names().back().matches(entry.name))
+                matches.push_back(join_path(root, entry.name));
         }
         return matches;
     }
@@ -209,6 +225,8 @@ private:
 
 } // namespace
 
-FilePlan plan_files(const plugin::Request& request, FileAbilities abilities) { return Planner(request, abilities).run(); }
+FilePlan plan_files(const plugin::Request& request, FileAbilities abilities) {
+    return Planner(request, abilities).run();
+}
 
 } // namespace cordon::sandbox

@@ -14,7 +14,9 @@ bool kernel_is_at_least(unsigned major, unsigned minor) {
     utsname system{};
     ::uname(&system);
     const auto parts = split(system.release, ".-");
-    const auto part = [&](std::size_t i) { return i < parts.size() ? parse_number<unsigned>(parts[i]).value_or(0) : 0; };
+    const auto part = [&](std::size_t i) {
+        return i < parts.size() ? parse_number<unsigned>(parts[i]).value_or(0) : 0;
+    };
     return std::pair(part(0), part(1)) >= std::pair(major, minor);
 }
 
@@ -29,7 +31,8 @@ int LinuxPlan::landlock_abi(const plugin::Host& host) {
 }
 
 std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough) {
-    if (!kernel_is_at_least(5, 11)) throw Error("the broker needs Linux 5.11 or later", "upgrade the kernel");
+    if (!kernel_is_at_least(5, 11))
+        throw Error("the broker needs Linux 5.11 or later", "upgrade the kernel");
     if (posix::read_file("/proc/sys/kernel/yama/ptrace_scope") >= "2") {
         throw Error("Yama forbids the broker to read its own children's system calls",
                     "set `kernel.yama.ptrace_scope` to 1");
@@ -38,12 +41,14 @@ std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough) {
     const int abi = landlock_abi(host);
     std::string abilities = abi > 0 ? "Landlock ABI " + std::to_string(abi) : "no Landlock";
     for (const Resource resource : {Resource::memory, Resource::processes}) {
-        abilities += (Cgroup::find_site(resource) ? "; a cgroup for " : "; no cgroup for ") + word_for(resource);
+        abilities += (Cgroup::find_site(resource) ? "; a cgroup for " : "; no cgroup for ") +
+                     word_for(resource);
     }
     return abilities;
 }
 
-LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts, bool has_namespaces)
+LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
+                     const plugin::Verdicts& verdicts, bool has_namespaces)
     : request_(request), host_(host) {
     orders_.landlock_abi = landlock_abi(host);
     orders_.has_namespaces = has_namespaces;
@@ -57,7 +62,9 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host, const pl
     orders_.in_session = *request.raw.session_dir != '\0';
     for (const std::string& variable : plugin::strings_of(request.raw.environment)) {
         // With a private /tmp in place of the host's folder, that is what the command must be told.
-        orders_.environment.push_back(orders_.files.has_private_tmp ? replace_all(variable, orders_.temp_dir, "/tmp") : variable);
+        orders_.environment.push_back(orders_.files.has_private_tmp
+                                          ? replace_all(variable, orders_.temp_dir, "/tmp")
+                                          : variable);
     }
 
     judge_rules(verdicts);
@@ -67,7 +74,8 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host, const pl
 void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
     for (const Rule& rule : request_.policy().rules) {
         if (files_.fixed_at_launch.contains(&rule)) {
-            verdicts.rule(rule, Verdict::stricter, "a single file or absent path is readable only as it is at launch");
+            verdicts.rule(rule, Verdict::stricter,
+                          "a single file or absent path is readable only as it is at launch");
         } else if (rule.action == Action::socket && grants(rule.effect)) {
             verdicts.rule(rule, Verdict::stricter, "a datagram socket must be connected first");
         } else if (rule.action == Action::keychain && grants(rule.effect)) {
@@ -78,7 +86,9 @@ void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
     }
     verdicts.secrets(Verdict::exact);
     if (!orders_.has_namespaces) {
-        verdicts.closed_default(Verdict::stricter, "/tmp, UDP and System V IPC are closed, and /dev/shm opens only for writing; $TMPDIR works");
+        verdicts.closed_default(Verdict::stricter,
+                                "/tmp, UDP and System V IPC are closed, and /dev/shm opens only "
+                                "for writing; $TMPDIR works");
     } else if (orders_.landlock_abi < kernel::abi_unix_paths) {
         verdicts.closed_default(Verdict::stricter, "Unix datagram sockets work only in pairs");
     } else {
@@ -93,23 +103,29 @@ void LinuxPlan::plan_limit(const Limit& limit, const plugin::Verdicts& verdicts)
         orders_.has_cgroup = true;
         return verdicts.limit(limit.resource, Verdict::exact);
     }
-    (limit.resource == Resource::memory ? orders_.memory_limit : orders_.process_limit) = limit.value;
+    (limit.resource == Resource::memory ? orders_.memory_limit : orders_.process_limit) =
+        limit.value;
     // From 5.14, RLIMIT_NPROC counts within a user namespace. It never binds root.
-    if (limit.resource == Resource::processes && orders_.has_namespaces && ::geteuid() != 0 && kernel_is_at_least(5, 14)) {
+    if (limit.resource == Resource::processes && orders_.has_namespaces && ::geteuid() != 0 &&
+        kernel_is_at_least(5, 14)) {
         orders_.limits_by_rlimit = true;
         return verdicts.limit(limit.resource, Verdict::exact);
     }
-    verdicts.limit(limit.resource, Verdict::partial,
-                   "no cgroup is delegated to this user (`systemd-run --user --scope` gives one), so use is "
-                   "sampled every 50 ms and can overshoot");
+    verdicts.limit(
+        limit.resource, Verdict::partial,
+        "no cgroup is delegated to this user (`systemd-run --user --scope` gives one), so use is "
+        "sampled every 50 ms and can overshoot");
 }
 
-bool LinuxPlan::uses_host_temp() const { return !orders_.files.has_private_tmp || request_.raw.temp_is_shared != 0; }
+bool LinuxPlan::uses_host_temp() const {
+    return !orders_.files.has_private_tmp || request_.raw.temp_is_shared != 0;
+}
 
 std::string LinuxPlan::describe() const {
     std::string text = "start";
     for (const auto& words : {recipe().argv, late_arguments()}) {
-        for (const std::string& word : words) text += (word.starts_with("--") ? "\n  " : " ") + printable(word);
+        for (const std::string& word : words)
+            text += (word.starts_with("--") ? "\n  " : " ") + printable(word);
     }
     text += "\nlandlock-abi " + std::to_string(orders_.landlock_abi) + "\n";
     const auto list = [&](const char* label, const Paths& paths) {
@@ -119,7 +135,8 @@ std::string LinuxPlan::describe() const {
     list("kernel hides ", orders_.files.holes);
     list("kernel opens ", orders_.files.devices);
     list("broker writes ", orders_.files.writable);
-    return text + "broker judges " + (orders_.files.brokers_reads ? "reads, " : "") + "writes, sockets\n";
+    return text + "broker judges " + (orders_.files.brokers_reads ? "reads, " : "") +
+           "writes, sockets\n";
 }
 
 std::unique_ptr<plugin::Process> LinuxPlan::launch(std::uint64_t blocked_signals) {
@@ -129,13 +146,15 @@ std::unique_ptr<plugin::Process> LinuxPlan::launch(std::uint64_t blocked_signals
     starter->send_late_arguments(late_arguments());
 
     // The sandbox is being built meanwhile.
-    auto process = std::make_unique<WardenProcess>(std::move(starter), request_.raw, host_, orders_.has_namespaces);
+    auto process = std::make_unique<WardenProcess>(std::move(starter), request_.raw, host_,
+                                                   orders_.has_namespaces);
     std::vector<const Rule*> rules;
     for (const Rule& rule : request_.policy().rules) {
         if (rule.action != Action::connect) rules.push_back(&rule);
     }
     orders_.encoded_rules = encode(rules);
-    for (const auto& [resource, site] : cgroup_sites_) process->limit(site, resource, request_.policy().limit(resource)->value);
+    for (const auto& [resource, site] : cgroup_sites_)
+        process->limit(site, resource, request_.policy().limit(resource)->value);
     if (const auto output = process->start(orders_)) throw explain_failure(*output);
     return process;
 }

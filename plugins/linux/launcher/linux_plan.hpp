@@ -11,7 +11,8 @@ namespace cordon::sandbox {
 class LinuxPlan : public plugin::Plan {
 public:
     /// Gives the verdicts.
-    LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts, bool has_namespaces);
+    LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts,
+              bool has_namespaces);
 
     [[nodiscard]] std::string describe() const override;
     std::unique_ptr<plugin::Process> launch(std::uint64_t blocked_signals) override;
@@ -25,7 +26,9 @@ protected:
     [[nodiscard]] virtual Starter::Recipe recipe() const = 0;
     [[nodiscard]] virtual std::vector<std::string> late_arguments() const = 0;
     /// Turns what the starter printed into a cause and a fix.
-    [[nodiscard]] virtual Error explain_failure(const std::string& output) const { return Error(output); }
+    [[nodiscard]] virtual Error explain_failure(const std::string& output) const {
+        return Error(output);
+    }
 
     [[nodiscard]] bool uses_host_temp() const;
 

@@ -35,7 +35,8 @@ struct NetworkBridge::Landing {
         // Without a namespace, other programs can reach the landing too. They are dropped.
         for (pollfd ready{server.get(), POLLIN, 0};;) {
             SocketAddress peer;
-            Fd accepted(::accept4(server.get(), peer.get(), &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+            Fd accepted(
+                ::accept4(server.get(), peer.get(), &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK));
             if (accepted && peer.endpoint() == expected) return accepted;
             if (!accepted && (errno != EAGAIN || ::poll(&ready, 1, 1000) <= 0)) break;
         }
@@ -66,7 +67,8 @@ struct PendingConnect {
 
 cordon_socket finish_connect(void* user, int result) {
     const std::unique_ptr<PendingConnect> pending(static_cast<PendingConnect*>(user));
-    if (result == CORDON_CONNECTED) return pending->landing->land(pending->client, pending->call).release();
+    if (result == CORDON_CONNECTED)
+        return pending->landing->land(pending->client, pending->call).release();
     // A program that waits for its own server to come up expects ECONNREFUSED meanwhile.
     const int error = result == CORDON_UNREACHABLE                              ? EHOSTUNREACH
                       : result == CORDON_REFUSED_BY_SERVER || pending->is_local ? ECONNREFUSED
@@ -76,8 +78,10 @@ cordon_socket finish_connect(void* user, int result) {
 
 } // namespace
 
-NetworkBridge::NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir, bool has_namespaces)
-    : host_(host), warden_(warden), session_dir_(std::move(session_dir)), has_namespaces_(has_namespaces) {}
+NetworkBridge::NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir,
+                             bool has_namespaces)
+    : host_(host), warden_(warden), session_dir_(std::move(session_dir)),
+      has_namespaces_(has_namespaces) {}
 
 NetworkBridge::~NetworkBridge() {
     published_.clear();
@@ -110,19 +114,22 @@ void NetworkBridge::open(Message& message) {
     landing_->server = std::move(message.descriptors[1]);
     landing_->endpoint = {loopback_v4, message.port};
     if (has_namespaces_) {
-        for (Fd& socket : open_namespace_dns(message.descriptors[2])) host_.raw.serve_dns(host_.raw.context, socket.release());
+        for (Fd& socket : open_namespace_dns(message.descriptors[2]))
+            host_.raw.serve_dns(host_.raw.context, socket.release());
     }
     Channel::answer(message, 0);
 }
 
 void NetworkBridge::connect(Message& message) {
     if (!landing_) return;
-    if (message.descriptors.empty()) return kernel::answer_call(landing_->calls.get(), message.call, -ENOBUFS);
+    if (message.descriptors.empty())
+        return kernel::answer_call(landing_->calls.get(), message.call, -ENOBUFS);
     Fd client = std::move(message.descriptors[0]);
     const bool is_local = is_loopback(effective_address(message.address));
     if (is_local) {
         if (Fd sibling = dial_session(message.port)) {
-            if (Fd inside = landing_->land(client, message.call)) host_.raw.relay(host_.raw.context, inside.release(), sibling.release());
+            if (Fd inside = landing_->land(client, message.call))
+                host_.raw.relay(host_.raw.context, inside.release(), sibling.release());
             return;
         }
         // Where nothing listens, nothing was refused.
@@ -132,8 +139,10 @@ void NetworkBridge::connect(Message& message) {
     }
     // Waiting gives the server's true answer, but it stalls an event loop and defers signals.
     const std::uint32_t patience_ms = is_local || is_blocking(client.get()) ? 250 : 3;
-    auto pending = std::make_unique<PendingConnect>(PendingConnect{landing_, std::move(client), message.call, is_local});
-    host_.raw.connect(host_.raw.context, message.address.bytes.data(), message.port, patience_ms, finish_connect, pending.release());
+    auto pending = std::make_unique<PendingConnect>(
+        PendingConnect{landing_, std::move(client), message.call, is_local});
+    host_.raw.connect(host_.raw.context, message.address.bytes.data(), message.port, patience_ms,
+                      finish_connect, pending.release());
 }
 
 int NetworkBridge::publish(std::uint16_t port, bool on_host) {
@@ -141,17 +150,21 @@ int NetworkBridge::publish(std::uint16_t port, bool on_host) {
         Fd server = listen_on(SocketAddress({loopback_v4, port}));
         if (!server) return errno;
         published_.push_back({std::move(server), port});
-        if (Fd second = listen_on(SocketAddress({loopback_v6, port}))) published_.push_back({std::move(second), port});
+        if (Fd second = listen_on(SocketAddress({loopback_v6, port})))
+            published_.push_back({std::move(second), port});
         host_ports_.insert(port);
     }
     if (!session_dir_.empty() && session_ports_.insert(port).second) {
         ::unlink(session_path(port).c_str());
-        if (Fd server = listen_on(SocketAddress::unix_path(session_path(port)))) published_.push_back({std::move(server), port});
+        if (Fd server = listen_on(SocketAddress::unix_path(session_path(port))))
+            published_.push_back({std::move(server), port});
     }
     return 0;
 }
 
-std::string NetworkBridge::session_path(std::uint16_t port) const { return join_path(session_dir_, "port-" + std::to_string(port)); }
+std::string NetworkBridge::session_path(std::uint16_t port) const {
+    return join_path(session_dir_, "port-" + std::to_string(port));
+}
 
 Fd NetworkBridge::dial_session(std::uint16_t port) const {
     if (session_dir_.empty()) return {};
@@ -163,11 +176,13 @@ Fd NetworkBridge::dial_session(std::uint16_t port) const {
 }
 
 void NetworkBridge::watch(std::vector<pollfd>& watched) const {
-    for (const Published& published : published_) watched.push_back({published.server.get(), POLLIN, 0});
+    for (const Published& published : published_)
+        watched.push_back({published.server.get(), POLLIN, 0});
 }
 
 void NetworkBridge::accept(int server) {
-    const auto published = std::ranges::find(published_, server, [](const Published& p) { return p.server.get(); });
+    const auto published =
+        std::ranges::find(published_, server, [](const Published& p) { return p.server.get(); });
     const Fd client(::accept4(server, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (client) {
         warden_.send({.topic = Topic::dial_inside, .port = published->port}, {}, {client.get()});

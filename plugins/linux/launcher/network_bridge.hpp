@@ -7,12 +7,13 @@
 
 namespace cordon::sandbox {
 
-/// Joins the sockets of a sandbox to the host's gateway. The warden sends each connect() that leaves
-/// the sandbox here; if the gateway agrees, the command's socket is connected to the landing, a
-/// server on the sandbox's loopback, and the gateway gets the other end.
+/// Joins the sockets of a sandbox to the host's gateway. The warden sends each connect() that
+/// leaves the sandbox here; if the gateway agrees, the command's socket is connected to the
+/// landing, a server on the sandbox's loopback, and the gateway gets the other end.
 class NetworkBridge {
 public:
-    NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir, bool has_namespaces);
+    NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir,
+                  bool has_namespaces);
     NetworkBridge(const NetworkBridge&) = delete;
     NetworkBridge& operator=(const NetworkBridge&) = delete;
     ~NetworkBridge();

@@ -11,7 +11,9 @@ std::unique_ptr<Starter>& warm_starter() {
     return starter;
 }
 
-Fd open_for_reading(const std::string& path) { return Fd(checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + ticked(path))); }
+Fd open_for_reading(const std::string& path) {
+    return Fd(checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + ticked(path)));
+}
 
 } // namespace
 
@@ -24,7 +26,8 @@ std::string Starter::warden_path() {
 Starter::Starter(Recipe recipe) : Starter(std::move(recipe), Channel::make_pair()) {}
 
 Starter::Starter(Recipe recipe, std::pair<Fd, Fd> ends)
-    : recipe_(std::move(recipe)), channel_(std::move(ends.first)), output_(checked(::memfd_create("output", MFD_CLOEXEC), "make a buffer")) {
+    : recipe_(std::move(recipe)), channel_(std::move(ends.first)),
+      output_(checked(::memfd_create("output", MFD_CLOEXEC), "make a buffer")) {
     std::array<int, 2> pipe{};
     checked(::pipe2(pipe.data(), O_CLOEXEC), "make a pipe");
     late_arguments_ = Fd(pipe[1]);
@@ -34,18 +37,27 @@ Starter::Starter(Recipe recipe, std::pair<Fd, Fd> ends)
     passed.insert(passed.begin() + 1, open_for_reading(warden_path()));
     std::ranges::transform(recipe_.files, std::back_inserter(passed), open_for_reading);
 
-    // The real streams go over the channel, so that no process in between holds them open. bwrap gets
-    // a terminal only so that it gives it a name inside. Blocked signals keep Ctrl-C from ending it.
-    std::vector<int> descriptors{-1, ::isatty(1) != 0 ? 1 : ::isatty(0) != 0 ? 0 : -1, output_.get()};
+    // The real streams go over the channel, so that no process in between holds them open. bwrap
+    // gets a terminal only so that it gives it a name inside. Blocked signals keep Ctrl-C from
+    // ending it.
+    std::vector<int> descriptors{-1,
+                                 ::isatty(1) != 0   ? 1
+                                 : ::isatty(0) != 0 ? 0
+                                                    : -1,
+                                 output_.get()};
     std::ranges::transform(passed, std::back_inserter(descriptors), &Fd::get);
-    process_.emplace(posix::ChildProcess::Options{.argv = recipe_.argv, .descriptors = descriptors, .blocked_signals = ~std::uint64_t{0}});
+    process_.emplace(posix::ChildProcess::Options{
+        .argv = recipe_.argv, .descriptors = descriptors, .blocked_signals = ~std::uint64_t{0}});
 }
 
-void Starter::warm_up(Recipe recipe) { warm_starter() = std::make_unique<Starter>(std::move(recipe)); }
+void Starter::warm_up(Recipe recipe) {
+    warm_starter() = std::make_unique<Starter>(std::move(recipe));
+}
 
 std::unique_ptr<Starter> Starter::take(Recipe recipe) {
     std::unique_ptr<Starter> warm = std::move(warm_starter());
-    return warm && warm->recipe_ == recipe ? std::move(warm) : std::make_unique<Starter>(std::move(recipe));
+    return warm && warm->recipe_ == recipe ? std::move(warm)
+                                           : std::make_unique<Starter>(std::move(recipe));
 }
 
 void Starter::send_late_arguments(const std::vector<std::string>& arguments) {

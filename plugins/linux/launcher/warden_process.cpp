@@ -9,9 +9,12 @@
 
 namespace cordon::sandbox {
 
-WardenProcess::WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request, plugin::Host host, bool has_namespaces)
-    : host_(host), has_namespaces_(has_namespaces), state_dir_(request.state_dir), starter_(std::move(starter)), channel_(starter_->channel()),
-      terminal_(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)), network_(host, channel_, request.session_dir, has_namespaces) {
+WardenProcess::WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request,
+                             plugin::Host host, bool has_namespaces)
+    : host_(host), has_namespaces_(has_namespaces), state_dir_(request.state_dir),
+      starter_(std::move(starter)), channel_(starter_->channel()),
+      terminal_(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
+      network_(host, channel_, request.session_dir, has_namespaces) {
     if (terminal_ && ::tcgetpgrp(terminal_.get()) != ::getpgrp()) terminal_ = Fd();
 }
 
@@ -33,16 +36,20 @@ void WardenProcess::limit(const Cgroup::Site& site, Resource resource, std::uint
 
 std::optional<std::string> WardenProcess::start(Orders& orders) {
     const Fd encoded(checked(::memfd_create("orders", MFD_CLOEXEC), "make a buffer"));
-    const Fd state(checked(::open(state_dir_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + ticked(state_dir_)));
+    const Fd state(checked(::open(state_dir_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                           "open " + ticked(state_dir_)));
     std::vector<int> descriptors{encoded.get(), state.get()};
     for (const int stream : {0, 1, 2}) {
         // The host fills a closed stream with a placeholder that is closed on exec.
-        if (::fcntl(stream, F_GETFD) == 0) orders.open_streams |= 1U << static_cast<unsigned>(stream);
+        if (::fcntl(stream, F_GETFD) == 0)
+            orders.open_streams |= 1U << static_cast<unsigned>(stream);
         descriptors.push_back(stream);
     }
     std::vector<Fd> entrances;
-    for (const auto& entry : cgroups_) descriptors.push_back(entrances.emplace_back(entry.second.entrance()).get());
-    if (!posix::write_all(encoded.get(), encode(orders))) throw Error("cannot pass on the plan: " + posix::error_text());
+    for (const auto& entry : cgroups_)
+        descriptors.push_back(entrances.emplace_back(entry.second.entrance()).get());
+    if (!posix::write_all(encoded.get(), encode(orders)))
+        throw Error("cannot pass on the plan: " + posix::error_text());
     ::lseek(encoded.get(), 0, SEEK_SET);
     channel_.send({Topic::start}, {}, descriptors);
 
@@ -75,7 +82,9 @@ cordon_outcome WardenProcess::wait() {
         case Topic::stopped: return {CORDON_STOPPED, message->number};
         case Topic::finished: has_finished_ = true; return outcome_of(message->number);
         case Topic::out_of_memory: is_out_of_memory_ = true; break;
-        case Topic::out_of_processes: host_.raw.report_refusal(host_.raw.context, "processes", ""); break;
+        case Topic::out_of_processes:
+            host_.raw.report_refusal(host_.raw.context, "processes", "");
+            break;
         case Topic::refused:
         case Topic::refused_if_real: report(*message); break;
         case Topic::reclaim_terminal:
@@ -91,17 +100,20 @@ cordon_outcome WardenProcess::wait() {
 void WardenProcess::report(const Message& message) const {
     const auto action = static_cast<Action>(message.number);
     const std::string needed(action == Action::write ? parent_of(message.text) : message.text);
-    if (message.topic == Topic::refused || (needed != "/tmp" && posix::type_of(needed) != 0)) host_.report_refusal(action, message.text);
+    if (message.topic == Topic::refused || (needed != "/tmp" && posix::type_of(needed) != 0))
+        host_.report_refusal(action, message.text);
 }
 
 cordon_outcome WardenProcess::outcome_of(int status) {
     for (const auto& [resource, group] : limited_) {
         if (!group->was_exceeded(resource)) continue;
         if (resource == Resource::memory) is_out_of_memory_ = true;
-        if (resource == Resource::processes) host_.raw.report_refusal(host_.raw.context, "processes", "");
+        if (resource == Resource::processes)
+            host_.raw.report_refusal(host_.raw.context, "processes", "");
     }
     if (is_out_of_memory_) return {CORDON_OUT_OF_MEMORY, SIGKILL};
-    return WIFSIGNALED(status) ? cordon_outcome{CORDON_SIGNALLED, WTERMSIG(status)} : cordon_outcome{CORDON_EXITED, WEXITSTATUS(status)};
+    return WIFSIGNALED(status) ? cordon_outcome{CORDON_SIGNALLED, WTERMSIG(status)}
+                               : cordon_outcome{CORDON_EXITED, WEXITSTATUS(status)};
 }
 
 void WardenProcess::reclaim_terminal() const {

@@ -10,7 +10,8 @@ namespace cordon::sandbox {
 /// The launcher's end of a run: starts the warden, and serves it until the command has finished.
 class WardenProcess final : public plugin::Process {
 public:
-    WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request, plugin::Host host, bool has_namespaces);
+    WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request,
+                  plugin::Host host, bool has_namespaces);
     ~WardenProcess() override;
 
     /// Before start().

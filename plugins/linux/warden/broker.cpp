@@ -11,12 +11,14 @@
 namespace cordon::sandbox {
 
 Broker::Handlers::Handlers(Broker& broker)
-    : files(broker.orders_, broker.launcher_, broker.command_.pid, broker.state_folder_.copy(), broker.streams_),
+    : files(broker.orders_, broker.launcher_, broker.command_.pid, broker.state_folder_.copy(),
+            broker.streams_),
       sockets(files, broker.launcher_, broker.servers_) {}
 
-Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd state_folder, const Streams& streams)
-    : orders_(orders), launcher_(launcher), command_(std::move(command)), state_folder_(std::move(state_folder)),
-      streams_(streams), servers_(orders.has_namespaces) {}
+Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
+               Fd state_folder, const Streams& streams)
+    : orders_(orders), launcher_(launcher), command_(std::move(command)),
+      state_folder_(std::move(state_folder)), streams_(streams), servers_(orders.has_namespaces) {}
 
 void Broker::run() {
     const int listener = command_.calls.get();
@@ -45,12 +47,15 @@ Reply Broker::dispatch(const Call& call) {
     FileContext& files = handlers_->files;
     const auto here = [](std::size_t index) { return PathArgument{AT_FDCWD, index}; };
     const auto at = [&](std::size_t index) { return PathArgument{call.integer(index), index + 1}; };
-    const auto mode = [&](std::size_t index) { return static_cast<mode_t>(call.argument(index) & 0xFFFF); };
+    const auto mode = [&](std::size_t index) {
+        return static_cast<mode_t>(call.argument(index) & 0xFFFF);
+    };
 
     switch (call.number()) {
 #ifdef SYS_open // Newer architectures have only the *at calls.
     case SYS_open: return handlers_->opens.open(call, here(0), call.integer(1), mode(2));
-    case SYS_creat: return handlers_->opens.open(call, here(0), O_WRONLY | O_CREAT | O_TRUNC, mode(1));
+    case SYS_creat:
+        return handlers_->opens.open(call, here(0), O_WRONLY | O_CREAT | O_TRUNC, mode(1));
     case SYS_mkdir: return make_folder(files, call, here(0), mode(1));
     case SYS_mknod: return make_node(files, call, here(0), mode(1));
     case SYS_symlink: return make_symlink(files, call, here(1));
@@ -68,7 +73,8 @@ Reply Broker::dispatch(const Call& call) {
     case SYS_symlinkat: return make_symlink(files, call, at(1));
     case SYS_linkat: return make_link(files, call, at(0), at(2), call.integer(4));
     case SYS_unlinkat: return remove_name(files, call, at(0), call.integer(2));
-    case SYS_renameat2: return move_name(files, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
+    case SYS_renameat2:
+        return move_name(files, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
     case SYS_execve:
     case SYS_execveat: return execute_watched(files, call, tracing_);
     case SYS_umask: files.umask.note_change(call); return Reply::proceed();

@@ -6,10 +6,12 @@
 
 namespace cordon::sandbox {
 
-/// Takes the system calls that the filter holds back, judges them, and performs them for the command.
+/// Takes the system calls that the filter holds back, judges them, and performs them for the
+/// command.
 class Broker {
 public:
-    Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd state_folder, const Streams& streams);
+    Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd state_folder,
+           const Streams& streams);
 
     /// Serves one call at a time, until no process is left to make one.
     void run();

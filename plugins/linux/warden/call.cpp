@@ -51,9 +51,13 @@ private:
 
 } // namespace
 
-pid_t Call::process() const { return static_cast<pid_t>(status_field(thread(), "Tgid", 10).value_or(0)); }
+pid_t Call::process() const {
+    return static_cast<pid_t>(status_field(thread(), "Tgid", 10).value_or(0));
+}
 
-std::string Call::proc_path(std::string_view entry) const { return ("/proc/" + std::to_string(thread()) + "/").append(entry); }
+std::string Call::proc_path(std::string_view entry) const {
+    return ("/proc/" + std::to_string(thread()) + "/").append(entry);
+}
 
 std::string Call::text(std::size_t index) const {
     constexpr std::size_t page = 4096;
@@ -76,7 +80,8 @@ std::string Call::text(std::size_t index) const {
 void Call::read(std::size_t index, void* buffer, std::size_t size) const {
     const iovec local{buffer, size};
     const iovec source = remote(argument(index), size);
-    if (or_fail(::process_vm_readv(thread(), &local, 1, &source, 1, 0)) != static_cast<long>(size)) throw Failure{EFAULT};
+    if (or_fail(::process_vm_readv(thread(), &local, 1, &source, 1, 0)) != static_cast<long>(size))
+        throw Failure{EFAULT};
 }
 
 void Call::write(std::size_t index, void* buffer, std::size_t size) const {
@@ -86,25 +91,31 @@ void Call::write(std::size_t index, void* buffer, std::size_t size) const {
 }
 
 int Call::give(const Fd& fd, long flags, unsigned how) const {
-    seccomp_notif_addfd request{id(), how, static_cast<unsigned>(fd.get()), 0, static_cast<unsigned>(flags & O_CLOEXEC)};
+    seccomp_notif_addfd request{id(), how, static_cast<unsigned>(fd.get()), 0,
+                                static_cast<unsigned>(flags & O_CLOEXEC)};
     return ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 
 void Call::finish(Reply reply) const {
     if (reply.kind == Reply::Kind::elsewhere) return;
     if (reply.kind == Reply::Kind::descriptor) {
-        // Giving and answering in one step is faster, but the command could then try to run the file
-        // while the broker still has it open for writing. Linux before 5.14 lacks that step.
-        if (!reply.is_executable && give(reply.fd, reply.value, kernel::seccomp_addfd_send) >= 0) return;
+        // Giving and answering in one step is faster, but the command could then try to run the
+        // file while the broker still has it open for writing. Linux before 5.14 lacks that step.
+        if (!reply.is_executable && give(reply.fd, reply.value, kernel::seccomp_addfd_send) >= 0)
+            return;
         reply = Reply::of(give(reply.fd, reply.value));
     }
-    kernel::answer_call(listener_, id(), reply.value, reply.kind == Reply::Kind::proceed ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0);
+    kernel::answer_call(listener_, id(), reply.value,
+                        reply.kind == Reply::Kind::proceed ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0);
 }
 
 std::optional<int> Call::interruption(bool was_pending, bool& is_pending) const {
-    // The kernel turns this into a restart or EINTR, as the handler asks, if the signal is this thread's.
+    // The kernel turns this into a restart or EINTR, as the handler asks, if the signal is this
+    // thread's.
     constexpr int restart = 512;
-    const auto mask = [&](const char* name) { return status_field(thread(), name, 16).value_or(0); };
+    const auto mask = [&](const char* name) {
+        return status_field(thread(), name, 16).value_or(0);
+    };
     const std::uint64_t wanted = ~mask("SigBlk");
     is_pending = (mask("ShdPnd") & wanted) != 0;
     if ((mask("SigPnd") & wanted) != 0 || (is_pending && mask("Threads") == 1)) return restart;
@@ -122,9 +133,11 @@ Reply Call::when_ready(std::function<Reply()> attempt) const {
         };
         std::optional<Ticker> ticker(std::in_place);
         Reply reply = attempt();
-        for (bool is_pending = false; reply.kind == Reply::Kind::value && reply.value == -EINTR; reply = attempt()) {
+        for (bool is_pending = false; reply.kind == Reply::Kind::value && reply.value == -EINTR;
+             reply = attempt()) {
             std::uint64_t id = call.id();
-            if (::ioctl(call.listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) != 0 && errno == ENOENT) return;
+            if (::ioctl(call.listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) != 0 && errno == ENOENT)
+                return;
             if (const auto error = call.interruption(is_pending, is_pending)) {
                 reply = Reply::failure(*error);
                 break;

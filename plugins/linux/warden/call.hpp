@@ -43,7 +43,9 @@ struct Streams {
 
     /// Whether opening `file` with `wanted` flags gives no more than one of the streams has.
     [[nodiscard]] bool permit(FileId file, int wanted) const {
-        const int access = (wanted & O_TRUNC) != 0 && (wanted & O_ACCMODE) == O_RDONLY ? O_RDWR : wanted & O_ACCMODE;
+        const int access = (wanted & O_TRUNC) != 0 && (wanted & O_ACCMODE) == O_RDONLY
+                               ? O_RDWR
+                               : wanted & O_ACCMODE;
         for (std::size_t i = 0; i < files.size(); ++i) {
             const int held = flags.at(i) & (O_ACCMODE | O_PATH);
             if (files.at(i) == file && (held == access || held == O_RDWR)) return true;
@@ -53,14 +55,17 @@ struct Streams {
 };
 
 /// A path that leads to exactly what one of the warden's descriptors refers to.
-inline std::string path_through(const Fd& fd) { return "/proc/self/fd/" + std::to_string(fd.get()); }
+inline std::string path_through(const Fd& fd) {
+    return "/proc/self/fd/" + std::to_string(fd.get());
+}
 
 /// How a brokered call ends.
 struct Reply {
     enum class Kind {
         value,
         descriptor,
-        proceed, ///< The kernel runs the call. Safe only if nothing that it reads from memory matters.
+        proceed, ///< The kernel runs the call. Safe only if nothing that it reads from memory
+                 ///< matters.
         elsewhere,
     };
 
@@ -71,7 +76,9 @@ struct Reply {
 
     static Reply of(long result) { return {Kind::value, result < 0 ? -errno : result}; }
     static Reply failure(int error) { return {Kind::value, -error}; }
-    static Reply opened(Fd fd, int flags) { return fd ? Reply{Kind::descriptor, flags & O_CLOEXEC, std::move(fd)} : failure(errno); }
+    static Reply opened(Fd fd, int flags) {
+        return fd ? Reply{Kind::descriptor, flags & O_CLOEXEC, std::move(fd)} : failure(errno);
+    }
     static Reply proceed() { return {Kind::proceed}; }
     static Reply elsewhere() { return {Kind::elsewhere}; }
 };
@@ -80,7 +87,8 @@ struct Reply {
 /// once, and the broker then judges and uses that copy.
 class Call {
 public:
-    Call(int listener, const seccomp_notif& notification) : listener_(listener), notification_(notification) {}
+    Call(int listener, const seccomp_notif& notification)
+        : listener_(listener), notification_(notification) {}
 
     [[nodiscard]] int listener() const { return listener_; }
     [[nodiscard]] std::uint64_t id() const { return notification_.id; }
@@ -89,7 +97,9 @@ public:
     [[nodiscard]] pid_t process() const;
     [[nodiscard]] std::string proc_path(std::string_view entry) const;
 
-    [[nodiscard]] std::uint64_t argument(std::size_t index) const { return notification_.data.args[index]; }
+    [[nodiscard]] std::uint64_t argument(std::size_t index) const {
+        return notification_.data.args[index];
+    }
     [[nodiscard]] int integer(std::size_t index) const { return static_cast<int>(argument(index)); }
     [[nodiscard]] std::string text(std::size_t index) const;
     void read(std::size_t index, void* buffer, std::size_t size) const;
@@ -106,8 +116,9 @@ public:
     [[nodiscard]] int give(const Fd& fd, long flags, unsigned how = 0) const;
     void finish(Reply reply) const;
 
-    /// Runs `attempt`, which may block, on a thread of its own, and finishes the call from there. It
-    /// is interrupted and tried again from time to time, so that the caller's signals get through.
+    /// Runs `attempt`, which may block, on a thread of its own, and finishes the call from there.
+    /// It is interrupted and tried again from time to time, so that the caller's signals get
+    /// through.
     [[nodiscard]] Reply when_ready(std::function<Reply()> attempt) const;
 
 private:

@@ -16,27 +16,33 @@ namespace cordon::sandbox {
 namespace {
 
 Fd install_filter(const Orders& orders) {
-    const unsigned options = (orders.files.brokers_reads ? filter::brokers_reads : 0) |
-                             (orders.landlock_abi < kernel::abi_scopes ? filter::brokers_signals : 0) |
-                             (orders.has_namespaces ? 0 : filter::shares_host);
+    const unsigned options =
+        (orders.files.brokers_reads ? filter::brokers_reads : 0) |
+        (orders.landlock_abi < kernel::abi_scopes ? filter::brokers_signals : 0) |
+        (orders.has_namespaces ? 0 : filter::shares_host);
     // Each of these keeps signals from breaking into a brokered call, on the kernels that have it.
     constexpr unsigned killable = kernel::seccomp_wait_killable;
     for (const unsigned patience : {killable | kernel::seccomp_restart_before_recv, killable, 0U}) {
-        const unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW | patience;
-        if (Fd calls{::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &seccomp_programs[options])}) return calls;
+        const unsigned flags =
+            SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW | patience;
+        if (Fd calls{
+                ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &seccomp_programs[options])})
+            return calls;
         if (errno != EINVAL) break;
     }
     if (errno == EBUSY) throw Error("an outer sandbox already brokers this process's system calls");
     throw Error("cannot install the seccomp filter: " + posix::error_text());
 }
 
-void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgroups, const Channel& warden) {
+void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgroups,
+             const Channel& warden) {
     for (const Fd& cgroup : cgroups) checked(::write(cgroup.get(), "0", 1), "join the cgroup");
     if (orders.limits_by_rlimit) {
         constexpr rlim_t warden_threads = 2;
         rlimit most{};
         ::getrlimit(RLIMIT_NPROC, &most);
-        most.rlim_cur = most.rlim_max = std::min<rlim_t>(most.rlim_max, orders.process_limit + warden_threads);
+        most.rlim_cur = most.rlim_max =
+            std::min<rlim_t>(most.rlim_max, orders.process_limit + warden_threads);
         checked(::setrlimit(RLIMIT_NPROC, &most), "limit processes");
     }
     checked(::chdir(orders.working_dir.c_str()), "enter " + ticked(orders.working_dir));
@@ -47,9 +53,10 @@ void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgr
 
 bool is_on_path(const std::string& program) {
     const char* path = std::getenv("PATH");
-    return std::ranges::any_of(split(path != nullptr ? path : "", ":"), [&](std::string_view folder) {
-        return ::access(join_path(folder, program).c_str(), F_OK) == 0;
-    });
+    return std::ranges::any_of(split(path != nullptr ? path : "", ":"),
+                               [&](std::string_view folder) {
+                                   return ::access(join_path(folder, program).c_str(), F_OK) == 0;
+                               });
 }
 
 [[noreturn]] void execute(const Orders& orders) {
@@ -58,20 +65,25 @@ bool is_on_path(const std::string& program) {
     }
     std::vector<char*> environment = posix::c_array(orders.environment);
     environ = environment.data();
-    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &orders.blocked_signals, nullptr, sizeof orders.blocked_signals);
+    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &orders.blocked_signals, nullptr,
+              sizeof orders.blocked_signals);
     const std::string& program = orders.argv.at(0);
     ::execvp(program.c_str(), posix::c_array(orders.argv).data());
 
     const int error = errno;
     // Searching PATH meets folders that are closed, which says nothing about the program.
-    const bool is_missing = error == ENOENT || (error == EACCES && program.find('/') == std::string::npos && !is_on_path(program));
-    posix::write_all(2, "cordon: " + printable(program) + ": " + (is_missing ? "command not found" : posix::error_text(error)) + "\n");
+    const bool is_missing =
+        error == ENOENT ||
+        (error == EACCES && program.find('/') == std::string::npos && !is_on_path(program));
+    posix::write_all(2, "cordon: " + printable(program) + ": " +
+                            (is_missing ? "command not found" : posix::error_text(error)) + "\n");
     ::_exit(is_missing ? 127 : 126);
 }
 
 } // namespace
 
-StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroups, const Channel& launcher) {
+StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroups,
+                             const Channel& launcher) {
     const Fd ruleset = command_ruleset(orders);
     auto [ours, theirs] = Channel::make_pair();
     const pid_t pid = checked(::fork(), "start the command");
@@ -88,7 +100,8 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
     }
     theirs = Fd();
     auto report = Channel(std::move(ours)).receive();
-    if (!report || report->descriptors.empty()) throw Error(report ? report->text : "the command died before it could start");
+    if (!report || report->descriptors.empty())
+        throw Error(report ? report->text : "the command died before it could start");
     return {pid, std::move(report->descriptors[0])};
 }
 

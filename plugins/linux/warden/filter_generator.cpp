@@ -30,9 +30,13 @@ using Names = std::initializer_list<const char*>;
 constexpr std::uint32_t broker = SCMP_ACT_NOTIFY;
 constexpr std::uint32_t pretend_success = SCMP_ACT_ERRNO(0);
 
-scmp_arg_cmp masked(unsigned argument, std::uint64_t mask, std::uint64_t value) { return {argument, SCMP_CMP_MASKED_EQ, mask, value}; }
+scmp_arg_cmp masked(unsigned argument, std::uint64_t mask, std::uint64_t value) {
+    return {argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
 /// The kernel ignores the upper half of an int, so the filter must too.
-scmp_arg_cmp equals(unsigned argument, std::uint64_t value) { return masked(argument, 0xFFFFFFFF, value); }
+scmp_arg_cmp equals(unsigned argument, std::uint64_t value) {
+    return masked(argument, 0xFFFFFFFF, value);
+}
 scmp_arg_cmp has(unsigned argument, std::uint64_t flag) { return masked(argument, flag, flag); }
 
 class Filter {
@@ -43,14 +47,17 @@ public:
     }
 
     void add(std::uint32_t action, int number, const Conditions& conditions = {}) {
-        const int error = ::seccomp_rule_add_array(context_.get(), action, number, static_cast<unsigned>(conditions.size()), conditions.data());
+        const int error =
+            ::seccomp_rule_add_array(context_.get(), action, number,
+                                     static_cast<unsigned>(conditions.size()), conditions.data());
         if (error != 0) throw Error("libseccomp refuses a rule for call " + std::to_string(number));
     }
 
     void add(std::uint32_t action, Names names, const Conditions& conditions = {}) {
         for (const char* name : names) {
             const int number = ::seccomp_syscall_resolve_name(name);
-            if (number == __NR_SCMP_ERROR) throw Error(std::string("libseccomp does not know ") + name);
+            if (number == __NR_SCMP_ERROR)
+                throw Error(std::string("libseccomp does not know ") + name);
             // A negative number is a call that this architecture lacks.
             if (number >= 0) add(action, number, conditions);
         }
@@ -58,18 +65,22 @@ public:
 
     [[nodiscard]] std::vector<sock_filter> program() const {
         // libseccomp cannot express a range of calls.
-        std::vector<sock_filter> program{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, kernel::last_known_syscall, 0, 1),
-                                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS)};
+        std::vector<sock_filter> program{
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+            BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, kernel::last_known_syscall, 0, 1),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS)};
         const posix::Fd buffer(::memfd_create("filter", 0));
-        if (::seccomp_export_bpf(context_.get(), buffer.get()) != 0) throw Error("libseccomp cannot compile the filter");
+        if (::seccomp_export_bpf(context_.get(), buffer.get()) != 0)
+            throw Error("libseccomp cannot compile the filter");
         ::lseek(buffer.get(), 0, SEEK_SET);
-        for (sock_filter step{}; ::read(buffer.get(), &step, sizeof step) == sizeof step;) program.push_back(step);
+        for (sock_filter step{}; ::read(buffer.get(), &step, sizeof step) == sizeof step;)
+            program.push_back(step);
         return program;
     }
 
 private:
-    std::unique_ptr<void, void (*)(void*)> context_{::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release};
+    std::unique_ptr<void, void (*)(void*)> context_{::seccomp_init(SCMP_ACT_ALLOW),
+                                                    ::seccomp_release};
 };
 
 void add_file_calls(Filter& filter, bool brokers_reads) {
@@ -79,23 +90,27 @@ void add_file_calls(Filter& filter, bool brokers_reads) {
             filter.add(broker, {name}, {masked(flags, O_PATH, 0)});
             continue;
         }
-        for (const unsigned writes : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) filter.add(broker, {name}, {masked(flags, O_PATH | writes, writes)});
+        for (const unsigned writes : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
+            filter.add(broker, {name}, {masked(flags, O_PATH | writes, writes)});
     }
     if (brokers_reads) filter.add(broker, {"execve", "execveat"});
-    filter.add(broker, {"creat", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat", "link", "linkat",
-                        "unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2", "truncate", "umask"});
-    filter.add(broker, {"chmod", "fchmod", "fchmodat", "chown", "lchown", "fchown", "fchownat", "utime", "utimes", "futimesat",
-                        "utimensat", "setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"});
+    filter.add(broker, {"creat", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat",
+                        "link", "linkat", "unlink", "unlinkat", "rmdir", "rename", "renameat",
+                        "renameat2", "truncate", "umask"});
+    filter.add(broker, {"chmod", "fchmod", "fchmodat", "chown", "lchown", "fchown", "fchownat",
+                        "utime", "utimes", "futimesat", "utimensat", "setxattr", "lsetxattr",
+                        "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"});
     filter.add(broker, kernel::sys_fchmodat2);
 
     // These change a file through a descriptor that is open only for reading.
     constexpr auto ext4_set_version = _IOW('f', 4, long);
     constexpr auto fat_set_attributes = _IOW('r', 0x11, std::uint32_t);
     for (const unsigned long request : std::initializer_list<unsigned long>{
-             FS_IOC_SETFLAGS, FS_IOC32_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION, ext4_set_version, fat_set_attributes,
-             FS_IOC_ENABLE_VERITY, FS_IOC_SET_ENCRYPTION_POLICY, BTRFS_IOC_SUBVOL_CREATE, BTRFS_IOC_SUBVOL_CREATE_V2,
-             BTRFS_IOC_SNAP_CREATE, BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SNAP_DESTROY, BTRFS_IOC_SNAP_DESTROY_V2,
-             BTRFS_IOC_SUBVOL_SETFLAGS}) {
+             FS_IOC_SETFLAGS, FS_IOC32_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION,
+             ext4_set_version, fat_set_attributes, FS_IOC_ENABLE_VERITY,
+             FS_IOC_SET_ENCRYPTION_POLICY, BTRFS_IOC_SUBVOL_CREATE, BTRFS_IOC_SUBVOL_CREATE_V2,
+             BTRFS_IOC_SNAP_CREATE, BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SNAP_DESTROY,
+             BTRFS_IOC_SNAP_DESTROY_V2, BTRFS_IOC_SUBVOL_SETFLAGS}) {
         filter.add(SCMP_ACT_ERRNO(ENOTTY), {"ioctl"}, {equals(1, request)});
     }
 }
@@ -103,14 +118,33 @@ void add_file_calls(Filter& filter, bool brokers_reads) {
 void add_refusals(Filter& filter) {
     // The first three keep their flags in memory, where a filter cannot look; callers fall back. An
     // inner Landlock sandbox would not bind the broker, so it must not seem to work.
-    filter.add(SCMP_ACT_ERRNO(ENOSYS), {"openat2", "clone3", "io_uring_setup", "io_uring_enter", "io_uring_register",
-                                        "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
-                                        "add_key", "request_key", "keyctl", "uselib"});
-    filter.add(SCMP_ACT_ERRNO(EPERM), {"mount", "umount2", "pivot_root", "chroot", "setns", "open_tree", "move_mount", "fsopen",
-                                       "fsconfig", "fsmount", "fspick", "mount_setattr", "open_by_handle_at", "bpf",
-                                       "perf_event_open", "userfaultfd", "fanotify_init", "syslog", "acct", "quotactl"});
+    filter.add(SCMP_ACT_ERRNO(ENOSYS),
+               {"openat2", "clone3", "io_uring_setup", "io_uring_enter", "io_uring_register",
+                "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self", "add_key",
+                "request_key", "keyctl", "uselib"});
+    filter.add(SCMP_ACT_ERRNO(EPERM), {"mount",
+                                       "umount2",
+                                       "pivot_root",
+                                       "chroot",
+                                       "setns",
+                                       "open_tree",
+                                       "move_mount",
+                                       "fsopen",
+                                       "fsconfig",
+                                       "fsmount",
+                                       "fspick",
+                                       "mount_setattr",
+                                       "open_by_handle_at",
+                                       "bpf",
+                                       "perf_event_open",
+                                       "userfaultfd",
+                                       "fanotify_init",
+                                       "syslog",
+                                       "acct",
+                                       "quotactl"});
     filter.add(SCMP_ACT_ERRNO(EPERM), {"unshare", "clone"}, {has(0, CLONE_NEWUSER)});
-    for (const unsigned request : {TIOCSTI, TIOCLINUX, TIOCSETD}) filter.add(SCMP_ACT_ERRNO(EPERM), {"ioctl"}, {equals(1, request)});
+    for (const unsigned request : {TIOCSTI, TIOCLINUX, TIOCSETD})
+        filter.add(SCMP_ACT_ERRNO(EPERM), {"ioctl"}, {equals(1, request)});
     // The broker cannot read the calls of a process that hides its memory.
     filter.add(pretend_success, {"prctl"}, {equals(0, PR_SET_DUMPABLE)});
     // Once the broker is gone, the command's own listener would get to answer in its place.
@@ -120,7 +154,8 @@ void add_refusals(Filter& filter) {
 void add_socket_calls(Filter& filter, bool shares_host) {
     filter.add(broker, {"socket", "connect", "bind", "listen"});
     constexpr unsigned type_bits = 0xF;
-    for (const unsigned type : {SOCK_DGRAM, SOCK_RAW}) filter.add(broker, {"socketpair"}, {masked(1, type_bits, type)});
+    for (const unsigned type : {SOCK_DGRAM, SOCK_RAW})
+        filter.add(broker, {"socketpair"}, {masked(1, type_bits, type)});
     // TCP Fast Open connects without calling connect.
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), {"sendto", "sendmmsg"}, {has(3, MSG_FASTOPEN)});
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), {"sendmsg"}, {has(2, MSG_FASTOPEN)});
@@ -130,7 +165,8 @@ void add_socket_calls(Filter& filter, bool shares_host) {
     filter.add(pretend_success, {"setsockopt"}, {equals(1, IPPROTO_IP), equals(2, IP_RECVERR)});
     filter.add(pretend_success, {"setsockopt"}, {equals(1, IPPROTO_IPV6), equals(2, IPV6_RECVERR)});
     // A source route would carry a loopback connection's packets elsewhere.
-    filter.add(SCMP_ACT_ERRNO(EPERM), {"setsockopt"}, {equals(1, IPPROTO_IPV6), equals(2, IPV6_RTHDR)});
+    filter.add(SCMP_ACT_ERRNO(EPERM), {"setsockopt"},
+               {equals(1, IPPROTO_IPV6), equals(2, IPV6_RTHDR)});
 }
 
 void add_process_calls(Filter& filter, unsigned options) {
@@ -138,14 +174,19 @@ void add_process_calls(Filter& filter, unsigned options) {
         filter.add(broker, {"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"});
         filter.add(broker, {"fcntl"}, {equals(1, F_SETOWN)});
         filter.add(SCMP_ACT_ERRNO(EINVAL), {"fcntl"}, {equals(1, F_SETOWN_EX)});
-        for (const unsigned request : {FIOSETOWN, SIOCSPGRP}) filter.add(SCMP_ACT_ERRNO(EPERM), {"ioctl"}, {equals(1, request)});
+        for (const unsigned request : {FIOSETOWN, SIOCSPGRP})
+            filter.add(SCMP_ACT_ERRNO(EPERM), {"ioctl"}, {equals(1, request)});
         filter.add(SCMP_ACT_ERRNO(ENOSYS), {"pidfd_send_signal"});
     }
-    filter.add(broker, {"prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"}, {{0, SCMP_CMP_NE, 0, 0}});
+    filter.add(
+        broker,
+        {"prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"},
+        {{0, SCMP_CMP_NE, 0, 0}});
     filter.add(broker, {"setpriority", "ioprio_set"});
     if ((options & filter::shares_host) != 0) {
-        filter.add(SCMP_ACT_ERRNO(ENOSYS), {"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl", "msgget",
-                                            "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"});
+        filter.add(SCMP_ACT_ERRNO(ENOSYS),
+                   {"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
+                    "msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"});
     } else {
         filter.add(broker, {"ioctl"}, {equals(1, TIOCSPGRP)});
     }
@@ -163,7 +204,9 @@ void print_filters() {
         const auto program = filter.program();
         const std::string name = "seccomp_program_" + std::to_string(options);
         std::cout << "inline sock_filter " << name << "[] = {\n";
-        for (const sock_filter& step : program) std::cout << '{' << step.code << ',' << +step.jt << ',' << +step.jf << ',' << step.k << "U},\n";
+        for (const sock_filter& step : program)
+            std::cout << '{' << step.code << ',' << +step.jt << ',' << +step.jf << ',' << step.k
+                      << "U},\n";
         std::cout << "};\n";
         table += "{" + std::to_string(program.size()) + "," + name + "},";
     }

@@ -26,17 +26,23 @@ constexpr Rights write_all = (first_abi & ~read_all) | refer | truncate;
 class Ruleset {
 public:
     Ruleset(int abi, Rights handled, Rights scopes)
-        : handled_(handled & (first_abi | (abi >= kernel::abi_refer ? refer : 0) | (abi >= kernel::abi_truncate ? truncate : 0) |
+        : handled_(handled & (first_abi | (abi >= kernel::abi_refer ? refer : 0) |
+                              (abi >= kernel::abi_truncate ? truncate : 0) |
                               (abi >= kernel::abi_unix_paths ? resolve_unix : 0))) {
         // An older kernel accepts the longer struct as long as what it does not know is zero.
         const std::array<Rights, 3> attributes{handled_, 0, abi >= kernel::abi_scopes ? scopes : 0};
-        fd_ = Fd(checked(::syscall(SYS_landlock_create_ruleset, attributes.data(), sizeof attributes, 0), "create a Landlock ruleset"));
+        fd_ = Fd(
+            checked(::syscall(SYS_landlock_create_ruleset, attributes.data(), sizeof attributes, 0),
+                    "create a Landlock ruleset"));
     }
 
     /// A rule that cannot be added only grants less, so failures are let pass.
     void allow(int fd, Rights rights) {
         landlock_path_beneath_attr rule{rights & handled_, fd};
-        const auto add = [&] { return ::syscall(SYS_landlock_add_rule, fd_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0); };
+        const auto add = [&] {
+            return ::syscall(SYS_landlock_add_rule, fd_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule,
+                             0);
+        };
         if (add() == 0 || errno != EINVAL) return;
         rule.allowed_access &= read_file | write_file; // It is not a folder.
         add();
@@ -49,7 +55,8 @@ public:
 
     void allow_reading_around(const std::string& path, const Paths& holes) {
         const auto holds_hole = [&](const std::string& folder) {
-            return std::ranges::any_of(holes, [&](const std::string& hole) { return is_within(hole, folder); });
+            return std::ranges::any_of(
+                holes, [&](const std::string& hole) { return is_within(hole, folder); });
         };
         if (!holds_hole(path)) return allow(path, read_all);
         const Fd folder(::open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));

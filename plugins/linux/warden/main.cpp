@@ -39,7 +39,8 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-[[noreturn]] void leave(const Channel& launcher, const Heading& last_word, std::string_view text = {}) {
+[[noreturn]] void leave(const Channel& launcher, const Heading& last_word,
+                        std::string_view text = {}) {
     end_descendants();
     launcher.send(last_word, text);
     // Other threads may be anywhere, so nothing is unwound.
@@ -50,11 +51,15 @@ void raise_descriptor_limit() {
     auto& descriptors = start.descriptors;
     const Orders orders = decode_orders(posix::read_all(descriptors.at(0).get()));
     for (const int stream : {0, 1, 2}) {
-        checked(::dup2(std::exchange(descriptors.at(2 + static_cast<std::size_t>(stream)), {}).get(), stream), "take over the streams");
+        checked(
+            ::dup2(std::exchange(descriptors.at(2 + static_cast<std::size_t>(stream)), {}).get(),
+                   stream),
+            "take over the streams");
     }
     Fd state_folder = std::move(descriptors.at(1));
     descriptors.erase(descriptors.begin(), descriptors.begin() + 5);
-    if (orders.has_namespaces && ::getpid() != 1) throw Error("`bwrap` did not make the namespaces");
+    if (orders.has_namespaces && ::getpid() != 1)
+        throw Error("`bwrap` did not make the namespaces");
     confine_warden(orders);
 
     const Streams streams;
@@ -65,8 +70,11 @@ void raise_descriptor_limit() {
     raise_descriptor_limit();
 
     Broker broker(orders, launcher, std::move(command), std::move(state_folder), streams);
-    std::thread([&] { broker.run(); }).detach(); // If it throws, the warden dies and so does the run.
-    leave(launcher, {Topic::finished, Supervisor(orders, launcher, broker, pid).run().value_or(SIGKILL)});
+    std::thread([&] {
+        broker.run();
+    }).detach(); // If it throws, the warden dies and so does the run.
+    leave(launcher,
+          {Topic::finished, Supervisor(orders, launcher, broker, pid).run().value_or(SIGKILL)});
 }
 
 } // namespace

@@ -56,7 +56,9 @@ Kind kind_of(const std::string& path) {
     struct stat status {};
     if (::lstat(path.c_str(), &status) != 0) return Kind::missing;
     if (S_ISLNK(status.st_mode)) return Kind::link;
-    return S_ISDIR(status.st_mode) ? Kind::folder : S_ISREG(status.st_mode) ? Kind::file : Kind::other;
+    return S_ISDIR(status.st_mode)   ? Kind::folder
+           : S_ISREG(status.st_mode) ? Kind::file
+                                     : Kind::other;
 }
 
 std::string link_text(const std::string& path) {
@@ -66,7 +68,8 @@ std::string link_text(const std::string& path) {
 
 bool is_program(const std::string& path) {
     struct stat status {};
-    return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
+    return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+           ::access(path.c_str(), X_OK) == 0;
 }
 
 bool can_write(const std::string& path) { return ::access(path.c_str(), W_OK) == 0; }
@@ -93,7 +96,8 @@ std::string read_file(const std::string& path, std::size_t limit) {
 }
 
 std::optional<std::string> read_if_present(const std::string& path) {
-    if (kind_of(path) == Kind::missing && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+    if (kind_of(path) == Kind::missing && (errno == ENOENT || errno == ENOTDIR))
+        return std::nullopt;
     return read_file(path);
 }
 
@@ -116,10 +120,14 @@ void make_private_folder(const std::string& path) {
     struct stat status {};
     if (::lstat(path.c_str(), &status) != 0) {
         make_folders(std::string(parent_of(path)));
-        if ((::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) || ::lstat(path.c_str(), &status) != 0) throw failure("create", path);
+        if ((::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) ||
+            ::lstat(path.c_str(), &status) != 0)
+            throw failure("create", path);
     }
-    if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) throw Error(ticked(path) + " is not a folder of your own", "remove it");
-    if ((status.st_mode & 0777) != 0700 && ::chmod(path.c_str(), 0700) != 0) throw failure("protect", path);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid())
+        throw Error(ticked(path) + " is not a folder of your own", "remove it");
+    if ((status.st_mode & 0777) != 0700 && ::chmod(path.c_str(), 0700) != 0)
+        throw failure("protect", path);
 }
 
 void remove_tree(const std::string& path) {
@@ -136,8 +144,11 @@ void require_administrator_only(const std::string& path) {
         for (std::string at = spelling; at.size() > 1; at = parent_of(at)) {
             struct stat status {};
             if (::stat(at.c_str(), &status) != 0) throw failure("inspect", at);
-            const bool is_shared = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && ((status.st_mode & S_ISVTX) == 0 || at == spelling);
-            if (status.st_uid == 0 && (!is_shared || (at != spelling && current_system() == System::macos))) continue;
+            const bool is_shared = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 &&
+                                   ((status.st_mode & S_ISVTX) == 0 || at == spelling);
+            if (status.st_uid == 0 &&
+                (!is_shared || (at != spelling && current_system() == System::macos)))
+                continue;
             throw Error(ticked(at) + " must belong to root and be writable by nobody else",
                         "an administrator can run `chown root` and `chmod go-w` on it");
         }
@@ -147,19 +158,28 @@ void require_administrator_only(const std::string& path) {
 bool may_be_planted(const std::string& path) {
     struct stat file {};
     struct stat folder {};
-    return ::lstat(path.c_str(), &file) == 0 && ::stat(std::string(parent_of(path)).c_str(), &folder) == 0 &&
-           (folder.st_mode & S_IWOTH) != 0 && file.st_uid != ::geteuid() && file.st_uid != folder.st_uid;
+    return ::lstat(path.c_str(), &file) == 0 &&
+           ::stat(std::string(parent_of(path)).c_str(), &folder) == 0 &&
+           (folder.st_mode & S_IWOTH) != 0 && file.st_uid != ::geteuid() &&
+           file.st_uid != folder.st_uid;
 }
 
 LineFile::LineFile(const std::string& path, Mode mode)
-    : file_(open_stream(path, O_WRONLY | O_CREAT | O_APPEND | (mode == Mode::replace ? O_TRUNC : 0), "a"), std::fclose) {}
+    : file_(open_stream(path, O_WRONLY | O_CREAT | O_APPEND | (mode == Mode::replace ? O_TRUNC : 0),
+                        "a"),
+            std::fclose) {}
 
-bool LineFile::write(const std::string& line) const { return write_all(::fileno(file_.get()), line + "\n"); }
+bool LineFile::write(const std::string& line) const {
+    return write_all(::fileno(file_.get()), line + "\n");
+}
 
-Claim::Claim(const std::string& folder) : file_(open_stream(folder, O_RDONLY, "r"), std::fclose) { ::flock(::fileno(file_.get()), LOCK_SH); }
+Claim::Claim(const std::string& folder) : file_(open_stream(folder, O_RDONLY, "r"), std::fclose) {
+    ::flock(::fileno(file_.get()), LOCK_SH);
+}
 
 bool Claim::is_claimed(const std::string& folder) {
-    return ::flock(Descriptor(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)), LOCK_EX | LOCK_NB) != 0;
+    return ::flock(Descriptor(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)), LOCK_EX | LOCK_NB) !=
+           0;
 }
 
 } // namespace cordon::os

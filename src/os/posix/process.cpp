@@ -27,8 +27,9 @@ sigset_t only(int signal) {
 void take_default_action(int signal) {
     const sigset_t set = only(signal);
     const auto previous = std::signal(signal, SIG_DFL);
-    ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+    // Raised while blocked, so that it and one already pending make one stop, not two.
     ::raise(signal);
+    ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
     ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
     std::signal(signal, previous);
 }
@@ -42,19 +43,22 @@ std::pair<Descriptor, Descriptor> make_pipe() {
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
     std::vector<char*> pointers(strings.size() + 1);
-    std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
+    std::ranges::transform(strings, pointers.begin(),
+                           [](std::string& text) { return text.data(); });
     return pointers;
 }
 
 } // namespace
 
-Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder,
-                 std::string_view input, bool quiet, const std::function<bool()>& is_moot) {
+Captured capture(const std::vector<std::string>& argv, const Environment& environment,
+                 const std::string& folder, std::string_view input, bool quiet,
+                 const std::function<bool()>& is_moot) {
     auto [child_input, our_input] = make_pipe();
     auto [our_output, child_output] = make_pipe();
     // It is short, so it fits in the pipe.
     ::fcntl(our_input, F_SETFL, O_NONBLOCK);
-    if (::write(our_input, input.data(), input.size()) != std::ssize(input)) throw Error("the question is too long for " + ticked(argv.at(0)));
+    if (::write(our_input, input.data(), input.size()) != std::ssize(input))
+        throw Error("the question is too long for " + ticked(argv.at(0)));
     our_input = Descriptor();
 
     std::vector<std::string> arguments{"/bin/sh", "-c", R"(cd "$0" && exec "$@")", folder};
@@ -74,7 +78,8 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     ::posix_spawnattr_setsigmask(&attributes, &none);
     ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child = 0;
-    errno = ::posix_spawn(&child, "/bin/sh", &actions, &attributes, pointers_to(arguments).data(), pointers_to(variables).data());
+    errno = ::posix_spawn(&child, "/bin/sh", &actions, &attributes, pointers_to(arguments).data(),
+                          pointers_to(variables).data());
     ::posix_spawn_file_actions_destroy(&actions);
     ::posix_spawnattr_destroy(&attributes);
     if (child == 0) throw failure("start", argv[0]);
@@ -93,7 +98,8 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
         result.output.append(chunk.data(), static_cast<std::size_t>(count));
     }
     ::waitpid(child, &result.status, 0);
-    result.status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 128 + WTERMSIG(result.status);
+    result.status =
+        WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 128 + WTERMSIG(result.status);
     return result;
 }
 
@@ -129,12 +135,15 @@ std::uint64_t SignalRelay::inherited_mask() const {
     return mask;
 }
 
-void SignalRelay::start(std::function<void(int)> forward, std::optional<std::chrono::milliseconds> time_limit, std::function<void(int)> expire) {
+void SignalRelay::start(std::function<void(int)> forward,
+                        std::optional<std::chrono::milliseconds> time_limit,
+                        std::function<void(int)> expire) {
     State& state = *state_;
     state.is_stopping = false;
     state.relay = std::thread([&state, forward = std::move(forward)] {
         for (int signal = 0; ::sigwait(&state.held, &signal) == 0 && !state.is_stopping;) {
-            if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) state.relayed_stop = true;
+            if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+                state.relayed_stop = true;
             if (signal != SIGCHLD && signal != SIGPIPE) forward(signal);
         }
     });
@@ -151,7 +160,9 @@ void SignalRelay::stop() {
 }
 
 void SignalRelay::mirror_stop(int signal) {
-    if (!state_->relayed_stop.exchange(false) && Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0) return;
+    if (!state_->relayed_stop.exchange(false) &&
+        Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        return;
     if (!state_->deadline) return take_default_action(signal);
 #ifdef __linux__
     // Stopping must not be a way past the time limit, so a timer wakes Cordon for it.
@@ -160,7 +171,8 @@ void SignalRelay::mirror_stop(int signal) {
     wake.sigev_signo = SIGCONT;
     timer_t timer{};
     if (::timer_create(CLOCK_MONOTONIC, &wake, &timer) != 0) return;
-    const auto left = std::chrono::ceil<std::chrono::seconds>(state_->deadline->when - std::chrono::steady_clock::now());
+    const auto left = std::chrono::ceil<std::chrono::seconds>(state_->deadline->when -
+                                                              std::chrono::steady_clock::now());
     const itimerspec when{{1, 0}, {std::max<time_t>(left.count(), 1), 0}};
     ::timer_settime(timer, 0, &when, nullptr);
     take_default_action(signal);

@@ -35,10 +35,22 @@ std::string own_program() {
 }
 
 const std::vector<std::string>& system_paths() {
-    static const std::vector<std::string> paths{
-        "/bin", "/sbin", "/usr", "/etc", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes",
-        "/Library/Apple", "/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Library/Preferences",
-        "/Applications/Xcode.app", "/var/db/timezone", "/var/db/dyld", "/var/select"};
+    static const std::vector<std::string> paths{"/bin",
+                                                "/sbin",
+                                                "/usr",
+                                                "/etc",
+                                                "/System/Library",
+                                                "/System/Cryptexes",
+                                                "/System/Volumes/Preboot/Cryptexes",
+                                                "/Library/Apple",
+                                                "/Library/Developer",
+                                                "/Library/Frameworks",
+                                                "/Library/Java",
+                                                "/Library/Preferences",
+                                                "/Applications/Xcode.app",
+                                                "/var/db/timezone",
+                                                "/var/db/dyld",
+                                                "/var/select"};
     return paths;
 }
 
@@ -54,9 +66,19 @@ std::string own_program() {
 }
 
 const std::vector<std::string>& system_paths() {
-    static const std::vector<std::string> paths{
-        "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf", "/proc",
-        "/sys/devices/system/cpu", "/nix/store", "/gnu/store", "/run/current-system"};
+    static const std::vector<std::string> paths{"/usr",
+                                                "/bin",
+                                                "/sbin",
+                                                "/lib",
+                                                "/lib32",
+                                                "/lib64",
+                                                "/etc",
+                                                "/etc/resolv.conf",
+                                                "/proc",
+                                                "/sys/devices/system/cpu",
+                                                "/nix/store",
+                                                "/gnu/store",
+                                                "/run/current-system"};
     return paths;
 }
 
@@ -65,7 +87,8 @@ const std::vector<std::string>& system_paths() {
 std::string hosts_file() { return "/etc/hosts"; }
 
 const std::vector<std::string>& certificate_bundles() {
-    static const std::vector<std::string> paths{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+    static const std::vector<std::string> paths{"/etc/ssl/certs/ca-certificates.crt",
+                                                "/etc/pki/tls/certs/ca-bundle.crt",
                                                 "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
     return paths;
 }
@@ -73,7 +96,8 @@ const std::vector<std::string>& certificate_bundles() {
 std::vector<std::string> prepare_process(int argc, char** argv) {
     // A file opened later must not take a closed stream's place. Backends close these again.
     for (const int stream : {0, 1, 2}) {
-        if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR | O_CLOEXEC) != stream) throw failure("open", "/dev/null");
+        if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR | O_CLOEXEC) != stream)
+            throw failure("open", "/dev/null");
     }
     std::signal(SIGCHLD, SIG_DFL);
     return {argv + std::min(argc, 1), argv + argc};
@@ -84,7 +108,8 @@ Environment environment() {
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
         const auto equals = text.find('=');
-        if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+        if (equals != std::string_view::npos)
+            variables.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
     return variables;
 }
@@ -92,7 +117,9 @@ Environment environment() {
 std::string current_folder() {
     std::error_code error;
     std::string path = std::filesystem::current_path(error);
-    if (error) throw Error("cannot tell the current folder: " + error.message(), "`cd` to a folder that exists");
+    if (error)
+        throw Error("cannot tell the current folder: " + error.message(),
+                    "`cd` to a folder that exists");
     return path;
 }
 
@@ -119,9 +146,11 @@ std::vector<Address> own_addresses() {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
         const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
         if (family == AF_INET) {
-            std::memcpy(&addresses.emplace_back(Address::v4(0, 0, 0, 0)).bytes[12], &reinterpret_cast<sockaddr_in*>(entry->ifa_addr)->sin_addr, 4);
+            std::memcpy(&addresses.emplace_back(Address::v4(0, 0, 0, 0)).bytes[12],
+                        &reinterpret_cast<sockaddr_in*>(entry->ifa_addr)->sin_addr, 4);
         } else if (family == AF_INET6) {
-            std::memcpy(addresses.emplace_back().bytes.data(), &reinterpret_cast<sockaddr_in6*>(entry->ifa_addr)->sin6_addr, 16);
+            std::memcpy(addresses.emplace_back().bytes.data(),
+                        &reinterpret_cast<sockaddr_in6*>(entry->ifa_addr)->sin6_addr, 16);
         }
     }
     return addresses;

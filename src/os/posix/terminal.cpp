@@ -12,7 +12,8 @@ namespace {
 /// Takes the terminal in its ordinary line mode, and puts it back as it was.
 class BorrowedTerminal {
 public:
-    BorrowedTerminal() : terminal_(::open("/dev/tty", O_RDWR | O_CLOEXEC)), owner_(::tcgetpgrp(terminal_)) {
+    BorrowedTerminal()
+        : terminal_(::open("/dev/tty", O_RDWR | O_CLOEXEC)), owner_(::tcgetpgrp(terminal_)) {
         if (owner_ != ::getpgrp()) ::tcsetpgrp(terminal_, ::getpgrp());
         ::tcgetattr(terminal_, &saved_);
         termios plain = saved_;
@@ -40,9 +41,12 @@ private:
 
 } // namespace
 
-bool has_person_at_terminal() { return ::isatty(0) != 0 && ::isatty(2) != 0 && ::tcgetpgrp(0) == ::getpgrp(); }
+bool has_person_at_terminal() {
+    return ::isatty(0) != 0 && ::isatty(2) != 0 && ::tcgetpgrp(0) == ::getpgrp();
+}
 
-std::optional<std::string> ask_at_terminal(const std::string& question, const std::function<bool()>& keep_waiting) {
+std::optional<std::string> ask_at_terminal(const std::string& question,
+                                           const std::function<bool()>& keep_waiting) {
     const BorrowedTerminal terminal;
     // Cancels an unfinished escape sequence, then undoes hidden text and other character sets.
     const std::string text = "\x18\x1B[0m\x1B(B\x0F\r\n" + question;

@@ -16,18 +16,23 @@ std::pair<Handle, Handle> make_pipe(bool child_reads) {
     return {owned(exit), owned(entry)};
 }
 
-BOOL WINAPI outlast_interrupt(DWORD event) { return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT; }
+BOOL WINAPI outlast_interrupt(DWORD event) {
+    return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
+}
 
 } // namespace
 
-Captured capture(const std::vector<std::string>& argv, const Environment& environment, const std::string& folder, std::string_view input, bool quiet, const std::function<bool()>& is_moot) {
+Captured capture(const std::vector<std::string>& argv, const Environment& environment,
+                 const std::string& folder, std::string_view input, bool quiet,
+                 const std::function<bool()>& is_moot) {
     auto [child_input, our_input] = make_pipe(true);
     auto [our_output, child_output] = make_pipe(false);
     std::vector<std::string> words = argv;
     words.at(0) = to_native(words[0]);
     std::wstring line = wide(windows_command_line(words));
     std::wstring variables;
-    for (const auto& [name, value] : environment) (variables += wide((name + "=").append(value))) += L'\0';
+    for (const auto& [name, value] : environment)
+        (variables += wide((name + "=").append(value))) += L'\0';
     STARTUPINFOW startup{};
     startup.cb = sizeof startup;
     startup.dwFlags = STARTF_USESTDHANDLES;
@@ -35,8 +40,10 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     startup.hStdOutput = child_output.get();
     startup.hStdError = quiet ? nullptr : ::GetStdHandle(STD_ERROR_HANDLE);
     PROCESS_INFORMATION created{};
-    if (!::CreateProcessW(wide(words[0]).c_str(), line.data(), nullptr, nullptr, TRUE, CREATE_UNICODE_ENVIRONMENT, variables.data(),
-                          wide_path(folder == "/" ? system_paths()[0] : folder).c_str(), &startup, &created)) {
+    if (!::CreateProcessW(wide(words[0]).c_str(), line.data(), nullptr, nullptr, TRUE,
+                          CREATE_UNICODE_ENVIRONMENT, variables.data(),
+                          wide_path(folder == "/" ? system_paths()[0] : folder).c_str(), &startup,
+                          &created)) {
         throw failure("start", argv[0]);
     }
     const std::array handles{owned(created.hProcess), owned(created.hThread)};
@@ -49,25 +56,33 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
         if (is_moot()) ::TerminateProcess(created.hProcess, 1);
     }
     Captured result;
-    for (std::array<char, 4096> chunk{}; ::ReadFile(our_output.get(), chunk.data(), chunk.size(), &count, nullptr);) result.output.append(chunk.data(), count);
+    for (std::array<char, 4096> chunk{};
+         ::ReadFile(our_output.get(), chunk.data(), chunk.size(), &count, nullptr);)
+        result.output.append(chunk.data(), count);
     ::WaitForSingleObject(created.hProcess, INFINITE);
     ::GetExitCodeProcess(created.hProcess, &count);
     result.status = static_cast<int>(count);
     return result;
 }
 
-std::vector<std::string> shell_command(const std::string& line) { return {to_native(system_paths()[0] + "/System32/cmd.exe"), "/d", "/s", "/c", line}; }
+std::vector<std::string> shell_command(const std::string& line) {
+    return {to_native(system_paths()[0] + "/System32/cmd.exe"), "/d", "/s", "/c", line};
+}
 
 /// The console gives Ctrl-C to the command itself, so all that Cordon must do is outlast it.
 struct SignalRelay::State {
     std::optional<Deadline> deadline;
 };
 
-SignalRelay::SignalRelay() : state_(std::make_unique<State>()) { ::SetConsoleCtrlHandler(outlast_interrupt, TRUE); }
+SignalRelay::SignalRelay() : state_(std::make_unique<State>()) {
+    ::SetConsoleCtrlHandler(outlast_interrupt, TRUE);
+}
 SignalRelay::~SignalRelay() { ::SetConsoleCtrlHandler(outlast_interrupt, FALSE); }
 std::uint64_t SignalRelay::inherited_mask() const { return 0; }
 
-void SignalRelay::start(std::function<void(int)> /*forward*/, std::optional<std::chrono::milliseconds> time_limit, std::function<void(int)> expire) {
+void SignalRelay::start(std::function<void(int)> /*forward*/,
+                        std::optional<std::chrono::milliseconds> time_limit,
+                        std::function<void(int)> expire) {
     if (time_limit) state_->deadline.emplace(*time_limit, std::move(expire));
 }
 

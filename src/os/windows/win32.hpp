@@ -13,9 +13,14 @@ namespace cordon::os {
 
 using Handle = std::shared_ptr<void>;
 
-inline Handle owned(HANDLE handle) { return handle == INVALID_HANDLE_VALUE || handle == nullptr ? nullptr : Handle(handle, ::CloseHandle); }
+inline Handle owned(HANDLE handle) {
+    return handle == INVALID_HANDLE_VALUE || handle == nullptr ? nullptr
+                                                               : Handle(handle, ::CloseHandle);
+}
 
-inline std::wstring wide(std::string_view text) { return std::filesystem::path(std::u8string(text.begin(), text.end())).wstring(); }
+inline std::wstring wide(std::string_view text) {
+    return std::filesystem::path(std::u8string(text.begin(), text.end())).wstring();
+}
 inline std::wstring wide_path(std::string_view path) { return wide(to_windows_path(path)); }
 
 inline std::string narrow(std::wstring_view text) {

@@ -34,6 +34,7 @@ void expect_server(SSL* connection, const std::string& host);
 
 std::string java_trust_store(const std::string& pem);
 /// Throws unless `signature` is the Ed25519 signature of `text`.
-void require_signature(const std::string& public_key, const std::string& text, const std::string& signature);
+void require_signature(const std::string& public_key, const std::string& text,
+                       const std::string& signature);
 
 } // namespace cordon::tls

@@ -29,14 +29,16 @@ Task<std::string> ask(Stream& stream, http::request_header<> request) {
     response.body_limit(limits::policy_bytes);
     response.skip(request.method() == http::verb::connect);
     co_await http::async_read(stream, buffer, response, asio::use_awaitable);
-    if (response.get().result_int() != 200) throw Error("the answer was " + std::to_string(response.get().result_int()));
+    if (response.get().result_int() != 200)
+        throw Error("the answer was " + std::to_string(response.get().result_int()));
     co_return std::move(response.get().body());
 }
 
 Task<std::string> fetch(asio::io_context& loop, Context& context, Download download) {
     asio::ssl::stream<asio::ip::tcp::socket> stream(loop, context);
     expect_server(stream.native_handle(), download.host);
-    const auto addresses = asio::ip::tcp::resolver(loop).resolve(download.via_host, std::to_string(download.via_port));
+    const auto addresses =
+        asio::ip::tcp::resolver(loop).resolve(download.via_host, std::to_string(download.via_port));
     co_await asio::async_connect(stream.next_layer(), addresses, asio::use_awaitable);
     const std::string authority = join_port(download.host, std::to_string(download.port));
     http::request_header<> request;
@@ -45,7 +47,8 @@ Task<std::string> fetch(asio::io_context& loop, Context& context, Download downl
         http::request_header<> tunnel = request;
         tunnel.method(http::verb::connect);
         tunnel.target(authority);
-        if (!download.proxy_authorization->empty()) tunnel.set(http::field::proxy_authorization, *download.proxy_authorization);
+        if (!download.proxy_authorization->empty())
+            tunnel.set(http::field::proxy_authorization, *download.proxy_authorization);
         co_await ask(stream.next_layer(), tunnel);
     }
     co_await stream.async_handshake(asio::ssl::stream_base::client, asio::use_awaitable);
@@ -63,13 +66,17 @@ public:
         return guarded([&] { return authority_.emplace().pem(); });
     }
 
-    std::string java_trust_store(const std::string& pem) override { return tls::java_trust_store(pem); }
+    std::string java_trust_store(const std::string& pem) override {
+        return tls::java_trust_store(pem);
+    }
 
     void intercept(Interception job) override {
         const auto on_failure = job.on_failure;
         const Result started = guarded([&] {
             if (!loop_) start_loop();
-            start(*loop_, tls::intercept({*loop_, *as_server_, client_context(), authority_.value()}, std::move(job), uploads_));
+            start(*loop_,
+                  tls::intercept({*loop_, *as_server_, client_context(), authority_.value()},
+                                 std::move(job), uploads_));
             return std::string();
         });
         if (!started.problem.empty()) on_failure(started.problem);
@@ -78,7 +85,8 @@ public:
     void stop() override {
         if (!loop_) return;
         const auto give_up = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-        while (uploads_.use_count() > 1 && std::chrono::steady_clock::now() < give_up) std::this_thread::sleep_for(std::chrono::microseconds(200));
+        while (uploads_.use_count() > 1 && std::chrono::steady_clock::now() < give_up)
+            std::this_thread::sleep_for(std::chrono::microseconds(200));
         loop_->stop();
         thread_.join();
         loop_.reset();
@@ -88,21 +96,24 @@ public:
         return guarded([&] {
             asio::io_context loop;
             std::optional<std::string> body;
-            asio::co_spawn(loop, fetch(loop, client_context(), request), [&](const std::exception_ptr& error, std::string text) {
-                if (error) std::rethrow_exception(error);
-                body = std::move(text);
-            });
+            asio::co_spawn(loop, fetch(loop, client_context(), request),
+                           [&](const std::exception_ptr& error, std::string text) {
+                               if (error) std::rethrow_exception(error);
+                               body = std::move(text);
+                           });
             loop.run_for(std::chrono::seconds(5));
             if (!body) throw Error("no answer within 5 seconds");
             return *body;
         });
     }
 
-    std::string check_signature(const std::string& public_key, const std::string& text, const std::string& signature) override {
+    std::string check_signature(const std::string& public_key, const std::string& text,
+                                const std::string& signature) override {
         return guarded([&] {
                    require_signature(public_key, text, signature);
                    return std::string();
-               }).problem;
+               })
+            .problem;
     }
 
 private:
@@ -139,7 +150,8 @@ private:
     std::optional<Authority> authority_;
     std::optional<Context> as_server_;
     std::optional<Context> as_client_;
-    std::shared_ptr<void> uploads_ = std::make_shared<char>(); ///< Each unfinished upload holds a copy.
+    std::shared_ptr<void> uploads_ =
+        std::make_shared<char>(); ///< Each unfinished upload holds a copy.
     std::optional<asio::io_context> loop_;
     std::thread thread_;
 };

@@ -52,7 +52,11 @@ class Box:
         self.home, self.out = root / "home", root / "out"
         self.work = self.home / "work"
         self.program = str(prefix / "bin/cordon")
-        self.env = {"HOME": str(self.home), "PATH": f"{prefix}/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{prefix}/bin:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+        }
         self.started = []
         self.write(self.home / ".gitconfig", "[user]\nname=T\nemail=t@example.test\n")
         self.write(self.out / "file", "outside\n")
@@ -113,7 +117,7 @@ class Box:
         return self.call([self.program, *arguments], **options)
 
     def json(self, *arguments, **options):
-        return json.loads(self.cordon(*arguments, "--json", **options).stdout)
+        return json.loads(self.cordon(arguments[0], "--json", *arguments[1:], **options).stdout)
 
     def argv(self, command, *rules, flags=()):
         """`command` is a shell line, or a list of arguments."""

@@ -95,5 +95,8 @@ class Lab:
 def install(lab, build):
     """Installs Cordon, moves the installation, and returns its prefix."""
     staging = lab.root / "staging"
-    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging], check=True)
+    subprocess.run(
+        ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging],
+        check=True,
+    )
     return next(staging.glob("**/bin/cordon")).parents[1].rename(lab.root / "moved")

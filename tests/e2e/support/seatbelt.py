@@ -27,13 +27,20 @@ def matches(filter, path):
         return bool(re.search(operands[0], path))
     if kind.startswith("require-"):
         results = [matches(operand, path) for operand in operands]
-        return {"require-any": any(results), "require-all": all(results), "require-not": not results[0]}[kind]
+        return {
+            "require-any": any(results),
+            "require-all": all(results),
+            "require-not": not results[0],
+        }[kind]
     return False
 
 
 def allows(profile, operation, path):
     """The last rule that matches wins, and one that names the operation beats any wildcard."""
-    for names_it in (operation.__eq__, lambda name: name.endswith("*") and operation.startswith(name[:-1])):
+    for names_it in (
+        operation.__eq__,
+        lambda name: name.endswith("*") and operation.startswith(name[:-1]),
+    ):
         for effect, *parts in reversed(profile):
             filters = [part for part in parts if isinstance(part, list) and part[0] != "with"]
             if any(names_it(part) for part in parts if isinstance(part, str)):

@@ -55,7 +55,9 @@ class Resolver:
             address = NAMES.get(name, "")
             record = b""
             if address and kind == (28 if ":" in address else 1):
-                packed = socket.inet_pton(socket.AF_INET6 if kind == 28 else socket.AF_INET, address)
+                packed = socket.inet_pton(
+                    socket.AF_INET6 if kind == 28 else socket.AF_INET, address
+                )
                 record = struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(packed)) + packed
             header = struct.pack(">HHHHH", 0x8180 if address else 0x8183, 1, bool(record), 0, 0)
             self.socket.sendto(query[:2] + header + query[12 : at + 5] + record, client)
@@ -99,7 +101,10 @@ def make_certificates(folder):
         f"""{new_key} -subj /CN=lab -keyout ca.key -out ca.pem &&
         {new_key} -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
             -addext subjectAltName={names} -addext basicConstraints=CA:FALSE""",
-        shell=True, check=True, cwd=folder, capture_output=True,
+        shell=True,
+        check=True,
+        cwd=folder,
+        capture_output=True,
     )
 
 
@@ -148,11 +153,17 @@ class Recorder(http.server.BaseHTTPRequestHandler):
                 time.sleep(0.001)
             self.wfile.write(b"0\r\n\r\n")
         elif self.headers["Upgrade"]:
-            self.wfile.write(b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
+            self.wfile.write(
+                b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
+            )
             self.wfile.write(self.rfile.readline().strip() + credential.encode() + b"\n")
             self.close_connection = True
         else:
-            self.answer(200, b'{"echo": "%s", "size": %d}' % (credential.encode(), len(body)), X_Echo=credential)
+            self.answer(
+                200,
+                b'{"echo": "%s", "size": %d}' % (credential.encode(), len(body)),
+                X_Echo=credential,
+            )
 
     do_POST = do_PUT = do_HEAD = do_GET
 
@@ -181,7 +192,9 @@ def daemon(lab, argv, address, **options):
 
     def answers():
         assert process.poll() is None, f"{argv[0]} ended"
-        with socket.socket(socket.AF_INET if isinstance(address, tuple) else socket.AF_UNIX) as probe:
+        with socket.socket(
+            socket.AF_INET if isinstance(address, tuple) else socket.AF_UNIX
+        ) as probe:
             return probe.connect_ex(address) == 0
 
     try:
@@ -195,7 +208,9 @@ def daemon(lab, argv, address, **options):
 def nginx(lab, folder, certificates, locations="", ports=(80, 443)):
     """Serves `folder`/www on every address, and logs the host and path of each request."""
     (folder / "www").mkdir(exist_ok=True)
-    temporary = "".join(f"{kind}_temp_path {folder}/t;" for kind in "client_body proxy fastcgi uwsgi scgi".split())
+    temporary = "".join(
+        f"{kind}_temp_path {folder}/t;" for kind in "client_body proxy fastcgi uwsgi scgi".split()
+    )
     (folder / "nginx.conf").write_text(
         f"""daemon off; master_process off; user root; pid {folder}/pid; events {{ worker_connections 4096; }}
         http {{
@@ -216,15 +231,24 @@ def tinyproxy(lab, folder):
     (folder / "tinyproxy.conf").write_text(
         f'Port 3128\nListen {addresses.OTHER_SERVER}\nBasicAuth staff proxypass\nLogFile "{folder}/proxy.log"\n'
     )
-    return daemon(lab, ["tinyproxy", "-d", "-c", folder / "tinyproxy.conf"], (addresses.OTHER_SERVER, 3128))
+    return daemon(
+        lab, ["tinyproxy", "-d", "-c", folder / "tinyproxy.conf"], (addresses.OTHER_SERVER, 3128)
+    )
 
 
 def sshd(lab, box, port):
     """Lets the box's user in with the key ~/.ssh/id_ed25519."""
     box.sh("mkdir -p ~/.ssh && cd ~/.ssh && ssh-keygen -qt ed25519 -N '' -f id_ed25519")
     box.sh(f"ssh-keygen -qt ed25519 -N '' -f {box.out}/host")
-    box.write(box.home / ".ssh/known_hosts", f"[git.test]:{port} {(box.out / 'host.pub').read_text()}")
-    settings = [f"HostKey {box.out}/host", f"AuthorizedKeysFile {box.home}/.ssh/id_ed25519.pub", "StrictModes no", "PidFile none"]
+    box.write(
+        box.home / ".ssh/known_hosts", f"[git.test]:{port} {(box.out / 'host.pub').read_text()}"
+    )
+    settings = [
+        f"HostKey {box.out}/host",
+        f"AuthorizedKeysFile {box.home}/.ssh/id_ed25519.pub",
+        "StrictModes no",
+        "PidFile none",
+    ]
     config = box.write(box.out / "sshd_config", "\n".join(settings) + "\n")
     argv = [*box.as_user(), "/usr/sbin/sshd", "-D", "-f", config, "-p", port]
     return daemon(lab, argv, (addresses.SERVER, port))
@@ -238,7 +262,10 @@ def postgres(box, port):
     argv = [f"{programs}/postgres", "-D", box.out / "data", "-p", port, "-k", "", "-F"]
     process = box.start(argv, stderr=subprocess.DEVNULL)
     try:
-        wait_until(lambda: box.call([f"{programs}/pg_isready", "-h", "localhost", "-p", port]).returncode == 0)
+        wait_until(
+            lambda: box.call([f"{programs}/pg_isready", "-h", "localhost", "-p", port]).returncode
+            == 0
+        )
         yield
     finally:
         process.send_signal(3)

@@ -15,15 +15,17 @@ namespace {
 bool has_only_readable_images(FileContext& context, pid_t pid) {
     const std::string folder = "/proc/" + std::to_string(pid) + "/map_files";
     const auto mappings = posix::entries_of(folder);
-    return !mappings.empty() && std::ranges::all_of(mappings, [&](const posix::FolderEntry& mapping) {
-        Place image;
-        image.path = posix::read_link(join_path(folder, mapping.name)).value_or("");
-        if (image.path.starts_with("/memfd:")) return true;
-        const std::string path = former_path(image);
-        const bool is_readable = path.starts_with('/') && context.judge.decide(Action::read, path).allowed();
-        if (!is_readable) context.judge.report(Action::read, path);
-        return is_readable;
-    });
+    return !mappings.empty() &&
+           std::ranges::all_of(mappings, [&](const posix::FolderEntry& mapping) {
+               Place image;
+               image.path = posix::read_link(join_path(folder, mapping.name)).value_or("");
+               if (image.path.starts_with("/memfd:")) return true;
+               const std::string path = former_path(image);
+               const bool is_readable =
+                   path.starts_with('/') && context.judge.decide(Action::read, path).allowed();
+               if (!is_readable) context.judge.report(Action::read, path);
+               return is_readable;
+           });
 }
 
 /// Waits until the traced thread has loaded a program, failed to, or died.
@@ -35,7 +37,8 @@ void release_after_exec(FileContext& context) {
     if (event.si_code == CLD_TRAPPED) {
         const int kind = event.si_status >> 8;
         const long undelivered_signal = kind == 0 ? event.si_status : 0;
-        if (kind == PTRACE_EVENT_EXEC && !has_only_readable_images(context, pid)) ::kill(pid, SIGKILL);
+        if (kind == PTRACE_EVENT_EXEC && !has_only_readable_images(context, pid))
+            ::kill(pid, SIGKILL);
         if (::ptrace(PTRACE_DETACH, pid, 0, undelivered_signal) != 0) release_after_exec(context);
     } else if (pid != context.command) {
         ::waitpid(pid, nullptr, only_tracees); // Hands it back to its parent.
@@ -47,12 +50,16 @@ void release_after_exec(FileContext& context) {
 Reply execute_watched(FileContext& context, const Call& call, std::mutex& tracing) {
     const bool is_at = call.number() == SYS_execveat;
     const int flags = is_at ? call.integer(4) : 0;
-    const Place place = locate_at(context, call, {is_at ? call.integer(0) : AT_FDCWD, is_at ? 1U : 0U}, flags, (flags & AT_SYMLINK_NOFOLLOW) == 0);
-    if (const int error = context.judge.unreachable(Action::read, place, true)) return Reply::failure(error);
+    const Place place =
+        locate_at(context, call, {is_at ? call.integer(0) : AT_FDCWD, is_at ? 1U : 0U}, flags,
+                  (flags & AT_SYMLINK_NOFOLLOW) == 0);
+    if (const int error = context.judge.unreachable(Action::read, place, true))
+        return Reply::failure(error);
     if (!place.handle) context.judge.require(Action::read, place);
 
     const std::scoped_lock lock(tracing);
-    if (::ptrace(PTRACE_SEIZE, call.thread(), 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) != 0) return Reply::failure(EPERM);
+    if (::ptrace(PTRACE_SEIZE, call.thread(), 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) != 0)
+        return Reply::failure(EPERM);
     call.finish(Reply::proceed());
     ::ptrace(PTRACE_INTERRUPT, call.thread(), 0, 0); // So that a failed exec stops too.
     release_after_exec(context);

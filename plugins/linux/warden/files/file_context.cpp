@@ -4,7 +4,8 @@
 
 namespace cordon::sandbox {
 
-/// Longer than a thread takes to finish a umask call, and far shorter than its id takes to be reused.
+/// Longer than a thread takes to finish a umask call, and far shorter than its id takes to be
+/// reused.
 constexpr std::chrono::milliseconds settling_time{50};
 
 void Umask::note_change(const Call& call) {

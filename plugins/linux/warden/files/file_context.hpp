@@ -8,12 +8,15 @@
 
 namespace cordon::sandbox {
 
-/// Keeps one user's brokers, in all their runs, from moving a folder while another judges or fills it.
+/// Keeps one user's brokers, in all their runs, from moving a folder while another judges or fills
+/// it.
 class TreeLock {
 public:
     enum Mode { changing = LOCK_SH, moving = LOCK_EX };
 
-    TreeLock(const Fd& state_folder, Mode mode) : fd_(state_folder.get()) { or_fail(::flock(fd_, mode)); }
+    TreeLock(const Fd& state_folder, Mode mode) : fd_(state_folder.get()) {
+        or_fail(::flock(fd_, mode));
+    }
     TreeLock(const TreeLock&) = delete;
     TreeLock& operator=(const TreeLock&) = delete;
     ~TreeLock() { ::flock(fd_, LOCK_UN); }
@@ -22,8 +25,8 @@ private:
     int fd_;
 };
 
-/// Gives the broker the umask of whoever it creates a file for. Reading that from /proc costs as much
-/// as the rest of a call, so it is read only once some process has changed its own.
+/// Gives the broker the umask of whoever it creates a file for. Reading that from /proc costs as
+/// much as the rest of a call, so it is read only once some process has changed its own.
 class Umask {
 public:
     Umask() { ::umask(initial_); }
@@ -43,9 +46,12 @@ private:
 
 /// What the handlers of file calls share.
 struct FileContext {
-    FileContext(const Orders& orders, const Channel& launcher, pid_t command, Fd state_folder, const Streams& streams)
+    FileContext(const Orders& orders, const Channel& launcher, pid_t command, Fd state_folder,
+                const Streams& streams)
         : orders(orders), command(command), streams(streams), state_folder(std::move(state_folder)),
-          resolver(orders.has_namespaces || grants_shared_memory(orders) ? "" : orders.temp_dir + "/.shm"),
+          resolver(orders.has_namespaces || grants_shared_memory(orders)
+                       ? ""
+                       : orders.temp_dir + "/.shm"),
           judge(orders, launcher), git(orders, judge) {}
 
     const Orders& orders;
@@ -71,19 +77,25 @@ struct PathArgument {
     std::size_t index;
 };
 
-inline Place locate(FileContext& context, const Call& call, PathArgument path, Resolver::Follow follow = Resolver::Follow::no) {
+inline Place locate(FileContext& context, const Call& call, PathArgument path,
+                    Resolver::Follow follow = Resolver::Follow::no) {
     return context.resolver.resolve(call, path.base, call.text(path.index), follow);
 }
 
 /// For calls that take AT_EMPTY_PATH to mean the descriptor itself.
-inline Place locate_at(FileContext& context, const Call& call, PathArgument path, int flags, bool follows) {
+inline Place locate_at(FileContext& context, const Call& call, PathArgument path, int flags,
+                       bool follows) {
     const std::string text = call.text(path.index);
-    if (text.empty() && (flags & AT_EMPTY_PATH) != 0) return Resolver::resolve_descriptor(call, path.base);
-    return context.resolver.resolve(call, path.base, text, follows ? Resolver::Follow::yes : Resolver::Follow::no);
+    if (text.empty() && (flags & AT_EMPTY_PATH) != 0)
+        return Resolver::resolve_descriptor(call, path.base);
+    return context.resolver.resolve(call, path.base, text,
+                                    follows ? Resolver::Follow::yes : Resolver::Follow::no);
 }
 
 /// A device grant is for using the device, not for changing its node.
-inline bool is_device_path(const std::string& path) { return is_within(path, "/dev") && !is_within(path, "/dev/shm"); }
+inline bool is_device_path(const std::string& path) {
+    return is_within(path, "/dev") && !is_within(path, "/dev/shm");
+}
 
 /// The path that a removed file had, which is what the rules know it by.
 inline std::string former_path(const Place& place) {
@@ -91,12 +103,15 @@ inline std::string former_path(const Place& place) {
     return place.path.substr(0, place.path.size() - (place.path.ends_with(mark) ? mark.size() : 0));
 }
 
-/// For an open file that has no path here. A pipe or memory file is the command's own; a removed file
-/// goes by the name that it had; a stream from outside is not the command's to change.
+/// For an open file that has no path here. A pipe or memory file is the command's own; a removed
+/// file goes by the name that it had; a stream from outside is not the command's to change.
 inline bool may_use_unnamed(FileContext& context, const Place& place, Action action) {
-    if (!place.path.starts_with('/') || (place.path.starts_with("/memfd:") && place.status->st_nlink == 0)) return true;
+    if (!place.path.starts_with('/') ||
+        (place.path.starts_with("/memfd:") && place.status->st_nlink == 0))
+        return true;
     const std::string path = former_path(place);
-    return path != place.path && !context.streams.include(FileId::of(*place.status)) && context.judge.decide(action, path).allowed();
+    return path != place.path && !context.streams.include(FileId::of(*place.status)) &&
+           context.judge.decide(action, path).allowed();
 }
 
 } // namespace cordon::sandbox

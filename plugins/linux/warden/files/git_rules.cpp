@@ -17,7 +17,8 @@ Settings by_key(const std::vector<git_config::Entry>& entries) {
 }
 
 bool matches_any(const std::string& key, std::initializer_list<std::string_view> patterns) {
-    return std::ranges::any_of(patterns, [&](std::string_view pattern) { return Glob(pattern).matches(key); });
+    return std::ranges::any_of(
+        patterns, [&](std::string_view pattern) { return Glob(pattern).matches(key); });
 }
 
 /// What `git init`, `git clone` and `git remote add` write.
@@ -25,37 +26,44 @@ bool is_initial_setting(const std::string& key, const Values& before, const Valu
     if (matches_any(key, {"remote.*.url"})) {
         // `helper::address` names a program to run.
         return before.empty() && std::ranges::all_of(after, [](const auto& url) {
-                   return url && !url->starts_with('-') && url->find("::") >= url->find_first_of("/[");
+                   return url && !url->starts_with('-') &&
+                          url->find("::") >= url->find_first_of("/[");
                });
     }
-    return matches_any(key, {"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.symlinks",
-                             "core.ignorecase", "core.precomposeunicode", "core.sparsecheckout", "extensions.objectformat",
-                             "extensions.refstorage", "extensions.worktreeconfig", "remote.*.fetch", "remote.*.tagopt", "remote.*.promisor",
-                             "remote.*.partialclonefilter", "submodule.active"});
+    return matches_any(
+        key, {"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates",
+              "core.symlinks", "core.ignorecase", "core.precomposeunicode", "core.sparsecheckout",
+              "extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig",
+              "remote.*.fetch", "remote.*.tagopt", "remote.*.promisor",
+              "remote.*.partialclonefilter", "submodule.active"});
 }
 
 /// A branch's remote may be an address, which would get round the guard on remotes' addresses.
-bool is_address_in_disguise(const std::string& key, const Values& values, const Settings& settings) {
-    return matches_any(key, {"branch.*.remote", "branch.*.pushremote"}) && std::ranges::any_of(values, [&](const auto& name) {
+bool is_address_in_disguise(const std::string& key, const Values& values,
+                            const Settings& settings) {
+    return matches_any(key, {"branch.*.remote", "branch.*.pushremote"}) &&
+           std::ranges::any_of(values, [&](const auto& name) {
                return name != "." && !settings.contains("remote." + name.value_or("") + ".url");
            });
 }
 
 std::string content_of(const Place& place) {
     if (!place.status) return {};
-    const Fd file(or_fail(::openat(place.folder.get(), place.name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)));
+    const Fd file(or_fail(::openat(place.folder.get(), place.name.c_str(),
+                                   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)));
     return posix::read_all(file.get(), largest_config);
 }
 
 } // namespace
 
 GitRules::GitRules(const Orders& orders, Judge& judge)
-    : orders_(orders), judge_(judge), is_enabled_(std::ranges::any_of(judge.evaluator().policy().rules, [](const Rule& rule) {
+    : orders_(orders), judge_(judge),
+      is_enabled_(std::ranges::any_of(judge.evaluator().policy().rules, [](const Rule& rule) {
           return rule.effect == Effect::allow && rule.action == Action::git_config;
       })) {}
 
-/// The `.git` that `path` is in, if only a standard guard closes `path` and the repository is not the
-/// workspace's own.
+/// The `.git` that `path` is in, if only a standard guard closes `path` and the repository is not
+/// the workspace's own.
 std::optional<std::string> GitRules::nested_git_dir(const std::string& path) const {
     const auto at = (path + "/").find("/.git/");
     if (!is_enabled_ || at == std::string::npos) return std::nullopt;
@@ -64,7 +72,8 @@ std::optional<std::string> GitRules::nested_git_dir(const std::string& path) con
     const bool is_own = std::ranges::any_of(orders_.git_dirs, [&](const std::string& own) {
         return is_within(own, git_dir) || is_within(git_dir, own);
     });
-    if (is_own || decision.reason != Decision::Reason::guarded || !decision.rule->origin.is_standard ||
+    if (is_own || decision.reason != Decision::Reason::guarded ||
+        !decision.rule->origin.is_standard ||
         !judge_.decide(Action::write, std::string(parent_of(git_dir))).allowed()) {
         return std::nullopt;
     }
@@ -80,28 +89,35 @@ void GitRules::note_made_folder(const std::string& path) {
     if (path.ends_with("/.git")) made_in_this_run_.insert(path);
 }
 
-bool GitRules::may_remove(const std::string& path) const { return nested_git_dir(path).has_value(); }
+bool GitRules::may_remove(const std::string& path) const {
+    return nested_git_dir(path).has_value();
+}
 
 bool GitRules::may_carry(const std::string& path, const std::string& moved, bool is_folder) const {
     // A `.git` file holds a relative path, which would point somewhere else after the move.
     const auto git_dir = nested_git_dir(path);
-    return git_dir && !is_within(moved, *git_dir) && (is_folder || path != *git_dir) && last_name_of(path) != "commondir";
+    return git_dir && !is_within(moved, *git_dir) && (is_folder || path != *git_dir) &&
+           last_name_of(path) != "commondir";
 }
 
 bool GitRules::may_change_mode(const Place& place, mode_t mode) const {
-    return place.is(S_IFREG) && ((place.status->st_mode ^ mode) & 07777 & ~mode_t{S_IXUSR}) == 0 && is_guarded_config(place.path);
+    return place.is(S_IFREG) && ((place.status->st_mode ^ mode) & 07777 & ~mode_t{S_IXUSR}) == 0 &&
+           is_guarded_config(place.path);
 }
 
 bool GitRules::is_guarded_config(const std::string& path) const {
     const std::string_view name = last_name_of(path);
-    const bool in_git_dir = path.find("/.git/") != std::string::npos ||
-                            is_within_any(path, orders_.git_dirs);
-    if (!is_enabled_ || !(name == ".gitconfig" || (in_git_dir && (name == "config" || name == "config.worktree")))) return false;
+    const bool in_git_dir =
+        path.find("/.git/") != std::string::npos || is_within_any(path, orders_.git_dirs);
+    if (!is_enabled_ ||
+        !(name == ".gitconfig" || (in_git_dir && (name == "config" || name == "config.worktree"))))
+        return false;
     const Decision decision = judge_.decide(Action::write, path);
     return decision.reason == Decision::Reason::guarded && decision.rule->action == Action::write;
 }
 
-void GitRules::require_granted_changes(const std::string& path, const std::vector<git_config::Entry>& before,
+void GitRules::require_granted_changes(const std::string& path,
+                                       const std::vector<git_config::Entry>& before,
                                        const std::vector<git_config::Entry>& after) {
     const bool is_new = made_in_this_run_.contains(parent_of(path));
     Settings old_settings = by_key(before);
@@ -115,10 +131,12 @@ void GitRules::require_granted_changes(const std::string& path, const std::vecto
         if (values == old_values) continue;
         changed.insert(key);
         const Decision decision = judge_.evaluator().decide({Action::git_config, lowercase(key)});
-        if (!decision.allowed() && (decision.is_closed() || !is_new || !is_initial_setting(key, old_values, values))) {
+        if (!decision.allowed() &&
+            (decision.is_closed() || !is_new || !is_initial_setting(key, old_values, values))) {
             judge_.refuse(Action::git_config, lowercase(key));
         }
-        if (is_address_in_disguise(key, values, new_settings) && !judge_.evaluator().allows(Action::git_config, "remote.*.url")) {
+        if (is_address_in_disguise(key, values, new_settings) &&
+            !judge_.evaluator().allows(Action::git_config, "remote.*.url")) {
             judge_.refuse(Action::git_config, "remote.*.url");
         }
     }
@@ -127,24 +145,31 @@ void GitRules::require_granted_changes(const std::string& path, const std::vecto
         std::erase_if(entries, [&](const auto& entry) { return changed.contains(entry.key); });
         return entries;
     };
-    const auto includes = [](const git_config::Entry& entry) { return entry.key.starts_with("include"); };
-    if (std::ranges::any_of(after, includes) && unchanged(before) != unchanged(after)) judge_.refuse(Action::write, path);
+    const auto includes = [](const git_config::Entry& entry) {
+        return entry.key.starts_with("include");
+    };
+    if (std::ranges::any_of(after, includes) && unchanged(before) != unchanged(after))
+        judge_.refuse(Action::write, path);
 }
 
 void GitRules::replace_config(const Place& source, const Place& config) {
-    if (!source.is(S_IFREG) || (config.status && !config.is(S_IFREG))) judge_.refuse(Action::write, config.path);
+    if (!source.is(S_IFREG) || (config.status && !config.is(S_IFREG)))
+        judge_.refuse(Action::write, config.path);
     const std::string text = content_of(source);
     const auto before = git_config::parse(content_of(config));
     const auto after = git_config::parse(text);
-    if (!before || !after || text.size() > largest_config) judge_.refuse(Action::write, config.path);
+    if (!before || !after || text.size() > largest_config)
+        judge_.refuse(Action::write, config.path);
     require_granted_changes(config.path, *before, *after);
 
     // The command may still hold `source` open or linked, so a new file takes the judged text.
     const int folder = source.folder.get();
     const std::string copy_name = source.name + ".judged";
-    if (!judge_.decide(Action::write, source.path + ".judged").allowed()) judge_.refuse(Action::write, config.path);
+    if (!judge_.decide(Action::write, source.path + ".judged").allowed())
+        judge_.refuse(Action::write, config.path);
     ::unlinkat(folder, copy_name.c_str(), 0);
-    const Fd copy(or_fail(::openat(folder, copy_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
+    const Fd copy(or_fail(
+        ::openat(folder, copy_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
     const mode_t mode = config.status.value_or(*source.status).st_mode & 0777;
     if (!posix::write_all(copy.get(), text) || ::fchmod(copy.get(), mode) != 0 ||
         ::renameat(folder, copy_name.c_str(), config.folder.get(), config.name.c_str()) != 0) {

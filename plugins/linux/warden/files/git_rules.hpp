@@ -15,7 +15,8 @@ public:
     void note_made_folder(const std::string& path);
     [[nodiscard]] bool may_remove(const std::string& path) const;
     /// Whether `path` may travel with `moved`, a folder above it.
-    [[nodiscard]] bool may_carry(const std::string& path, const std::string& moved, bool is_folder) const;
+    [[nodiscard]] bool may_carry(const std::string& path, const std::string& moved,
+                                 bool is_folder) const;
     /// Git flips the config's execute bit to see whether the file system keeps it.
     [[nodiscard]] bool may_change_mode(const Place& place, mode_t mode) const;
 
@@ -25,7 +26,8 @@ public:
 
 private:
     [[nodiscard]] std::optional<std::string> nested_git_dir(const std::string& path) const;
-    void require_granted_changes(const std::string& path, const std::vector<git_config::Entry>& before,
+    void require_granted_changes(const std::string& path,
+                                 const std::vector<git_config::Entry>& before,
                                  const std::vector<git_config::Entry>& after);
 
     const Orders& orders_;

@@ -10,29 +10,36 @@ BoundPolicy policy_of(const Orders& orders) {
     return policy;
 }
 
-std::string_view top_folder_in_tmp(std::string_view path) { return path.substr(0, path.find('/', 5)); }
+std::string_view top_folder_in_tmp(std::string_view path) {
+    return path.substr(0, path.find('/', 5));
+}
 
 } // namespace
 
-Judge::Judge(const Orders& orders, const Channel& launcher) : orders_(orders), launcher_(launcher), evaluator_(policy_of(orders)) {
+Judge::Judge(const Orders& orders, const Channel& launcher)
+    : orders_(orders), launcher_(launcher), evaluator_(policy_of(orders)) {
     if (!orders.files.has_private_tmp) return;
-    // The folders that lead to a mount are the host's by name, and a write there must not seem to work.
+    // The folders that lead to a mount are the host's by name, and a write there must not seem to
+    // work.
     for (const Rule& rule : evaluator_.policy().rules) {
         if (!takes_paths(rule.action) || !grants(rule.effect)) continue;
         for (const Target& target : rule.targets) {
             const std::string root = std::get<PathPattern>(target).root();
-            if (root.starts_with("/tmp/") && !is_within(root, orders.temp_dir)) host_folders_in_tmp_.emplace_back(top_folder_in_tmp(root));
+            if (root.starts_with("/tmp/") && !is_within(root, orders.temp_dir))
+                host_folders_in_tmp_.emplace_back(top_folder_in_tmp(root));
         }
     }
 }
 
 std::string Judge::policy_path(const std::string& path) const {
     const FileGrants& files = orders_.files;
-    if (files.has_private_tmp && is_within(path, "/tmp") && std::ranges::count(host_folders_in_tmp_, top_folder_in_tmp(path)) == 0) {
+    if (files.has_private_tmp && is_within(path, "/tmp") &&
+        std::ranges::count(host_folders_in_tmp_, top_folder_in_tmp(path)) == 0) {
         return orders_.temp_dir + path.substr(4);
     }
     if (!files.has_private_dev || !path.starts_with("/dev/")) return path;
-    if (is_within(path, "/dev/shm") && std::ranges::none_of(files.readable, [&](const std::string& tree) {
+    if (is_within(path, "/dev/shm") &&
+        std::ranges::none_of(files.readable, [&](const std::string& tree) {
             return tree.starts_with("/dev/shm/") && is_within(path, tree);
         })) {
         return orders_.temp_dir + path;
@@ -43,19 +50,24 @@ std::string Judge::policy_path(const std::string& path) const {
 const PathIndex::Cursor& Judge::cursor_of_folder(std::string_view folder) const {
     if (const auto known = folders_.find(folder); known != folders_.end()) return known->second;
     if (folders_.size() >= 512) folders_.clear();
-    auto cursor = folder == "/" ? evaluator_.paths().root() : PathIndex::step(cursor_of_folder(parent_of(folder)), last_name_of(folder));
+    auto cursor = folder == "/"
+                      ? evaluator_.paths().root()
+                      : PathIndex::step(cursor_of_folder(parent_of(folder)), last_name_of(folder));
     return folders_.emplace(folder, std::move(cursor)).first->second;
 }
 
 Decision Judge::decide(Action action, const std::string& path) const {
     const Access access{action, policy_path(path)};
     const PathIndex::Cursor& folder = cursor_of_folder(parent_of(access.subject));
-    return cordon::decide(access, path == "/" ? folder.hits : PathIndex::step(folder, last_name_of(access.subject)).hits);
+    return cordon::decide(access, path == "/"
+                                      ? folder.hits
+                                      : PathIndex::step(folder, last_name_of(access.subject)).hits);
 }
 
 void Judge::report(Action action, const std::string& target, Topic topic) {
     constexpr std::size_t most_reports = 10'000;
-    if (reported_.size() >= most_reports || !reported_.insert(word_for(action) + target).second) return;
+    if (reported_.size() >= most_reports || !reported_.insert(word_for(action) + target).second)
+        return;
     launcher_.send({topic, static_cast<int>(action)}, target);
 }
 
@@ -74,7 +86,8 @@ void Judge::require(Action action, const Place& place) {
     require_spellings(action, place);
     if (!decide(action, place.path).allowed()) refuse(action, place.path);
     // Writing there would take a process out of the run's limits.
-    if (action == Action::write && orders_.has_cgroup && is_within(place.path, "/sys/fs/cgroup")) throw Failure{EACCES};
+    if (action == Action::write && orders_.has_cgroup && is_within(place.path, "/sys/fs/cgroup"))
+        throw Failure{EACCES};
 }
 
 bool Judge::is_mounted(const std::string& path) const {
@@ -98,13 +111,17 @@ std::optional<std::string> Judge::diverted_by_link(const std::string& path) cons
     const std::string named = policy_path(path);
     const PathIndex::Cursor outer = cursor_of_folder(parent_of(named));
     // The binder follows a link that only this grant could have made, so it must not be made.
-    const auto grants_writing = [](const Hit& hit) { return grants(hit.rule->effect) && !hit.is_exception && hit.bears_on(Action::write); };
+    const auto grants_writing = [](const Hit& hit) {
+        return grants(hit.rule->effect) && !hit.is_exception && hit.bears_on(Action::write);
+    };
     if (std::ranges::none_of(outer.hits, grants_writing)) return std::string(parent_of(path));
 
     std::optional<std::string> diverted;
     PathIndex::Cursor cursor = PathIndex::step(outer, last_name_of(named));
     // A pattern that is merely waiting in a `**` holds on the far side of the link just as well.
-    std::erase_if(cursor.nodes, [&](const auto* node) { return node->is_any_depth && std::ranges::count(outer.nodes, node) > 0; });
+    std::erase_if(cursor.nodes, [&](const auto* node) {
+        return node->is_any_depth && std::ranges::count(outer.nodes, node) > 0;
+    });
     PathIndex::for_each_beneath(cursor, [&](const Hit& hit, const PathIndex::Node& node) {
         if (diverted || !hit.restricts() || !hit.bears_on(Action::write)) return;
         std::string beneath = std::get<PathPattern>(*hit.target).example(path, node.depth);
@@ -115,10 +132,12 @@ std::optional<std::string> Judge::diverted_by_link(const std::string& path) cons
 
 bool Judge::leads_to_grant(const std::string& path) const {
     bool leads = false;
-    PathIndex::for_each_beneath(cursor_of_folder(policy_path(path)), [&](const Hit& hit, const PathIndex::Node&) {
-        const auto& pattern = std::get<PathPattern>(*hit.target);
-        leads = leads || (!hit.restricts() && is_within(pattern.root(), path) && decide(Action::write, pattern.example()).allowed());
-    });
+    PathIndex::for_each_beneath(
+        cursor_of_folder(policy_path(path)), [&](const Hit& hit, const PathIndex::Node&) {
+            const auto& pattern = std::get<PathPattern>(*hit.target);
+            leads = leads || (!hit.restricts() && is_within(pattern.root(), path) &&
+                              decide(Action::write, pattern.example()).allowed());
+        });
     return leads && !decide(Action::write, path).is_closed();
 }
 

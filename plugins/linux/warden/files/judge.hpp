@@ -18,7 +18,9 @@ public:
     /// What the policy calls `path`: the private /tmp is $TMP, for example.
     [[nodiscard]] std::string policy_path(const std::string& path) const;
     [[nodiscard]] Decision decide(Action action, const std::string& path) const;
-    [[nodiscard]] bool is_private(const std::string& path) const { return is_within(policy_path(path), orders_.temp_dir); }
+    [[nodiscard]] bool is_private(const std::string& path) const {
+        return is_within(policy_path(path), orders_.temp_dir);
+    }
 
     /// Reports a refusal and throws EACCES.
     [[noreturn]] void refuse(Action action, const std::string& target);
@@ -27,8 +29,8 @@ public:
     /// Refuses unless the access is allowed, by the real path and by every link on the way.
     void require(Action action, const Place& place);
     void require_spellings(Action action, const Place& place);
-    /// The errno for a place that cannot be reached, or zero. Where that only means that the path is
-    /// not mounted, it is a refusal. Searches miss often, so this does not throw for them.
+    /// The errno for a place that cannot be reached, or zero. Where that only means that the path
+    /// is not mounted, it is a refusal. Searches miss often, so this does not throw for them.
     int unreachable(Action action, const Place& place, bool must_exist);
     void require_reachable(Action action, const Place& place, bool must_exist) {
         if (const int error = unreachable(action, place, must_exist)) throw Failure{error};

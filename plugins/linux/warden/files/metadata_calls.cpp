@@ -16,26 +16,34 @@ class Change {
 public:
     Change(FileContext& context, const Call& call) : context_(context), call_(call) {}
 
-    [[nodiscard]] Place path(bool follows = true) const { return locate_at(context_, call_, {AT_FDCWD, 0}, 0, follows); }
+    [[nodiscard]] Place path(bool follows = true) const {
+        return locate_at(context_, call_, {AT_FDCWD, 0}, 0, follows);
+    }
     [[nodiscard]] Place descriptor() const {
         if (call_.integer(0) < 0) throw Failure{EBADF};
         return Resolver::resolve_descriptor(call_, call_.integer(0));
     }
     [[nodiscard]] Place path_at(int flags) const {
         if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) throw Failure{EINVAL};
-        return locate_at(context_, call_, {call_.integer(0), 1}, flags, (flags & AT_SYMLINK_NOFOLLOW) == 0);
+        return locate_at(context_, call_, {call_.integer(0), 1}, flags,
+                         (flags & AT_SYMLINK_NOFOLLOW) == 0);
     }
-    [[nodiscard]] Place path_at_or_descriptor(int flags) const { return call_.argument(1) == 0 ? descriptor() : path_at(flags); }
+    [[nodiscard]] Place path_at_or_descriptor(int flags) const {
+        return call_.argument(1) == 0 ? descriptor() : path_at(flags);
+    }
 
     Reply mode(const Place& place, std::size_t index) {
         const auto mode = static_cast<mode_t>(call_.argument(index));
         // `chmod -R u+w .` passes over guarded files too, and changes nothing in them.
-        const bool is_guarded = place.status && context_.judge.decide(Action::write, place.path).reason == Decision::Reason::guarded;
+        const bool is_guarded =
+            place.status &&
+            context_.judge.decide(Action::write, place.path).reason == Decision::Reason::guarded;
         if (is_guarded && ((place.status->st_mode ^ mode) & 07777) == 0) return {};
         if (!context_.git.may_change_mode(place, mode)) require(place);
         if (place.is(S_IFLNK)) return Reply::failure(EOPNOTSUPP);
         if (!place.handle) { // The quick way, from Linux 6.6.
-            const long result = ::syscall(kernel::sys_fchmodat2, place.folder.get(), place.name.c_str(), mode, AT_SYMLINK_NOFOLLOW);
+            const long result = ::syscall(kernel::sys_fchmodat2, place.folder.get(),
+                                          place.name.c_str(), mode, AT_SYMLINK_NOFOLLOW);
             if (result == 0 || (errno != ENOSYS && errno != EPERM)) return Reply::of(result);
         }
         return Reply::of(::chmod(path_through(hold(place)).c_str(), mode));
@@ -44,12 +52,15 @@ public:
     Reply owner(const Place& place, std::size_t index) {
         require(place);
         const auto [fd, name, flags] = at(place);
-        return Reply::of(::fchownat(fd, name, static_cast<uid_t>(call_.argument(index)), static_cast<gid_t>(call_.argument(index + 1)), flags));
+        return Reply::of(::fchownat(fd, name, static_cast<uid_t>(call_.argument(index)),
+                                    static_cast<gid_t>(call_.argument(index + 1)), flags));
     }
 
     Reply times(const Place& place, const Times& times) {
         // `touch /dev/null` is harmless, and common enough.
-        if (!times && is_device_path(place.path) && context_.judge.decide(Action::write, place.path).allowed()) return {};
+        if (!times && is_device_path(place.path) &&
+            context_.judge.decide(Action::write, place.path).allowed())
+            return {};
         require(place);
         const auto [fd, name, flags] = at(place);
         return Reply::of(::utimensat(fd, name, times ? times->data() : nullptr, flags));
@@ -57,7 +68,8 @@ public:
 
     Reply size(const Place& place) {
         require(place);
-        return Reply::of(::truncate(path_through(hold(place)).c_str(), static_cast<off_t>(call_.argument(1))));
+        return Reply::of(
+            ::truncate(path_through(hold(place)).c_str(), static_cast<off_t>(call_.argument(1))));
     }
 
     Reply set_attribute(const Place& place) {
@@ -65,7 +77,8 @@ public:
         std::string value(call_.argument(3), '\0');
         call_.read(2, value.data(), value.size());
         require(place);
-        return Reply::of(::setxattr(path_through(hold(place)).c_str(), call_.text(1).c_str(), value.data(), value.size(), call_.integer(4)));
+        return Reply::of(::setxattr(path_through(hold(place)).c_str(), call_.text(1).c_str(),
+                                    value.data(), value.size(), call_.integer(4)));
     }
 
     Reply remove_attribute(const Place& place) {
@@ -85,7 +98,8 @@ private:
         Judge& judge = context_.judge;
         judge.require_reachable(Action::write, place, true);
         if (place.wants_folder && !place.is(S_IFDIR)) throw Failure{ENOTDIR};
-        const bool is_own_terminal = context_.orders.files.has_private_dev && is_within(place.path, "/dev/pts");
+        const bool is_own_terminal =
+            context_.orders.files.has_private_dev && is_within(place.path, "/dev/pts");
         if (is_device_path(place.path) && !is_own_terminal) throw Failure{EPERM};
         if (!place.handle) return judge.require(Action::write, place);
         if (!may_use_unnamed(context_, place, Action::write)) throw Failure{EPERM};
@@ -100,7 +114,8 @@ private:
     /// For calls that have no way to refuse a link.
     static Fd hold(const Place& place) {
         if (place.handle) return place.handle.copy();
-        return Fd(or_fail(::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
+        return Fd(or_fail(
+            ::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
     }
 
     FileContext& context_;
@@ -116,12 +131,18 @@ std::optional<Reply> change_metadata(FileContext& context, const Call& call) {
     case SYS_chmod: return change.mode(change.path(), 1);
     case SYS_chown: return change.owner(change.path(), 1);
     case SYS_lchown: return change.owner(change.path(false), 1);
-    case SYS_utime: return change.times(change.path(), change.read_times<time_t>(1, [](time_t t) { return timespec{t, 0}; }));
+    case SYS_utime:
+        return change.times(change.path(), change.read_times<time_t>(1, [](time_t t) {
+            return timespec{t, 0};
+        }));
     case SYS_utimes:
     case SYS_futimesat: {
         const bool is_at = call.number() == SYS_futimesat;
-        const auto convert = [](timeval t) { return timespec{t.tv_sec, std::clamp(t.tv_usec, -1L, 1'000'000L) * 1000}; };
-        return change.times(is_at ? change.path_at_or_descriptor(0) : change.path(), change.read_times<timeval>(is_at ? 2 : 1, convert));
+        const auto convert = [](timeval t) {
+            return timespec{t.tv_sec, std::clamp(t.tv_usec, -1L, 1'000'000L) * 1000};
+        };
+        return change.times(is_at ? change.path_at_or_descriptor(0) : change.path(),
+                            change.read_times<timeval>(is_at ? 2 : 1, convert));
     }
 #endif
     case SYS_fchmod: return change.mode(change.descriptor(), 1);
@@ -129,7 +150,9 @@ std::optional<Reply> change_metadata(FileContext& context, const Call& call) {
     case kernel::sys_fchmodat2: return change.mode(change.path_at(call.integer(3)), 2);
     case SYS_fchown: return change.owner(change.descriptor(), 1);
     case SYS_fchownat: return change.owner(change.path_at(call.integer(4)), 2);
-    case SYS_utimensat: return change.times(change.path_at_or_descriptor(call.integer(3)), change.read_times<timespec>(2, std::identity()));
+    case SYS_utimensat:
+        return change.times(change.path_at_or_descriptor(call.integer(3)),
+                            change.read_times<timespec>(2, std::identity()));
     case SYS_truncate: return change.size(change.path());
     case SYS_setxattr: return change.set_attribute(change.path());
     case SYS_lsetxattr: return change.set_attribute(change.path(false));

@@ -2,7 +2,8 @@
 
 #include "linux/warden/files/file_context.hpp"
 
-/// The calls that change a file without opening it for writing. Landlock covers none but truncation.
+/// The calls that change a file without opening it for writing. Landlock covers none but
+/// truncation.
 namespace cordon::sandbox {
 
 /// Empty if `call` is not one of them.

@@ -34,20 +34,25 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
     Judge& judge = context.judge;
     const auto is_open = [&](const Side& side) {
         const bool is_allowed = judge.decide(Action::write, side.path).allowed();
-        if (!is_allowed && !context.git.may_carry(side.path, side.moved, type == DT_DIR)) judge.refuse(Action::write, side.path);
+        if (!is_allowed && !context.git.may_carry(side.path, side.moved, type == DT_DIR))
+            judge.refuse(Action::write, side.path);
         if (type == DT_LNK) require_link_allowed(judge, side.path);
         return is_allowed;
     };
     // Git's guarded files may move only from one guarded place to another.
     const bool was_open = is_open(from);
     if (is_open(to) != was_open) judge.refuse(Action::write, was_open ? to.path : from.path);
-    const auto can_connect = [&](const Side& side) { return judge.is_private(side.path) || judge.decide(Action::socket, side.path).allowed(); };
-    if (type == DT_SOCK && can_connect(to) && !can_connect(from)) judge.refuse(Action::socket, from.path);
+    const auto can_connect = [&](const Side& side) {
+        return judge.is_private(side.path) || judge.decide(Action::socket, side.path).allowed();
+    };
+    if (type == DT_SOCK && can_connect(to) && !can_connect(from))
+        judge.refuse(Action::socket, from.path);
     if (type != DT_DIR) return;
     const auto entries = posix::list_folder(from.path);
     if (!entries) throw Failure{EACCES};
     for (const auto& entry : *entries) {
-        require_entry_movable(context, {join_path(from.path, entry.name), from.moved}, {join_path(to.path, entry.name), to.moved}, entry.type);
+        require_entry_movable(context, {join_path(from.path, entry.name), from.moved},
+                              {join_path(to.path, entry.name), to.moved}, entry.type);
     }
 }
 
@@ -55,7 +60,8 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
 void require_movable(FileContext& context, const Place& from, const Place& to) {
     context.judge.require_spellings(Action::write, from);
     context.judge.require_spellings(Action::write, to);
-    require_entry_movable(context, {from.path, from.path}, {to.path, to.path}, IFTODT(from.status->st_mode));
+    require_entry_movable(context, {from.path, from.path}, {to.path, to.path},
+                          IFTODT(from.status->st_mode));
 }
 
 } // namespace
@@ -71,8 +77,8 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     if (place.status) return Reply::failure(EEXIST);
     require_vacant(context, place);
     context.judge.require_spellings(Action::write, place);
-    if (!context.judge.decide(Action::write, place.path).allowed() && !context.git.may_make_folder(place.path) &&
-        !context.judge.leads_to_grant(place.path)) {
+    if (!context.judge.decide(Action::write, place.path).allowed() &&
+        !context.git.may_make_folder(place.path) && !context.judge.leads_to_grant(place.path)) {
         context.judge.refuse(Action::write, place.path);
     }
     context.umask.adopt(call);
@@ -95,10 +101,12 @@ Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
     const Place place = locate(context, call, path);
     require_new_name(context, place);
     require_link_allowed(context.judge, place.path);
-    return Reply::of(::symlinkat(call.text(0).c_str(), place.folder.get(), place.spelled_name().c_str()));
+    return Reply::of(
+        ::symlinkat(call.text(0).c_str(), place.folder.get(), place.spelled_name().c_str()));
 }
 
-Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to, int flags) {
+Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                int flags) {
     if ((flags & ~(AT_EMPTY_PATH | AT_SYMLINK_FOLLOW)) != 0) return Reply::failure(EINVAL);
     const TreeLock lock(context.state_folder, TreeLock::moving);
     const Place source = locate_at(context, call, from, flags, (flags & AT_SYMLINK_FOLLOW) != 0);
@@ -109,18 +117,23 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
     if (source.handle) {
         // Only a file made with O_TMPFILE, which has never had a name, can be linked like this.
         if (source.status->st_nlink > 0) return Reply::failure(EXDEV);
-        return Reply::of(::linkat(AT_FDCWD, path_through(source.handle).c_str(), target.folder.get(), target.spelled_name().c_str(), AT_SYMLINK_FOLLOW));
+        return Reply::of(::linkat(AT_FDCWD, path_through(source.handle).c_str(),
+                                  target.folder.get(), target.spelled_name().c_str(),
+                                  AT_SYMLINK_FOLLOW));
     }
     // Tools that link from a read-only store copy instead when they see EXDEV.
-    if (context.judge.decide(Action::write, source.path).reason == Decision::Reason::not_granted) return Reply::failure(EXDEV);
+    if (context.judge.decide(Action::write, source.path).reason == Decision::Reason::not_granted)
+        return Reply::failure(EXDEV);
     require_movable(context, source, target);
-    return Reply::of(::linkat(source.folder.get(), source.spelled_name().c_str(), target.folder.get(), target.spelled_name().c_str(), 0));
+    return Reply::of(::linkat(source.folder.get(), source.spelled_name().c_str(),
+                              target.folder.get(), target.spelled_name().c_str(), 0));
 }
 
 Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
     const TreeLock lock(context.state_folder, TreeLock::changing);
     const Place place = locate(context, call, path);
-    if (const int error = context.judge.unreachable(Action::write, place, true)) return Reply::failure(error);
+    if (const int error = context.judge.unreachable(Action::write, place, true))
+        return Reply::failure(error);
     require_existing(context, place);
     if (context.git.may_remove(place.path)) {
         context.judge.require_spellings(Action::write, place);
@@ -131,7 +144,8 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
     return Reply::of(::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags));
 }
 
-Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to, unsigned flags) {
+Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                unsigned flags) {
     if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
     const TreeLock lock(context.state_folder, TreeLock::moving);
     const Place source = locate(context, call, from);
@@ -149,7 +163,8 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
     require_movable(context, source, target);
     if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);
     if (target.is(S_IFLNK)) require_link_allowed(context.judge, target.path);
-    return Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(), target.folder.get(), target.spelled_name().c_str(), flags));
+    return Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
+                                 target.folder.get(), target.spelled_name().c_str(), flags));
 }
 
 } // namespace cordon::sandbox

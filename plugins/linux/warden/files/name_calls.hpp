@@ -8,9 +8,11 @@ namespace cordon::sandbox {
 Reply make_folder(FileContext& context, const Call& call, PathArgument path, mode_t mode);
 Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_t mode);
 Reply make_symlink(FileContext& context, const Call& call, PathArgument path);
-Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to, int flags);
+Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                int flags);
 Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags);
-Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to, unsigned flags);
+Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                unsigned flags);
 
 /// Throws unless the command may make a new name at `place`.
 void require_new_name(FileContext& context, const Place& place);

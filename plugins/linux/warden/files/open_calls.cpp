@@ -32,25 +32,31 @@ Reply OpenCalls::open(const Call& call, PathArgument path, int flags, mode_t mod
 
     const std::string text = call.text(path.index);
     const bool follows = text.ends_with('/') || ((flags & O_NOFOLLOW) == 0 && !is_exclusive(flags));
-    const Place place = context_.resolver.resolve(call, path.base, text, follows ? Resolver::Follow::yes : Resolver::Follow::no);
+    const Place place = context_.resolver.resolve(
+        call, path.base, text, follows ? Resolver::Follow::yes : Resolver::Follow::no);
     const bool creates = is_unnamed(flags) || (may_create && !place.status);
     const Action action = creates || writes(flags) ? Action::write : Action::read;
-    if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0)) return Reply::failure(error);
+    if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0))
+        return Reply::failure(error);
     if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
     // Whoever redirected a stream to a file meant the command to have it, as /dev/stdout too.
-    if (place.is_by_descriptor && !creates && context_.streams.permit(FileId::of(*place.status), flags)) {
+    if (place.is_by_descriptor && !creates &&
+        context_.streams.permit(FileId::of(*place.status), flags)) {
         return open_existing(call, place, flags);
     }
     if (place.handle) return reopen(call, place, flags);
 
-    if (!(action == Action::read && context_.judge.is_scaffolding(place))) context_.judge.require(action, place);
+    if (!(action == Action::read && context_.judge.is_scaffolding(place)))
+        context_.judge.require(action, place);
     if (place.is(S_IFCHR) || place.is(S_IFBLK)) return open_device(call, place, flags);
     if (!creates) return open_existing(call, place, flags);
 
     if (is_device_path(place.path)) return Reply::failure(EACCES);
     context_.umask.adopt(call);
     if (place.wants_folder && !is_unnamed(flags)) return Reply::failure(EISDIR);
-    Reply reply = Reply::opened(Fd(::openat(place.folder.get(), place.name.c_str(), flags | own_flags | O_NOFOLLOW, mode)), flags);
+    Reply reply = Reply::opened(
+        Fd(::openat(place.folder.get(), place.name.c_str(), flags | own_flags | O_NOFOLLOW, mode)),
+        flags);
     reply.is_executable = (mode & 0111) != 0;
     return reply;
 }
@@ -63,10 +69,13 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
     const std::string name = place.handle ? path_through(place.handle) : place.name;
     const int how = place.handle ? existing & ~O_NOFOLLOW : existing | O_NOFOLLOW;
     if (place.is(S_IFIFO) && place.path.starts_with('/') && (flags & O_NONBLOCK) == 0) {
-        // Held by its inode, since the name may mean something else by the time the other end comes.
-        auto fifo = std::make_shared<Fd>(or_fail(::openat(place.folder.get(), name.c_str(), O_PATH | O_CLOEXEC | (how & O_NOFOLLOW))));
+        // Held by its inode, since the name may mean something else by the time the other end
+        // comes.
+        auto fifo = std::make_shared<Fd>(or_fail(
+            ::openat(place.folder.get(), name.c_str(), O_PATH | O_CLOEXEC | (how & O_NOFOLLOW))));
         return call.when_ready([fifo, existing, flags] {
-            return Reply::opened(Fd(::open(path_through(*fifo).c_str(), existing & ~O_NOFOLLOW)), flags);
+            return Reply::opened(Fd(::open(path_through(*fifo).c_str(), existing & ~O_NOFOLLOW)),
+                                 flags);
         });
     }
     Reply reply = Reply::opened(Fd(::openat(place.folder.get(), name.c_str(), how)), flags);
@@ -77,7 +86,8 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
 /// /dev/stdout, /proc/self/fd/N and the like, where they lead to no path.
 Reply OpenCalls::reopen(const Call& call, const Place& place, int flags) {
     if (is_unnamed(flags)) return Reply::failure(ENOENT);
-    if (!may_use_unnamed(context_, place, writes(flags) ? Action::write : Action::read)) return Reply::failure(EACCES);
+    if (!may_use_unnamed(context_, place, writes(flags) ? Action::write : Action::read))
+        return Reply::failure(EACCES);
     return open_existing(call, place, flags);
 }
 
@@ -87,16 +97,21 @@ Reply OpenCalls::open_device(const Call& call, const Place& place, int flags) {
     // Landlock lets the command open nothing else for writing.
     const int access = flags & O_ACCMODE;
     if (orders.landlock_abi > 0 && (access == O_WRONLY || access == O_RDWR) &&
-        (std::ranges::count(orders.files.devices, place.path) > 0 || (orders.files.has_private_dev && is_within(place.path, "/dev/pts")))) {
+        (std::ranges::count(orders.files.devices, place.path) > 0 ||
+         (orders.files.has_private_dev && is_within(place.path, "/dev/pts")))) {
         return Reply::proceed();
     }
-    if (place.path == "/dev/tty") return Reply::opened(Fd(::open(terminal_of(call).c_str(), (flags | own_flags) & ~O_CREAT)), flags);
+    if (place.path == "/dev/tty")
+        return Reply::opened(Fd(::open(terminal_of(call).c_str(), (flags | own_flags) & ~O_CREAT)),
+                             flags);
     if (orders.files.has_private_dev) return open_existing(call, place, flags);
     if (last_name_of(place.path) == "ptmx") return open_new_terminal(place, flags);
     if (is_within(place.path, "/dev/pts") && !context_.streams.include(FileId::of(*place.status))) {
         struct stat made {};
         const auto known = terminals_.find(place.path);
-        if (known == terminals_.end() || ::fstat(known->second.get(), &made) != 0 || made.st_nlink == 0) return Reply::failure(EACCES);
+        if (known == terminals_.end() || ::fstat(known->second.get(), &made) != 0 ||
+            made.st_nlink == 0)
+            return Reply::failure(EACCES);
     }
     return open_existing(call, place, flags);
 }

@@ -12,11 +12,14 @@ namespace {
 
 /// Opens the folder of `place.path`. Refusing links here is what makes the text trustworthy.
 void settle(Place& place) {
-    place.folder = kernel::open_without_links(std::string(parent_of(place.path)), O_PATH | O_DIRECTORY);
+    place.folder =
+        kernel::open_without_links(std::string(parent_of(place.path)), O_PATH | O_DIRECTORY);
     place.name = place.path == "/" ? "." : last_name_of(place.path);
     place.status.emplace();
     place.error = 0;
-    if (place.folder && ::fstatat(place.folder.get(), place.name.c_str(), &*place.status, AT_SYMLINK_NOFOLLOW) == 0) return;
+    if (place.folder &&
+        ::fstatat(place.folder.get(), place.name.c_str(), &*place.status, AT_SYMLINK_NOFOLLOW) == 0)
+        return;
     if (!place.folder || errno != ENOENT) place.error = errno;
     place.status.reset();
 }
@@ -57,7 +60,8 @@ public:
             const std::string next = enter(name);
             struct stat status {};
             const bool exists = ::lstat(next.c_str(), &status) == 0;
-            const bool is_link = exists && S_ISLNK(status.st_mode) && (follows_last || !pending_.empty());
+            const bool is_link =
+                exists && S_ISLNK(status.st_mode) && (follows_last || !pending_.empty());
             if (!is_link && !pending_.empty() && !(exists && S_ISDIR(status.st_mode))) {
                 place.error = exists ? ENOTDIR : errno;
                 place.path = with_pending(next);
@@ -82,7 +86,8 @@ private:
     }
 
     [[nodiscard]] std::string with_pending(std::string path) const {
-        for (auto name = pending_.rbegin(); name != pending_.rend(); ++name) path = normal_path(*name, path);
+        for (auto name = pending_.rbegin(); name != pending_.rend(); ++name)
+            path = normal_path(*name, path);
         return path;
     }
 
@@ -90,11 +95,16 @@ private:
     std::string enter(const std::string& name) {
         if (at_ != "/proc") return join_path(at_, name);
         if (name == "self") return "/proc/" + std::to_string(call_.process());
-        if (name == "thread-self") return "/proc/" + std::to_string(call_.process()) + "/task/" + std::to_string(call_.thread());
+        if (name == "thread-self")
+            return "/proc/" + std::to_string(call_.process()) + "/task/" +
+                   std::to_string(call_.thread());
         const auto pid = parse_number<pid_t>(name);
-        const bool is_public = pending_.empty() || (pending_.size() == 1 && (pending_[0] == "stat" || pending_[0] == "status" ||
-                                                                             pending_[0] == "cmdline" || pending_[0] == "cgroup"));
-        if (pid && *pid != call_.thread() && !is_public && !is_descendant(*pid)) throw Failure{EACCES};
+        const bool is_public =
+            pending_.empty() ||
+            (pending_.size() == 1 && (pending_[0] == "stat" || pending_[0] == "status" ||
+                                      pending_[0] == "cmdline" || pending_[0] == "cgroup"));
+        if (pid && *pid != call_.thread() && !is_public && !is_descendant(*pid))
+            throw Failure{EACCES};
         return join_path(at_, name);
     }
 
@@ -121,7 +131,8 @@ private:
 };
 
 std::string folder_behind(const Call& call, int base) {
-    auto path = posix::read_link(call.proc_path(base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base)));
+    auto path =
+        posix::read_link(call.proc_path(base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base)));
     if (!path) throw Failure{errno == ENOENT ? EBADF : errno};
     if (!path->starts_with('/')) throw Failure{ENOTDIR};
     return std::move(*path);
@@ -131,14 +142,16 @@ std::string folder_behind(const Call& call, int base) {
 void refuse_foreign_proc(const Place& place) {
     struct statfs system {};
     if (!place.status || place.status->st_size != 0 || is_within(place.path, "/proc")) return;
-    if (::fstatfs(place.folder.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC) throw Failure{EACCES};
+    if (::fstatfs(place.folder.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
+        throw Failure{EACCES};
 }
 
 } // namespace
 
 Place Resolver::resolve(const Call& call, int base, std::string_view path, Follow follow) const {
     if (path.empty()) throw Failure{ENOENT};
-    std::string whole = path.starts_with('/') ? std::string(path) : join_path(folder_behind(call, base), path);
+    std::string whole =
+        path.starts_with('/') ? std::string(path) : join_path(folder_behind(call, base), path);
     if (!shared_memory_.empty() && whole.starts_with("/dev/shm/")) {
         ::mkdir(shared_memory_.c_str(), 0700);
         whole.replace(0, 8, shared_memory_);
@@ -157,13 +170,15 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
         place = Walk(call, whole).run(std::move(place), follows_last);
     }
     refuse_foreign_proc(place);
-    if (place.ends_in_dots && place.error == 0 && !place.is(S_IFDIR)) place.error = place.status ? ENOTDIR : ENOENT;
+    if (place.ends_in_dots && place.error == 0 && !place.is(S_IFDIR))
+        place.error = place.status ? ENOTDIR : ENOENT;
     return place;
 }
 
 Place Resolver::resolve_descriptor(const Call& call, int fd) {
     try {
-        return open_file_behind(call.proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)));
+        return open_file_behind(
+            call.proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)));
     } catch (const Failure& failure) {
         throw Failure{failure.error == ENOENT ? EBADF : failure.error};
     }

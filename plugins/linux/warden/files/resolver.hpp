@@ -4,7 +4,8 @@
 
 namespace cordon::sandbox {
 
-/// Where a caller's path leads. Acting on `folder` and `name` without following links acts on `path`.
+/// Where a caller's path leads. Acting on `folder` and `name` without following links acts on
+/// `path`.
 struct Place {
     std::string path; ///< Absolute, and free of links.
     Fd folder;
@@ -12,15 +13,17 @@ struct Place {
     int error = 0; ///< Why `folder` could not be reached, in which case `path` is a best guess.
     std::optional<struct stat> status; ///< Of the entry itself, if it exists.
     bool wants_folder = false;         ///< The path ended in a slash.
-    bool ends_in_dots = false;         ///< It ended in `.` or `..`, which cannot be made or removed.
+    bool ends_in_dots = false; ///< It ended in `.` or `..`, which cannot be made or removed.
     std::vector<std::string> spellings; ///< The path as it read at each link on the way.
 
-    /// Set, in place of `folder`, for an open file that has no path here: a pipe, a removed file, or
-    /// a stream from outside the sandbox.
+    /// Set, in place of `folder`, for an open file that has no path here: a pipe, a removed file,
+    /// or a stream from outside the sandbox.
     Fd handle;
     bool is_by_descriptor = false; ///< The path ended in /proc/PID/fd/N.
 
-    [[nodiscard]] bool is(mode_t type) const { return status && (status->st_mode & S_IFMT) == type; }
+    [[nodiscard]] bool is(mode_t type) const {
+        return status && (status->st_mode & S_IFMT) == type;
+    }
     /// The name for a system call, with the slash that it came with.
     [[nodiscard]] std::string spelled_name() const { return wants_folder ? name + "/" : name; }
 };
@@ -34,7 +37,8 @@ public:
     explicit Resolver(std::string shared_memory) : shared_memory_(std::move(shared_memory)) {}
 
     /// `base` is one of the caller's descriptors, or AT_FDCWD.
-    [[nodiscard]] Place resolve(const Call& call, int base, std::string_view path, Follow follow) const;
+    [[nodiscard]] Place resolve(const Call& call, int base, std::string_view path,
+                                Follow follow) const;
     [[nodiscard]] static Place resolve_descriptor(const Call& call, int fd);
 
 private:

@@ -9,22 +9,27 @@ namespace {
 std::string identity_of(const Fd& file) {
     struct statx status {};
     ::statx(file.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME | STATX_MTIME, &status);
-    const statx_timestamp born = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : status.stx_mtime;
+    const statx_timestamp born =
+        (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : status.stx_mtime;
     std::string identity;
-    for (const std::uint64_t part : std::initializer_list<std::uint64_t>{status.stx_dev_major, status.stx_dev_minor, status.stx_ino,
-                                                                         static_cast<std::uint64_t>(born.tv_sec), born.tv_nsec}) {
+    for (const std::uint64_t part : std::initializer_list<std::uint64_t>{
+             status.stx_dev_major, status.stx_dev_minor, status.stx_ino,
+             static_cast<std::uint64_t>(born.tv_sec), born.tv_nsec}) {
         identity += std::to_string(part) + " ";
     }
     return identity;
 }
 
-bool is_wildcard(const Address& address) { return address == Address{} || address == Address::v4(0, 0, 0, 0); }
+bool is_wildcard(const Address& address) {
+    return address == Address{} || address == Address::v4(0, 0, 0, 0);
+}
 
 } // namespace
 
 std::uint16_t ensure_port(const Fd& socket) {
     const SocketAddress local = SocketAddress::local_to(socket.get());
-    if (local.endpoint().value_or(Endpoint{}).port == 0) or_fail(::bind(socket.get(), local.get(), local.size));
+    if (local.endpoint().value_or(Endpoint{}).port == 0)
+        or_fail(::bind(socket.get(), local.get(), local.size));
     return SocketAddress::local_to(socket.get()).endpoint().value_or(Endpoint{}).port;
 }
 
@@ -35,7 +40,8 @@ void Servers::admit(const Fd& server, bool is_published) {
     // Without a capability, a socket can be tied to an interface once and never untied.
     constexpr int loopback_interface = 1;
     set_socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface);
-    if (socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX) != loopback_interface) throw Failure{EACCES};
+    if (socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX) != loopback_interface)
+        throw Failure{EACCES};
     const std::scoped_lock lock(mutex_);
     if (!is_published) unpublished_.insert(inode);
     sockets_.insert(inode);
@@ -48,14 +54,16 @@ bool Servers::is_ours(std::uint64_t inode) const {
 
 bool Servers::serves(const Endpoint& endpoint) const {
     const Address address = effective_address(endpoint.address);
-    if (!is_loopback(address) || (address != endpoint.address && !is_wildcard(endpoint.address))) return false;
+    if (!is_loopback(address) || (address != endpoint.address && !is_wildcard(endpoint.address)))
+        return false;
     auto listeners = listeners_on(endpoint.port);
     if (!listeners) return has_namespaces_;
     std::erase_if(*listeners, [&](const Listener& listener) {
         const Address& bound = listener.local.address;
         return bound != address && !(is_wildcard(bound) && (address.is_v4() || !bound.is_v4()));
     });
-    return !listeners->empty() && std::ranges::all_of(*listeners, [&](const Listener& l) { return is_ours(l.inode); });
+    return !listeners->empty() &&
+           std::ranges::all_of(*listeners, [&](const Listener& l) { return is_ours(l.inode); });
 }
 
 void Servers::mark(const Fd& client) {
@@ -68,7 +76,8 @@ void Servers::mark(const Fd& client) {
 bool Servers::admits(const Fd& server, const SocketAddress& client) {
     const std::scoped_lock lock(mutex_);
     const auto marked = client_ports_.find(client.endpoint().value_or(Endpoint{}).port);
-    if (marked == client_ports_.end()) return !unpublished_.contains(FileId::of(server.get()).inode);
+    if (marked == client_ports_.end())
+        return !unpublished_.contains(FileId::of(server.get()).inode);
     client_ports_.erase(marked);
     return true;
 }
@@ -79,7 +88,8 @@ Fd Servers::dial(std::uint16_t port) try {
         const SocketAddress address(endpoint);
         Fd client(::socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
         mark(client);
-        if (::connect(client.get(), address.get(), address.size) == 0 || errno == EINPROGRESS) return client;
+        if (::connect(client.get(), address.get(), address.size) == 0 || errno == EINPROGRESS)
+            return client;
     }
     return {};
 } catch (const Failure&) {
@@ -107,8 +117,10 @@ bool Servers::serves_abstract(std::string name) const {
     const std::string table = posix::read_file("/proc/net/unix");
     bool is_found = false;
     for (const std::string_view row : split(table, "\n")) {
-        // Num RefCount Protocol Flags Type St Inode Path. Accepted streams repeat their server's name.
-        const auto fields = row.ends_with(" " + name) ? split(row, " ") : std::vector<std::string_view>{};
+        // Num RefCount Protocol Flags Type St Inode Path. Accepted streams repeat their server's
+        // name.
+        const auto fields =
+            row.ends_with(" " + name) ? split(row, " ") : std::vector<std::string_view>{};
         if (fields.size() < 8 || (fields[4] != "0002" && fields[3] != "00010000")) continue;
         if (!is_ours(parse_number<std::uint64_t>(fields[6]).value_or(0))) return false;
         is_found = true;

@@ -16,8 +16,8 @@ class Servers {
 public:
     explicit Servers(bool has_namespaces) : has_namespaces_(has_namespaces) {}
 
-    /// Before listen(). Without a namespace, this keeps the server off the network, and unless it is
-    /// published, away from the host's other programs.
+    /// Before listen(). Without a namespace, this keeps the server off the network, and unless it
+    /// is published, away from the host's other programs.
     void admit(const Fd& server, bool is_published);
     /// Whether connecting to `endpoint` would reach a TCP server of this run, and no other.
     [[nodiscard]] bool serves(const Endpoint& endpoint) const;
@@ -40,7 +40,8 @@ private:
     mutable std::mutex mutex_;
     std::set<std::uint64_t> sockets_;
     std::set<std::uint64_t> unpublished_;
-    std::multiset<std::uint16_t> client_ports_; ///< Of connections made inside and not yet accepted.
+    std::multiset<std::uint16_t>
+        client_ports_; ///< Of connections made inside and not yet accepted.
     std::set<std::string> files_;
 };
 

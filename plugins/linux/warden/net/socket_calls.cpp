@@ -14,8 +14,12 @@ namespace {
 constexpr int type_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 
 bool is_inet(int family) { return family == AF_INET || family == AF_INET6; }
-bool is_datagram(int type) { return (type & ~type_flags) == SOCK_DGRAM || (type & ~type_flags) == SOCK_RAW; }
-int family_of(const Fd& socket) { return static_cast<int>(or_fail(socket_option(socket.get(), SOL_SOCKET, SO_DOMAIN))); }
+bool is_datagram(int type) {
+    return (type & ~type_flags) == SOCK_DGRAM || (type & ~type_flags) == SOCK_RAW;
+}
+int family_of(const Fd& socket) {
+    return static_cast<int>(or_fail(socket_option(socket.get(), SOL_SOCKET, SO_DOMAIN)));
+}
 
 /// A datagram can name its destination in memory, where the filter cannot look. A sequenced packet
 /// keeps the message boundaries and ignores that name.
@@ -32,7 +36,8 @@ SocketAddress read_address(const Call& call) {
 bool is_unconnected(const Fd& socket) {
     std::uint8_t state = 0;
     socklen_t size = sizeof state;
-    return ::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &state, &size) == 0 && state == TCP_CLOSE;
+    return ::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &state, &size) == 0 &&
+           state == TCP_CLOSE;
 }
 
 } // namespace
@@ -43,8 +48,10 @@ void SocketCalls::open_network(const Call& call) {
     const Fd landing = listen_on(SocketAddress({loopback_v4, 0}));
     if (!landing) return;
     const Fd network_namespace(or_fail(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC)));
-    const std::uint16_t port = SocketAddress::local_to(landing.get()).endpoint().value_or(Endpoint{}).port;
-    const int error = launcher_.ask({.topic = Topic::open_network, .port = port}, {call.listener(), landing.get(), network_namespace.get()});
+    const std::uint16_t port =
+        SocketAddress::local_to(landing.get()).endpoint().value_or(Endpoint{}).port;
+    const int error = launcher_.ask({.topic = Topic::open_network, .port = port},
+                                    {call.listener(), landing.get(), network_namespace.get()});
     if (error != 0) throw Failure{error};
     landing_port_ = port;
 }
@@ -54,16 +61,20 @@ Reply SocketCalls::socket(const Call& call) {
     const int type = call.integer(1);
     const int protocol = call.integer(2);
     if (family == AF_UNIX) {
-        if (!is_datagram(type) || files_.orders.landlock_abi >= kernel::abi_unix_paths) return source_.create(family, type, protocol);
+        if (!is_datagram(type) || files_.orders.landlock_abi >= kernel::abi_unix_paths)
+            return source_.create(family, type, protocol);
         return source_.make(family, as_sequenced(type), protocol);
     }
-    if (!is_inet(family) && !(family == AF_NETLINK && protocol == NETLINK_ROUTE)) return Reply::failure(EAFNOSUPPORT);
+    if (!is_inet(family) && !(family == AF_NETLINK && protocol == NETLINK_ROUTE))
+        return Reply::failure(EAFNOSUPPORT);
     open_network(call);
     const int kind = type & ~type_flags;
     const bool is_udp = kind == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP);
     const bool is_tcp = kind == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP);
-    if (is_inet(family) && !is_udp && !is_tcp) return Reply::failure(kind == SOCK_RAW ? EPERM : EPROTONOSUPPORT);
-    if (is_inet(family) && is_udp && !files_.orders.has_namespaces) return make_dns_only_socket(type);
+    if (is_inet(family) && !is_udp && !is_tcp)
+        return Reply::failure(kind == SOCK_RAW ? EPERM : EPROTONOSUPPORT);
+    if (is_inet(family) && is_udp && !files_.orders.has_namespaces)
+        return make_dns_only_socket(type);
     return source_.create(family, type, protocol);
 }
 
@@ -81,7 +92,9 @@ Reply SocketCalls::socket_pair(const Call& call) {
     std::array<int, 2> ends{};
     or_fail(::socketpair(AF_UNIX, as_sequenced(call.integer(1)) | SOCK_CLOEXEC, 0, ends.data()));
     const std::array owned{Fd(ends[0]), Fd(ends[1])};
-    std::ranges::transform(owned, ends.begin(), [&](const Fd& end) { return static_cast<int>(or_fail(call.give(end, call.integer(1)))); });
+    std::ranges::transform(owned, ends.begin(), [&](const Fd& end) {
+        return static_cast<int>(or_fail(call.give(end, call.integer(1))));
+    });
     call.write(3, ends.data(), sizeof ends);
     return {};
 }
@@ -100,7 +113,8 @@ Reply SocketCalls::bind(const Call& call) {
     const Fd socket = take_socket(call, is_dns_only ? 0 : EINVAL);
     if (family_of(socket) == AF_UNIX && is_dns_only) return {};
     const std::string name = address.unix_name();
-    if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0') return bind_path(call, socket, address);
+    if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0')
+        return bind_path(call, socket, address);
 
     int result = ::bind(socket.get(), address.get(), address.size);
     if (result != 0 && errno == EADDRINUSE) {
@@ -118,14 +132,19 @@ Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAdd
     if (place.status) return Reply::failure(EADDRINUSE);
     require_new_name(files_, place);
     files_.umask.adopt(call);
-    // Programs read the name back, so it is kept wherever it needs no link to reach the judged place.
+    // Programs read the name back, so it is kept wherever it needs no link to reach the judged
+    // place.
     const bool keeps_name = name == place.path || (place.path.ends_with("/" + name));
-    const std::string base = keeps_name && name != place.path ? place.path.substr(0, place.path.size() - name.size()) : std::string(parent_of(place.path));
+    const std::string base = keeps_name && name != place.path
+                                 ? place.path.substr(0, place.path.size() - name.size())
+                                 : std::string(parent_of(place.path));
     const bool fits = place.path.size() < 108;
-    const SocketAddress bound = keeps_name ? address : SocketAddress::unix_path(fits ? place.path : place.name);
+    const SocketAddress bound =
+        keeps_name ? address : SocketAddress::unix_path(fits ? place.path : place.name);
     or_fail(::chdir(base.c_str()));
     or_fail(::bind(socket.get(), bound.get(), bound.size));
-    servers_.note_unix(socket, Fd(::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
+    servers_.note_unix(socket, Fd(::openat(place.folder.get(), place.name.c_str(),
+                                           O_PATH | O_NOFOLLOW | O_CLOEXEC)));
     return {};
 }
 
@@ -134,11 +153,13 @@ Reply SocketCalls::listen(const Call& call) {
     const int family = family_of(socket);
     if (is_inet(family) && socket_option(socket.get(), SOL_SOCKET, SO_TYPE) == SOCK_STREAM) {
         const std::uint16_t port = ensure_port(socket);
-        const bool is_published = files_.judge.evaluator().decide({Action::listen, "", port}).allowed();
+        const bool is_published =
+            files_.judge.evaluator().decide({Action::listen, "", port}).allowed();
         servers_.admit(socket, is_published);
         or_fail(::listen(socket.get(), call.integer(1)));
         if ((is_published && files_.orders.has_namespaces) || files_.orders.in_session) {
-            if (const int error = launcher_.ask({.topic = Topic::publish, .number = is_published ? 1 : 0, .port = port})) {
+            if (const int error = launcher_.ask(
+                    {.topic = Topic::publish, .number = is_published ? 1 : 0, .port = port})) {
                 ::shutdown(socket.get(), SHUT_RDWR);
                 return Reply::failure(error);
             }
@@ -161,7 +182,10 @@ Reply SocketCalls::accept(const Call& call, int flags) {
     socklen_t size = sizeof patience;
     ::getsockopt(server->get(), SOL_SOCKET, SO_RCVTIMEO, &patience, &size);
     using Clock = std::chrono::steady_clock;
-    const auto deadline = timerisset(&patience) ? Clock::now() + std::chrono::seconds(patience.tv_sec) + std::chrono::microseconds(patience.tv_usec) : Clock::time_point::max();
+    const auto deadline = timerisset(&patience)
+                              ? Clock::now() + std::chrono::seconds(patience.tv_sec) +
+                                    std::chrono::microseconds(patience.tv_usec)
+                              : Clock::time_point::max();
     const auto attempt = [server, call, flags, room, deadline, &servers = servers_] {
         for (;;) {
             if (Clock::now() > deadline) return Reply::failure(EAGAIN);
@@ -185,21 +209,27 @@ Reply SocketCalls::connect(const Call& call) {
     Fd socket = take_socket(call, may_be_dns ? 0 : EISCONN);
     const int family = family_of(socket);
     if (family == AF_UNIX && endpoint) return Reply::failure(may_be_dns ? 0 : ENETUNREACH);
-    if (family == AF_UNIX && address.family() == AF_UNIX) return connect_unix(call, std::move(socket), address);
-    if (address.family() == AF_UNSPEC || !is_inet(family) || socket_option(socket.get(), SOL_SOCKET, SO_TYPE) != SOCK_STREAM) {
+    if (family == AF_UNIX && address.family() == AF_UNIX)
+        return connect_unix(call, std::move(socket), address);
+    if (address.family() == AF_UNSPEC || !is_inet(family) ||
+        socket_option(socket.get(), SOL_SOCKET, SO_TYPE) != SOCK_STREAM) {
         return Reply::of(::connect(socket.get(), address.get(), address.size));
     }
     if (!endpoint || address.family() != family) return Reply::failure(EAFNOSUPPORT);
     if (landing_port_ == 0) return Reply::failure(ENETUNREACH);
 
     // Calling again is how some programs ask whether the first call is done.
-    if (!is_unconnected(socket)) return connect_now(call, std::move(socket), SocketAddress({loopback_v4, landing_port_}, family));
-    if (is_loopback(effective_address(endpoint->address))) source_.sweep(); // A closed server must not answer.
+    if (!is_unconnected(socket))
+        return connect_now(call, std::move(socket),
+                           SocketAddress({loopback_v4, landing_port_}, family));
+    if (is_loopback(effective_address(endpoint->address)))
+        source_.sweep(); // A closed server must not answer.
     if (endpoint->port != landing_port_ && servers_.serves(*endpoint)) {
         servers_.mark(socket);
         return connect_now(call, std::move(socket), address);
     }
-    launcher_.send({Topic::connect, 0, call.id(), endpoint->address, endpoint->port}, {}, {socket.get()});
+    launcher_.send({Topic::connect, 0, call.id(), endpoint->address, endpoint->port}, {},
+                   {socket.get()});
     source_.let_go(socket);
     return Reply::elsewhere();
 }
@@ -207,21 +237,26 @@ Reply SocketCalls::connect(const Call& call) {
 Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress& address) {
     const std::string name = address.unix_name();
     if (name.starts_with('\0')) {
-        return servers_.serves_abstract(name) ? connect_now(call, std::move(socket), address) : Reply::failure(ECONNREFUSED);
+        return servers_.serves_abstract(name) ? connect_now(call, std::move(socket), address)
+                                              : Reply::failure(ECONNREFUSED);
     }
     const Place place = files_.resolver.resolve(call, AT_FDCWD, name, Resolver::Follow::yes);
     Judge& judge = files_.judge;
     Fd file;
     // A mount shows the socket of launch time, and its daemon may have restarted since.
-    if (files_.orders.has_namespaces && !place.handle && !judge.is_private(place.path) && judge.decide(Action::socket, place.path).allowed()) {
+    if (files_.orders.has_namespaces && !place.handle && !judge.is_private(place.path) &&
+        judge.decide(Action::socket, place.path).allowed()) {
         judge.require_spellings(Action::socket, place);
         file = launcher_.fetch({Topic::open_socket}, place.path);
     }
     if (!file) {
-        if (const int error = judge.unreachable(Action::socket, place, true)) return Reply::failure(error);
+        if (const int error = judge.unreachable(Action::socket, place, true))
+            return Reply::failure(error);
         if (place.handle || !place.is(S_IFSOCK)) return Reply::failure(ECONNREFUSED);
-        file = Fd(or_fail(::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
-        if (!judge.is_private(place.path) && !servers_.serves_file(file)) judge.require(Action::socket, place);
+        file = Fd(or_fail(
+            ::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
+        if (!judge.is_private(place.path) && !servers_.serves_file(file))
+            judge.require(Action::socket, place);
     }
     const SocketAddress judged = SocketAddress::unix_path(path_through(file));
     return connect_now(call, std::move(socket), judged, std::move(file));
@@ -230,9 +265,12 @@ Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress
 /// `file` is kept open for as long as `address` leads through it.
 Reply SocketCalls::connect_now(const Call& call, Fd socket, const SocketAddress& address, Fd file) {
     source_.let_go(socket);
-    if (!is_blocking(socket.get())) return Reply::of(::connect(socket.get(), address.get(), address.size));
+    if (!is_blocking(socket.get()))
+        return Reply::of(::connect(socket.get(), address.get(), address.size));
     auto held = std::make_shared<std::pair<Fd, Fd>>(std::move(socket), std::move(file));
-    return call.when_ready([held, address] { return Reply::of(::connect(held->first.get(), address.get(), address.size)); });
+    return call.when_ready([held, address] {
+        return Reply::of(::connect(held->first.get(), address.get(), address.size));
+    });
 }
 
 } // namespace cordon::sandbox

@@ -10,7 +10,8 @@ namespace cordon::sandbox {
 /// the launcher, which asks the gateway.
 class SocketCalls {
 public:
-    SocketCalls(FileContext& files, const Channel& launcher, Servers& servers) : files_(files), launcher_(launcher), servers_(servers) {}
+    SocketCalls(FileContext& files, const Channel& launcher, Servers& servers)
+        : files_(files), launcher_(launcher), servers_(servers) {}
 
     Reply socket(const Call& call);
     Reply socket_pair(const Call& call);

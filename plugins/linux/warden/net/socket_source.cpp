@@ -11,7 +11,8 @@
 
 namespace cordon::sandbox {
 
-SocketSource::SocketSource() : can_borrow_(::syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF) {}
+SocketSource::SocketSource()
+    : can_borrow_(::syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF) {}
 
 Reply SocketSource::create(int family, int type, int protocol) {
     return can_borrow_ ? Reply::proceed() : make(family, type, protocol);
@@ -32,7 +33,8 @@ Fd SocketSource::take(const Call& call, int fd) {
         return Fd(or_fail(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)));
     }
     struct stat status {};
-    if (::stat(call.proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0) throw Failure{EBADF};
+    if (::stat(call.proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0)
+        throw Failure{EBADF};
     if (!S_ISSOCK(status.st_mode)) throw Failure{ENOTSOCK};
     const auto found = kept_.find(FileId::of(status));
     return found == kept_.end() ? Fd() : found->second.copy();
@@ -45,10 +47,12 @@ bool SocketSource::sweep() {
         const std::string folder = "/proc/" + std::to_string(process.pid) + "/fd";
         for (const auto& entry : posix::entries_of(folder)) {
             struct stat status {};
-            if (::stat(join_path(folder, entry.name).c_str(), &status) == 0) in_use.insert(FileId::of(status));
+            if (::stat(join_path(folder, entry.name).c_str(), &status) == 0)
+                in_use.insert(FileId::of(status));
         }
     }
-    const auto closed = std::erase_if(kept_, [&](const auto& kept) { return !in_use.contains(kept.first); });
+    const auto closed =
+        std::erase_if(kept_, [&](const auto& kept) { return !in_use.contains(kept.first); });
     next_sweep_ = kept_.size() * 2 + 64;
     return closed > 0;
 }

@@ -8,8 +8,8 @@ namespace cordon::sandbox {
 
 /// Gets hold of the command's sockets, so that the broker can act on the very one that it judged.
 ///
-/// Docker's default profile forbids pidfd_getfd. There, the broker makes each socket itself and keeps
-/// a copy until it is connected or listens.
+/// Docker's default profile forbids pidfd_getfd. There, the broker makes each socket itself and
+/// keeps a copy until it is connected or listens.
 class SocketSource {
 public:
     SocketSource();

@@ -21,7 +21,8 @@ void fork_keeper() {
     ::waitpid(warden, nullptr, 0);
     end_descendants();
     std::error_code ignored;
-    if (argument.ends_with('\0')) std::filesystem::remove_all(argument.substr(0, argument.size() - 1), ignored);
+    if (argument.ends_with('\0'))
+        std::filesystem::remove_all(argument.substr(0, argument.size() - 1), ignored);
     ::_exit(0);
 }
 

@@ -20,7 +20,9 @@ Reply signal_many(const Call& call, pid_t selector, int signal) {
     const pid_t caller = call.process();
     const pid_t group = selector == 0 ? ::getpgid(caller) : -selector;
     std::vector<ProcessInfo> targets = descendants();
-    std::erase_if(targets, [&](const ProcessInfo& p) { return selector == -1 ? p.pid == caller : p.group != group; });
+    std::erase_if(targets, [&](const ProcessInfo& p) {
+        return selector == -1 ? p.pid == caller : p.group != group;
+    });
     if (signal < 0 || signal > SIGRTMAX) return Reply::failure(EINVAL);
     // Answered first, or the caller's own signal would restart the call and be sent again.
     call.finish(Reply::failure(targets.empty() ? ESRCH : 0));
@@ -34,7 +36,8 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher) {
     constexpr int ioprio_of_process = 1;
     const pid_t first = call.integer(0);
     switch (call.number()) {
-    case SYS_kill: return first > 0 ? if_in_run(call, first) : signal_many(call, first, call.integer(1));
+    case SYS_kill:
+        return first > 0 ? if_in_run(call, first) : signal_many(call, first, call.integer(1));
     case SYS_prlimit64: return call.argument(2) == 0 ? Reply::proceed() : if_in_run(call, first);
     case SYS_tkill:
     case SYS_tgkill:
@@ -44,13 +47,17 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher) {
     case SYS_sched_setscheduler:
     case SYS_sched_setparam:
     case SYS_sched_setattr: return if_in_run(call, first);
-    case SYS_setpriority: return first == PRIO_PROCESS ? if_in_run(call, call.integer(1)) : Reply::failure(EPERM);
-    case SYS_ioprio_set: return first == ioprio_of_process ? if_in_run(call, call.integer(1)) : Reply::failure(EPERM);
+    case SYS_setpriority:
+        return first == PRIO_PROCESS ? if_in_run(call, call.integer(1)) : Reply::failure(EPERM);
+    case SYS_ioprio_set:
+        return first == ioprio_of_process ? if_in_run(call, call.integer(1))
+                                          : Reply::failure(EPERM);
     case SYS_fcntl: return if_in_run(call, call.integer(2));
     case SYS_ioctl:
         // Cordon's process group has no number in the namespace, so a shell that hands the terminal
         // back asks for group zero.
-        return call.object<pid_t>(2) == 0 ? Reply::failure(launcher.ask({Topic::reclaim_terminal})) : Reply::proceed();
+        return call.object<pid_t>(2) == 0 ? Reply::failure(launcher.ask({Topic::reclaim_terminal}))
+                                          : Reply::proceed();
     default: return std::nullopt;
     }
 }

@@ -25,6 +25,11 @@ bool take_pending(const sigset_t& set) {
     return ::sigtimedwait(&set, nullptr, &now) > 0;
 }
 
+bool is_pending(int signal) {
+    sigset_t pending;
+    return ::sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
 /// Shared pages are divided among their users, which costs more to find out than the resident size.
 std::uint64_t proportional_bytes(pid_t pid) {
     const std::string usage = posix::read_file("/proc/" + std::to_string(pid) + "/smaps_rollup");
@@ -51,13 +56,15 @@ std::optional<int> Supervisor::run() {
     auto next_sample = std::chrono::steady_clock::now() + sample_interval;
     for (;;) {
         std::array watched{pollfd{launcher_.fd(), POLLIN, 0}, pollfd{children.get(), POLLIN, 0}};
-        ::poll(watched.data(), watched.size(), samples ? static_cast<int>(sample_interval.count()) : -1);
+        ::poll(watched.data(), watched.size(),
+               samples ? static_cast<int>(sample_interval.count()) : -1);
         if (watched[0].revents != 0) {
             auto message = launcher_.receive();
             if (!message) return std::nullopt;
             obey(*message);
         }
-        const auto status = watched[1].revents != 0 && take_pending(child_changes) ? reap() : std::nullopt;
+        const auto status =
+            watched[1].revents != 0 && take_pending(child_changes) ? reap() : std::nullopt;
         if (samples && (status || std::chrono::steady_clock::now() >= next_sample)) {
             check_limits();
             next_sample = std::chrono::steady_clock::now() + sample_interval;
@@ -75,7 +82,8 @@ void Supervisor::obey(const Message& message) {
         Channel::answer(message, is_paused == (message.number != 0) ? 0 : EAGAIN);
     } else if (message.topic == Topic::dial_inside && !message.descriptors.empty()) {
         const Fd inside = broker_.servers().dial(message.port);
-        if (inside) launcher_.send({Topic::relay}, {}, {inside.get(), message.descriptors[0].get()});
+        if (inside)
+            launcher_.send({Topic::relay}, {}, {inside.get(), message.descriptors[0].get()});
     }
 }
 
@@ -85,7 +93,9 @@ bool Supervisor::pause() {
         for (const ProcessInfo& process : descendants()) {
             const bool is_known = std::ranges::count(paused_, process.pid) > 0;
             // One that sleeps without interruption stops as soon as it wakes.
-            if (process.state == 'T' || process.state == 't' || process.state == 'Z' || (is_known && process.state == 'D')) continue;
+            if (process.state == 'T' || process.state == 't' || process.state == 'Z' ||
+                (is_known && process.state == 'D'))
+                continue;
             is_still = false;
             ::kill(process.pid, SIGSTOP);
             if (!is_known) paused_.push_back(process.pid);
@@ -116,24 +126,32 @@ void Supervisor::forward(int signal) const {
     // The warden shares Cordon's process group and blocks every signal. If it got this one too, the
     // signal went to the whole group, as Ctrl-C does, and the command already has it.
     const bool went_to_group = signal != SIGKILL && take_pending(only(signal));
+    // A SIGCONT wipes a pending Ctrl-Z. Passed on late, it would stop the command a second time.
+    if (signal == SIGTSTP && !went_to_group && is_pending(SIGCONT)) return;
     if (!went_to_group || ::getpgid(command_) != ::getpgrp()) ::kill(command_, signal);
 }
 
 void Supervisor::check_limits() {
     const auto processes = descendants();
     const auto total = [&](auto measure) {
-        return std::transform_reduce(processes.begin(), processes.end(), std::uint64_t{0}, std::plus(), measure);
+        return std::transform_reduce(processes.begin(), processes.end(), std::uint64_t{0},
+                                     std::plus(), measure);
     };
     const std::uint64_t tasks = total([](const ProcessInfo& p) { return p.threads; });
-    if (orders_.process_limit > 0 && tasks + (orders_.limits_by_rlimit ? 2 : 0) > orders_.process_limit) {
+    if (orders_.process_limit > 0 &&
+        tasks + (orders_.limits_by_rlimit ? 2 : 0) > orders_.process_limit) {
         // A command that has just given up on a refused fork is itself no longer counted.
         const bool has_ended = ::kill(command_, 0) != 0;
-        const bool is_hit = !orders_.limits_by_rlimit || has_ended || tasks >= orders_.process_limit;
-        if (is_hit && !std::exchange(reported_processes_, true)) launcher_.send({Topic::out_of_processes});
+        const bool is_hit =
+            !orders_.limits_by_rlimit || has_ended || tasks >= orders_.process_limit;
+        if (is_hit && !std::exchange(reported_processes_, true))
+            launcher_.send({Topic::out_of_processes});
         if (!orders_.limits_by_rlimit && !has_ended) ::kill(command_, SIGKILL);
     }
-    if (orders_.memory_limit > 0 && total([](const ProcessInfo& p) { return p.resident_bytes; }) > orders_.memory_limit &&
-        total([](const ProcessInfo& p) { return proportional_bytes(p.pid); }) > orders_.memory_limit) {
+    if (orders_.memory_limit > 0 &&
+        total([](const ProcessInfo& p) { return p.resident_bytes; }) > orders_.memory_limit &&
+        total([](const ProcessInfo& p) { return proportional_bytes(p.pid); }) >
+            orders_.memory_limit) {
         launcher_.send({Topic::out_of_memory});
         if (is_descendant(command_)) ::kill(command_, SIGKILL);
     }

@@ -6,7 +6,8 @@
 #include <optional>
 #include <vector>
 
-/// The run's processes, as /proc shows them. Orphans stay descendants, since the warden adopts them.
+/// The run's processes, as /proc shows them. Orphans stay descendants, since the warden adopts
+/// them.
 namespace cordon::sandbox {
 
 struct ProcessInfo {
