@@ -61,7 +61,7 @@ add_project_arguments(
 is_sanitized = get_option('b_sanitize') != 'none'
 runtime_link_args = []
 if system == 'windows'
-  runtime_link_args = ['-static']
+  runtime_link_args = ['-static', '-fstack-protector-strong']
 elif system == 'linux' and not is_sanitized
   runtime_link_args = ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections', '-Wl,-z,now']
 endif
@@ -84,6 +84,19 @@ cordon = executable(
   gnu_symbol_visibility: 'inlineshidden',
   install: true,
 )
+
+if not meson.is_cross_build()
+  foreach kind, place : {
+    'man': [get_option('mandir') / 'man1', 'cordon.1'],
+    'bash': [get_option('datadir') / 'bash-completion/completions', 'cordon.bash'],
+    'fish': [get_option('datadir') / 'fish/vendor_completions.d', 'cordon.fish'],
+  }
+    custom_target(
+      command: [cordon, 'completions', kind], capture: true, output: place[1],
+      install: true, install_dir: place[0],
+    )
+  endforeach
+endif
 
 if get_option('tests')
   subdir('tests')

@@ -6,3 +6,5 @@ foreach name : [
 ]
   module_entries += '{"' + name + '", R"cordon(' + fs.read(name + '.cordon') + ')cordon"},'
 endforeach
+
+install_subdir('editors', install_dir: get_option('datadir') / 'cordon')

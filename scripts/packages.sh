@@ -29,3 +29,15 @@ install_build_packages() {
         tao-pegtl-dev libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev \
         libseccomp-dev libssl-dev
 }
+
+# MXC, Codex and srt, in a folder that the tests' unprivileged user can read.
+install_peers() {
+    install_packages socat ripgrep
+    export CORDON_PEERS=${CORDON_PEERS:-/var/tmp/cordon-peers-$UID}
+    [ -d "$CORDON_PEERS" ] || mkdir -m 755 "$CORDON_PEERS"
+    [ -O "$CORDON_PEERS" ] || { echo "$CORDON_PEERS belongs to another user" >&2; return 1; }
+    [ -e "$CORDON_PEERS/package-lock.json" ] && return
+    npm install --silent --ignore-scripts --prefix "$CORDON_PEERS" \
+        @microsoft/mxc-sdk@1.0.1 @openai/codex@0.177.4 @anthropic-ai/sandbox-runtime@0.0.84
+    chmod +x "$CORDON_PEERS"/node_modules/@microsoft/mxc-sdk/bin/*/lxc-exec
+}

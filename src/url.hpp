@@ -3,6 +3,7 @@
 #include "cordon/pattern/host_pattern.hpp"
 
 #include <boost/beast/core/detail/base64.hpp>
+#include <fmt/format.h>
 
 namespace cordon {
 
@@ -18,6 +19,27 @@ inline std::string from_base64(std::string_view text) {
     std::string bytes(text.size(), '\0');
     bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
     return bytes;
+}
+
+inline std::string percent_decoded(std::string_view text) {
+    std::string bytes;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto value = text[i] == '%' && i + 2 < text.size()
+                               ? parse_number<unsigned char>(text.substr(i + 1, 2), 16)
+                               : std::nullopt;
+        bytes += value ? static_cast<char>(*value) : text[i];
+        i += value ? 2U : 0U;
+    }
+    return bytes;
+}
+
+inline std::string percent_encoded(std::string_view path) {
+    std::string uri;
+    for (const char c : path) {
+        const bool is_plain = is_identifier_char(c) || c == '/' || c == '.' || c == '-';
+        uri += is_plain ? std::string{c} : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+    return uri;
 }
 
 struct Url {
@@ -41,8 +63,9 @@ struct Url {
         if (!url.target.starts_with('/')) url.target.insert(0, "/");
         if (const auto at = authority.rfind('@'); at != std::string_view::npos) {
             const auto colon = std::min(authority.find(':'), at);
-            url.user = decoded(authority.substr(0, colon));
-            if (colon < at) url.password = decoded(authority.substr(colon + 1, at - colon - 1));
+            url.user = percent_decoded(authority.substr(0, colon));
+            if (colon < at)
+                url.password = percent_decoded(authority.substr(colon + 1, at - colon - 1));
             authority.remove_prefix(at + 1);
         }
         const auto [host, port] = split_port(authority);
@@ -55,19 +78,6 @@ struct Url {
         url.port = *number;
         url.authority = authority;
         return url;
-    }
-
-private:
-    static std::string decoded(std::string_view text) {
-        std::string bytes;
-        for (std::size_t i = 0; i < text.size(); ++i) {
-            const auto value = text[i] == '%' && i + 2 < text.size()
-                                   ? parse_number<unsigned char>(text.substr(i + 1, 2), 16)
-                                   : std::nullopt;
-            bytes += value ? static_cast<char>(*value) : text[i];
-            i += value ? 2U : 0U;
-        }
-        return bytes;
     }
 };
 

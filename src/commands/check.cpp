@@ -3,6 +3,7 @@
 #include "commands/output.hpp"
 #include "policy/builtin_rules.hpp"
 #include "policy/lints.hpp"
+#include "url.hpp"
 
 namespace cordon {
 namespace {
@@ -22,20 +23,12 @@ Json as_json(const Diagnostics& diagnostics) {
     return {{"ok", !has_errors(diagnostics)}, {"diagnostics", list}};
 }
 
-std::string as_uri(std::string_view path) {
-    std::string uri;
-    for (const char c : path) {
-        const bool is_plain = is_identifier_char(c) || c == '/' || c == '.' || c == '-';
-        uri += is_plain ? std::string{c} : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-    return uri;
-}
-
 Json as_sarif(const Diagnostics& diagnostics) {
     Json results = Json::array();
     for (const Diagnostic& d : diagnostics) {
         Json place;
-        place["physicalLocation"]["artifactLocation"]["uri"] = as_uri(d.where.source->name());
+        place["physicalLocation"]["artifactLocation"]["uri"] =
+            percent_encoded(d.where.source->name());
         place["physicalLocation"]["region"] = {{"startLine", line_of(d.where)},
                                                {"startColumn", column_of(d.where)}};
         results.push_back(

@@ -33,6 +33,14 @@ int diff(const Invocation& invocation);
 int trust(const Invocation& invocation);
 int allow(const Invocation& invocation);
 int log(const Invocation& invocation);
+int init(const Invocation& invocation);
+int learn(const Invocation& invocation);
+int format(const Invocation& invocation);
+int lsp(const Invocation& invocation);
+int hook(const Invocation& invocation);
+int import_settings(const Invocation& invocation);
+int export_settings(const Invocation& invocation);
+int completions(const Invocation& invocation);
 } // namespace commands
 
 } // namespace cordon

@@ -1,3 +1,4 @@
+#include "agents/agents.hpp"
 #include "backends/backend.hpp"
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
@@ -65,8 +66,12 @@ int commands::status(const Invocation& invocation) {
         text += "Your `plugin-folders` are not used: under an organisation's policy, only its "
                 "config.toml can name them.\n";
     }
+    const Paths unwrapped = agents::unwrapped_parts(context.host);
+    for (const std::string& line : unwrapped) text += "not confined: " + line + "\n";
     if (invocation.wants_json()) {
-        print_json({{"chosen", chosen.empty() ? Json() : Json(chosen)}, {"backends", backends}});
+        print_json({{"chosen", chosen.empty() ? Json() : Json(chosen)},
+                    {"backends", backends},
+                    {"unwrapped", unwrapped}});
     } else {
         print(text);
     }

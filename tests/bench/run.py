@@ -15,12 +15,11 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(SOURCE / "tests/e2e"))
 
-from support import servers  # noqa: E402
+from support import peers, servers  # noqa: E402
 from support.box import Box, children_of  # noqa: E402
 from support.lab import Lab, install  # noqa: E402
 
 BUILD = Path(os.environ.get("CORDON_BUILD", SOURCE / "build"))
-PEERS = Path(os.environ["CORDON_PEERS"]) / "node_modules"
 BACKENDS = ["bubblewrap", "landlock"]
 HOST = "listed.test"
 PATTERNS = [
@@ -62,7 +61,7 @@ class Bench:
             home / "config.toml",
             f'[features]\nnetwork_proxy = true\n[permissions.p]\nextends = ":workspace"\n{profile}',
         )
-        program = next(PEERS.glob("@openai/codex-linux-*/vendor/*/*/codex"))
+        program = peers.codex()
         return [
             "env",
             f"CODEX_HOME={home}",
@@ -79,7 +78,7 @@ class Bench:
             "filesystem": {"denyRead": list(hidden), "allowWrite": ["."], "denyWrite": []},
             **more,
         }
-        return [PEERS / ".bin/srt", "-s", self.file(json.dumps(settings)), "--"]
+        return [peers.SRT, "-s", self.file(json.dumps(settings)), "--"]
 
     def mxc_true(self):
         settings = {
@@ -88,7 +87,7 @@ class Bench:
             "filesystem": {"readwritePaths": [str(self.box.work)]},
             "process": {"commandLine": "/bin/true", "cwd": str(self.box.work)},
         }
-        return [PEERS / "@microsoft/mxc-sdk/bin/x64/lxc-exec", self.file(json.dumps(settings))]
+        return [peers.mxc(), self.file(json.dumps(settings))]
 
     def milliseconds(self, commands, runs, rounds=5, prepare=()):
         """The median for each command. They take turns, so that drift falls on all alike."""
@@ -352,6 +351,18 @@ class Bench:
             words[0]: [self.box.program, *words, *policy]
             for words in (["check"], ["explain", "write", "a"], ["policy"])
         }
+        commands["fmt"] = [self.box.program, "fmt", policy[1]]
+        event = {
+            "session_id": "s",
+            "cwd": str(self.box.work),
+            "tool_name": "Bash",
+            "tool_input": {"command": "make"},
+        }
+        commands["hook, with its shell"] = [
+            "sh",
+            "-c",
+            f"exec cordon hook claude < {self.file(json.dumps(event))}",
+        ]
         show("Commands", self.milliseconds(commands, 30), "ms")
         lines = subprocess.run(
             [BUILD / "tests/bench-core"], capture_output=True, text=True, check=True

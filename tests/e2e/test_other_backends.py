@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 from conftest import SOURCE
-from support import seatbelt
+from support import peers, seatbelt
 from support.box import snapshot
 from test_differential import PATHS, oracle, random_rules
 
@@ -32,7 +32,7 @@ def settings(lab, prefix):
         cwd=source,
         env=environment,
     )
-    executor = shutil.copy(os.environ["CORDON_MXC"], lab.root)
+    executor = shutil.copy(peers.mxc(), lab.root)
     os.chmod(executor, 0o755)
     return f'plugin-folders = ["{source}/build"]\n[backends.mxc]\nexecutor = "{executor}"\n'
 

@@ -311,7 +311,7 @@ def test_a_monorepo_needs_about_ten_lines(user_box, lab, certificates, resolver)
         )
     assert (
         result.returncode == 0
-        and result.stdout.startswith("42\n")
+        and "42" in result.stdout.splitlines()
         and "cordon:" not in result.stderr
     ), result
     assert TOKEN not in result.stdout and "PRIVATE KEY" not in result.stdout

@@ -40,6 +40,8 @@ inline bool is_reached_by(const Evaluator& rules, const Hit& restriction, const 
     });
 }
 
+} // namespace detail
+
 /// Judged by an entry that no rule names, since a rule may pin a folder and leave its entries free.
 inline TreeAccess access_at(const Evaluator& rules, const std::string& path) {
     const std::string entry = join_path(path, "\x01");
@@ -62,13 +64,10 @@ inline void drop_implied(Trees& trees) {
     }
 }
 
-} // namespace detail
-
 /// Works out the trees, and gives a verdict on every `read`, `write` and `git-config` rule.
 inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
                         const TreeAbilities& abilities) {
     const Evaluator& rules = request.evaluator();
-    const auto access_at = [&](const std::string& path) { return detail::access_at(rules, path); };
     const auto tree_of = [&](const Target& target) {
         const auto& pattern = std::get<PathPattern>(target);
         const std::string root = pattern.root();
@@ -89,7 +88,8 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
     for (const Rule* rule : file_rules) {
         for (const Target& target : rule->targets) {
             const auto root = grants(rule->effect) ? tree_of(target) : std::nullopt;
-            if (root && access_at(*root) != TreeAccess::hidden) granted[*root] = access_at(*root);
+            if (root && access_at(rules, *root) != TreeAccess::hidden)
+                granted[*root] = access_at(rules, *root);
         }
     }
     Trees trees = granted;
@@ -103,7 +103,7 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
             } else if (detail::is_reached_by(rules, hit, granted)) {
                 is_partial = true;
                 if (root && abilities.can_nest && rule->except.empty())
-                    trees.try_emplace(*root, access_at(*root));
+                    trees.try_emplace(*root, access_at(rules, *root));
             }
         });
         const char* missing =
@@ -118,7 +118,7 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
                       : is_stricter ? "only plain paths that exist at launch are opened"
                                     : "");
     }
-    detail::drop_implied(trees);
+    drop_implied(trees);
     return trees;
 }
 

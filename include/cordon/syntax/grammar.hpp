@@ -16,7 +16,8 @@ struct rest_of_line : star<not_one<'\n', '\r'>> {};
 /// Text pasted from a web page often holds no-break spaces.
 struct blank_space : sor<one<' ', '\t'>, utf8::one<0xA0>> {};
 struct comment : seq<one<'#'>, rest_of_line> {};
-struct continuation : seq<one<'\\'>, star<blank_space>, opt<comment>, sor<line_end, tao::pegtl::eof>> {};
+struct continuation
+    : seq<one<'\\'>, star<blank_space>, opt<comment>, sor<line_end, tao::pegtl::eof>> {};
 struct gap : plus<sor<blank_space, one<','>, continuation>> {};
 
 struct escape : seq<one<'\\'>, one<'"', '\\'>> {};
@@ -36,6 +37,7 @@ struct open_brace : one<'{'> {};
 struct close_brace : one<'}'> {};
 struct statement_end : line_end {};
 
-struct file : until<tao::pegtl::eof, sor<gap, statement_end, comment, open_brace, close_brace, word>> {};
+struct file
+    : until<tao::pegtl::eof, sor<gap, statement_end, comment, open_brace, close_brace, word>> {};
 
 } // namespace cordon::syntax::grammar

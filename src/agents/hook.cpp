@@ -1,0 +1,150 @@
+#include "agents/agents.hpp"
+#include "cordon/quoting.hpp"
+#include "os/files.hpp"
+#include "policy/explanation.hpp"
+#include "policy/trust.hpp"
+#include "url.hpp"
+
+namespace cordon::agents {
+namespace {
+
+/// The first of `keys` that holds a string. Each agent has its own spelling.
+std::string text_in(const Json& object, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+        if (const auto found = object.find(key); found != object.end() && found->is_string())
+            return *found;
+    }
+    return "";
+}
+
+Json arguments_of(const Json& event) {
+    const Json given = event.value("tool_input", event.value("toolArgs", Json()));
+    const Json parsed =
+        given.is_string() ? Json::parse(given.get<std::string>(), nullptr, false) : given;
+    return parsed.is_object() ? parsed : Json{{"input", given}};
+}
+
+std::string wrapped(const std::string& line, const std::string& tool, const Context& context,
+                    const std::string& session) {
+    const PolicyOptions& options = context.options;
+    Paths words{os::to_native(os::own_program()),        "run",       "--workspace",
+                os::to_native(context.places.workspace), "--session", session};
+    if (!options.policy.empty())
+        words.insert(words.end(), {"--policy", os::to_native(context.project_file)});
+    for (const std::string& rule : options.rules) words.insert(words.end(), {"--rule", rule});
+    if (options.read_only) words.emplace_back("--read-only");
+    const bool is_powershell = tool == "powershell";
+    if (os::current_system() == System::windows)
+        throw Error("the hook cannot yet quote a command for a Windows shell");
+    words.insert(words.end(), {"--", is_powershell ? "pwsh" : "bash", "-c"});
+
+    // PowerShell also ends a string at a curly quote.
+    const auto quote = [&](std::string text) {
+        if (!is_powershell) return shell_word(text);
+        for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
+            text = replace_all(text, mark, mark + mark);
+        return "'" + text + "'";
+    };
+    std::string prefix = is_powershell ? "& " : "";
+    for (const std::string& text : words) prefix += quote(text) + " ";
+
+    // Only this very prefix and then one quoted word counts as wrapped already.
+    if (line.starts_with(prefix)) {
+        const std::string rest = line.substr(prefix.size());
+        const std::string inner =
+            rest.size() > 1 && rest.starts_with('\'') ? rest.substr(1, rest.size() - 2) : rest;
+        if (quote(replace_all(inner, is_powershell ? "''" : R"('\'')", "'")) == rest) return line;
+    }
+    return prefix + quote(line);
+}
+
+/// What one of the agent's own tools is about to do, as far as its arguments tell.
+std::vector<Access> accesses_of(const std::string& tool, const Json& arguments, Context& context) {
+    std::vector<Access> accesses;
+    const auto add_path = [&](Action action, std::string_view path) {
+        if (!path.empty())
+            accesses.push_back(context.access_to(action, context.host.absolute(path)));
+    };
+    if (tool == "apply_patch") {
+        const std::string patch = text_in(arguments, {"command", "input", "patch"});
+        for (const std::string_view line : split(patch, "\n")) {
+            for (const std::string_view label :
+                 {"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"}) {
+                if (trim(line).starts_with(label))
+                    add_path(Action::write, trim(trim(line).substr(label.size())));
+            }
+        }
+    }
+    constexpr auto readers = std::to_array<std::string_view>(
+        {"read", "view", "view_image", "glob", "grep", "rg", "ls", "notebookread"});
+    const bool only_reads =
+        std::ranges::count(readers, tool) > 0 || text_in(arguments, {"command"}) == "view";
+    add_path(only_reads ? Action::read : Action::write,
+             text_in(arguments, {"file_path", "notebook_path", "path"}));
+
+    if (const std::string text = text_in(arguments, {"url"}); !text.empty()) {
+        const auto url = text.find('\\') == std::string::npos ? Url::parse(text) : std::nullopt;
+        const auto access = url ? Access::connection(url->host, url->port) : std::nullopt;
+        if (!access) throw Error("cannot tell which host " + ticked(text) + " names");
+        accesses.push_back(*access);
+    }
+    return accesses;
+}
+
+void judge(const std::vector<Access>& accesses, Context& context) {
+    if (!accesses.empty()) require_trust(context);
+    for (const Access& access : accesses) {
+        const Decision decision = context.evaluator().decide(access);
+        if (decision.allowed()) continue;
+        throw Error("refused " + describe(access, context.places) + ": " +
+                        reason_for(access, decision),
+                    fix_for(access, decision, context.places));
+    }
+}
+
+/// The workspace is found from the agent's project, wherever its shell has gone since.
+PolicyOptions in_project(PolicyOptions options, const std::string& folder) {
+    if (folder.empty()) throw Error("the hook's input has no `cwd`");
+    const os::WorkingFolder there(os::from_native(folder));
+    const Context context(options);
+    options.workspace = context.places.workspace;
+    if (!options.policy.empty()) options.policy = context.project_file;
+    return options;
+}
+
+} // namespace
+
+Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& options,
+                 bool approves) {
+    const std::string tool = lowercase(text_in(event, {"tool_name", "toolName"}));
+    if (tool.empty()) throw Error("the hook's input names no tool");
+    if (tool.starts_with("mcp__")) return nullptr; // The server is what gets wrapped.
+
+    const std::string folder = text_in(event, {"cwd"});
+    Context context(in_project(options, agent.name == "claude"
+                                            ? Host().first_set({"CLAUDE_PROJECT_DIR"}, folder)
+                                            : folder));
+    Json arguments = arguments_of(event);
+    const bool is_shell = tool == "bash" || tool == "powershell" || tool == "shell";
+    if (!is_shell &&
+        (tool == "apply_patch" || !arguments.contains("command") || arguments.contains("path"))) {
+        context.host.working_dir = os::from_native(folder);
+        judge(accesses_of(tool, arguments, context), context);
+        return nullptr;
+    }
+
+    const std::string session = text_in(event, {"session_id", "sessionId"});
+    if (session.empty() || !arguments["command"].is_string())
+        throw Error("the hook's input lacks a session or a command");
+    arguments["command"] = wrapped(arguments["command"], tool, context, session);
+    // Codex takes a rewrite only with "allow".
+    const char* decision = approves || agent.name == "codex" ? "allow" : "ask";
+    if (event.contains("toolName"))
+        return {{"permissionDecision", decision}, {"modifiedArgs", arguments}};
+    return {{"hookSpecificOutput",
+             {{"hookEventName", "PreToolUse"},
+              {"permissionDecision", decision},
+              {"updatedInput", arguments}}}};
+}
+
+} // namespace cordon::agents

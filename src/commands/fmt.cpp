@@ -1,0 +1,35 @@
+#include "commands/commands.hpp"
+#include "commands/output.hpp"
+#include "cordon/syntax/format.hpp"
+#include "os/files.hpp"
+
+#include <iostream>
+
+namespace cordon {
+
+int commands::format(const Invocation& invocation) {
+    Paths files = invocation.operands;
+    if (files.empty()) files = {Context({.any_workspace = true}).project_file};
+    int status = 0;
+    for (const std::string& file : files) {
+        if (file.empty()) throw Error("there is no policy.cordon here or above", "name a file");
+        const std::string text = file == "-"
+                                     ? std::string(std::istreambuf_iterator<char>(std::cin), {})
+                                     : os::read_file(Host().absolute(file));
+        Diagnostics diagnostics;
+        const auto tidy = syntax::format(std::make_shared<Source>(file, text), diagnostics);
+        if (!tidy) throw InvalidPolicy(std::move(diagnostics));
+        if (invocation.has("check")) {
+            if (*tidy == text) continue;
+            print("not formatted: " + printable(file) + "\n");
+            status = 1;
+        } else if (file == "-") {
+            print(*tidy);
+        } else if (*tidy != text) {
+            os::replace_file(Host().absolute(file), *tidy);
+        }
+    }
+    return status;
+}
+
+} // namespace cordon

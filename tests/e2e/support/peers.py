@@ -1,0 +1,16 @@
+"""Other sandboxes' programs, which scripts/packages.sh installs."""
+
+import os
+from pathlib import Path
+
+MODULES = Path(os.environ["CORDON_PEERS"]) / "node_modules"
+SRT = MODULES / ".bin/srt"
+
+
+def codex():
+    return next(MODULES.glob("@openai/codex-linux-*/vendor/*/*/codex"))
+
+
+def mxc():
+    arch = "arm64" if os.uname().machine == "aarch64" else "x64"
+    return MODULES / f"@microsoft/mxc-sdk/bin/{arch}/lxc-exec"

@@ -1,0 +1,251 @@
+"""import and export."""
+
+import json
+import random
+
+import pytest
+import tomllib
+from support import peers
+from test_differential import PATHS, oracle, random_rules
+
+
+def export(box, kind, *rules):
+    result = box.cordon(
+        "export",
+        "--to",
+        kind,
+        "--accept-losses",
+        *(word for rule in rules for word in ("--rule", rule)),
+    )
+    assert result.returncode == 0, result
+    return (tomllib if kind == "codex" else json).loads(result.stdout), result.stderr, result.stdout
+
+
+def imports_as(box, kind, text, *expectations, name="settings"):
+    box.write(name, text if isinstance(text, str) else json.dumps(text))
+    policy = box.sh(f"cordon import --from {kind} {name}")
+    box.write("p.cordon", policy + "".join(f"expect {line}\n" for line in expectations))
+    box.sh("cordon check p.cordon")
+    return policy
+
+
+def test_copilot_import(plain):
+    text = """\ufeff{ // mine
+        "theme": "a,]", "sandbox": {"enabled": true, "gitAuth": false, "auth": null, "userPolicy": {
+        "filesystem": {"deniedPaths": ["a*b",], "readonlyPaths": ["docs"], /* c */}, "network": {"blockedHosts": ["bad.test"]}}},}"""
+    policy = imports_as(
+        plain,
+        "copilot",
+        text,
+        "allow connect any.test:22 localhost:1",
+        "deny connect x.bad.test",
+        "allow write a axb .git/hooks/x",
+        "deny write docs/a",
+        "deny read ~/a",
+    )
+    assert "looser" in policy and "not carried over: gitAuth" in policy
+    plain.write(
+        "p.cordon",
+        imports_as(
+            plain,
+            "copilot-managed",
+            {
+                "sandbox": {
+                    "allowBypass": False,
+                    "userPolicy": {"network": {"allowedHosts": ["a.test"]}},
+                }
+            },
+        ),
+    )
+    assert "deny connect * except a.test" in plain.sh(
+        "cordon check --managed p.cordon && cat p.cordon"
+    )
+    imports_as(
+        plain,
+        "vscode",
+        {"chat.agent.allowedNetworkDomains": ["*.a.test"]},
+        "allow connect a.test",
+        "deny connect b.test localhost:80",
+    )
+
+
+def test_claude_and_srt_import(plain):
+    sandbox = {
+        "filesystem": {"denyRead": ["~/a"], "allowRead": ["~/a/b"], "allowWrite": ["out/**"]},
+        "network": {"allowedDomains": ["a.test:22"], "httpProxyPort": None},
+    }
+    common = "deny read ~/a/c", "allow read ~/a/b/c ~/d", "allow connect a.test:22"
+    imports_as(
+        plain,
+        "srt",
+        sandbox,
+        *common,
+        "allow write out/a",
+        "deny write a",
+        "deny connect a.test:443",
+    )
+    settings = {
+        "sandbox": sandbox,
+        "permissions": {
+            "deny": ["Read(/.env)", "Edit(//etc)", "Bash(rm *)"],
+            "allow": ["WebFetch(domain:b.test)"],
+        },
+    }
+    imports_as(
+        plain,
+        "claude",
+        settings,
+        *common,
+        "deny read .env ~/.ssh/id",
+        "allow write a",
+        "allow connect b.test",
+        "ask connect c.test",
+    )
+    assert "~/.claude/out" in imports_as(
+        plain, "claude", settings, name=plain.home / ".claude/settings.json"
+    )
+
+
+def test_codex_import(plain):
+    profile = 'default_permissions = "p"\n[permissions.p]\nextends = ":workspace"\nfilesystem = {"~/a" = "deny", "~/a/b" = "write"}\nnetwork = {enabled = true, domains = {"a.test" = "allow"}}\n'
+    imports_as(
+        plain,
+        "codex",
+        profile,
+        "allow connect b.test",
+        "deny write .git/index",
+        "allow write a ~/a/b/c",
+        "deny read ~/a/c",
+    )
+    imports_as(
+        plain,
+        "codex",
+        profile + "[features]\nnetwork_proxy = true\n",
+        "deny connect b.test",
+        "allow connect a.test:22",
+    )
+    imports_as(
+        plain,
+        "codex",
+        'sandbox_mode = "read-only"\n' + profile,
+        "deny write a",
+        "deny connect a.test",
+    )
+
+
+def test_bad_settings_name_the_cause(plain):
+    for text, cause in [
+        ("{", "not JSON"),
+        ("[" * 9999, "too deeply"),
+        ("{}", "no `sandbox`"),
+        ('{"sandbox": {"enabled": "no"}}', "true or false"),
+        ('{"sandbox": {"network": {"allowedDomains": ["a\\nallow write /"]}}}', "not a host"),
+    ]:
+        result = plain.cordon("import", "--from", "claude", plain.write("settings", text))
+        assert (result.returncode, result.stdout) == (2, "") and cause in result.stderr
+
+
+def test_conversions_that_would_silently_change_meaning(plain):
+    host, secret = "allow connect a.test:22", "secret KEY for a.test"
+    refused = plain.cordon("export", "--to", "srt")
+    assert (refused.returncode, refused.stdout) == (1, "") and "loss: " in refused.stderr
+
+    assert export(plain, "copilot")[0]["sandbox"]["userPolicy"]["network"]["allowOutbound"] is False
+    user, said, _ = export(
+        plain, "copilot", host, secret, "deny connect b.test", "deny read missing **/*.pem"
+    )
+    assert user["sandbox"]["userPolicy"]["network"]["allowLocalNetwork"] is False
+    assert (
+        "subdomains" in said
+        and "create each" in said
+        and ".pem" in said
+        and "missing" not in json.dumps(user)
+    )
+    managed = export(plain, "copilot-managed", host, secret)[0]["sandbox"]
+    assert (
+        "credentials" not in managed
+        and managed["userPolicy"]["filesystem"] == user["sandbox"]["userPolicy"]["filesystem"]
+    )
+    for kind in ("copilot", "vscode", "codex"):
+        assert "loss: now allows: connect a.test:" in export(plain, kind, host)[1]
+    assert (
+        "loss: now allows: connect a.test:"
+        in export(plain, "vscode", "allow connect *.a.test:*")[1]
+    )
+
+    settings, said, _ = export(plain, "claude", host, secret, "deny write **/prod.env")
+    sandbox = settings["sandbox"]
+    assert (
+        sandbox["network"]["strictAllowlist"]
+        and sandbox["network"]["tlsTerminate"] == {}
+        and "project's file" in said
+    )
+    assert {"name": "KEY", "mode": "mask", "injectHosts": ["a.test"]} in sandbox["credentials"][
+        "envVars"
+    ]
+    assert (
+        "/" in sandbox["filesystem"]["denyRead"]
+        and str(plain.work) in sandbox["filesystem"]["allowWrite"]
+        and "prod.env" in said
+    )
+
+    settings, said, _ = export(plain, "codex", host)
+    assert settings["features"]["network_proxy"] and "sandbox_mode" in said
+
+
+@pytest.mark.parametrize("kind", ["copilot", "vscode", "claude", "srt", "codex"])
+def test_a_round_trip_is_wider_only_where_a_loss_was_listed(plain, kind):
+    for path in PATHS:
+        plain.write(f"t/{path}/file", "")
+    lossless = 0
+    for seed in range(40):
+        before = "cordon 1\n" + "\n".join(random_rules(random.Random(seed))) + "\n"
+        # Claude Code always opens the workspace.
+        before += "allow write .\n" if kind == "claude" else ""
+        result = plain.cordon(
+            "export", "--to", kind, "--accept-losses", "--policy", plain.write("in.cordon", before)
+        )
+        after = imports_as(plain, kind, result.stdout)
+        losses = [
+            line
+            for line in result.stderr.splitlines()
+            if line.startswith("loss") and " ./t" in line
+        ]
+        assert losses or oracle(plain, after, PATHS) <= oracle(plain, before, PATHS), before
+        lossless += not any("policy.cordon" not in line for line in losses)
+    assert lossless > 3
+
+
+@pytest.mark.parametrize("kind", ["srt", "codex"])
+def test_the_real_program_obeys_the_export_as_cordon_does(plain, kind, web):
+    for path in ("private/key", "docs/a", plain.out / "other"):
+        plain.write(path, "x")
+    rules = (
+        "deny read ./private",
+        "deny write ./docs",
+        "allow connect listed.test",
+        f"allow read {peers.MODULES}",
+    )
+    path = plain.write(
+        plain.home / ".codex/config.toml" if kind == "codex" else plain.out / "srt.json",
+        export(plain, kind, *rules)[2],
+    )
+    vendor = (
+        [peers.codex(), "sandbox", "-P", "cordon", "--"]
+        if kind == "codex"
+        else [peers.SRT, "-s", path, "--"]
+    )
+    probes = [
+        "cat README",
+        "touch new",
+        "cat docs/a",
+        "curl -f listed.test",
+        "cat private/key",
+        "touch docs/b",
+        f"cat {plain.out}/other",
+        "curl -f no.test",
+    ]
+    line = "".join(f"{probe} > /dev/null && printf y || printf n; " for probe in probes)
+    result = plain.call([*vendor, "sh", "-c", line])
+    assert result.stdout == plain.run(line, *rules).stdout == "yyyynnnn", result.stderr
+    assert plain.sh(line) == "y" * 8
