@@ -39,7 +39,8 @@ struct equals : one<'='> {};
 struct name : seq<alpha, star<name_char>> {};
 struct entry : seq<name, star<blank>, opt<equals, star<value_part>, opt<remark>>, eolf> {};
 
-struct file : seq<opt<utf8::bom>, until<eof, sor<blank, eol, remark, section, entry>>> {};
+struct file : seq<opt<utf8::bom>, until<tao::pegtl::eof, sor<blank, eol, remark, section, entry>>> {
+};
 
 } // namespace grammar
 

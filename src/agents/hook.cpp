@@ -24,11 +24,10 @@ Json arguments_of(const Json& event) {
     return parsed.is_object() ? parsed : Json{{"input", given}};
 }
 
-std::string wrapped(const std::string& line, const std::string& tool, const Context& context,
-                    const std::string& session) {
+std::string wrapped(const std::string& line, const std::string& tool, const Context& context) {
     const PolicyOptions& options = context.options;
     Paths words{os::to_native(os::own_program()),        "run",       "--workspace",
-                os::to_native(context.places.workspace), "--session", session};
+                os::to_native(context.places.workspace), "--session", options.session};
     if (!options.policy.empty())
         words.insert(words.end(), {"--policy", os::to_native(context.project_file)});
     for (const std::string& rule : options.rules) words.insert(words.end(), {"--rule", rule});
@@ -62,8 +61,14 @@ std::string wrapped(const std::string& line, const std::string& tool, const Cont
 std::vector<Access> accesses_of(const std::string& tool, const Json& arguments, Context& context) {
     std::vector<Access> accesses;
     const auto add_path = [&](Action action, std::string_view path) {
-        if (!path.empty())
-            accesses.push_back(context.access_to(action, context.host.absolute(path)));
+        const std::string given = context.host.absolute(path);
+        const std::string real = context.host.resolve(given);
+        // These tools see the host's /proc and /tmp, not the sandbox's own.
+        if (is_within_any(real, {"/proc", "/dev"}))
+            throw Error("refused " + ticked(path) + ": only a confined command may use that");
+        const Access access = context.access_to(action, given);
+        accesses.push_back(is_within(access.subject, context.places.temp_dir) ? Access{action, real}
+                                                                              : access);
     };
     if (tool == "apply_patch") {
         const std::string patch = text_in(arguments, {"command", "input", "patch"});
@@ -76,11 +81,22 @@ std::vector<Access> accesses_of(const std::string& tool, const Json& arguments, 
         }
     }
     constexpr auto readers = std::to_array<std::string_view>(
-        {"read", "view", "view_image", "glob", "grep", "rg", "ls", "notebookread"});
+        {"read", "view", "view_image", "glob", "grep", "rg", "ls", "notebookread", "lsp"});
     const bool only_reads =
         std::ranges::count(readers, tool) > 0 || text_in(arguments, {"command"}) == "view";
-    add_path(only_reads ? Action::read : Action::write,
-             text_in(arguments, {"file_path", "notebook_path", "path"}));
+    for (const char* key : {"file_path", "filePath", "notebook_path", "path", "paths"}) {
+        for (const Json& path : arguments.value(key, Json()))
+            add_path(only_reads ? Action::read : Action::write, path.get<std::string>());
+    }
+    if (only_reads && accesses.empty()) add_path(Action::read, ".");
+    if (tool == "glob") {
+        const std::string pattern = text_in(arguments, {"pattern"});
+        const std::string root =
+            pattern.substr(0, pattern.rfind('/', pattern.find_first_of("*?[{")) + 1);
+        add_path(Action::read, root.starts_with('/') || root.starts_with('~')
+                                   ? root
+                                   : join_path(accesses.back().subject, root));
+    }
 
     if (const std::string text = text_in(arguments, {"url"}); !text.empty()) {
         const auto url = text.find('\\') == std::string::npos ? Url::parse(text) : std::nullopt;
@@ -102,13 +118,24 @@ void judge(const std::vector<Access>& accesses, Context& context) {
     }
 }
 
-/// The workspace is found from the agent's project, wherever its shell has gone since.
-PolicyOptions in_project(PolicyOptions options, const std::string& folder) {
-    if (folder.empty()) throw Error("the hook's input has no `cwd`");
-    const os::WorkingFolder there(os::from_native(folder));
-    const Context context(options);
-    options.workspace = context.places.workspace;
-    if (!options.policy.empty()) options.policy = context.project_file;
+/// The workspace is found from the folder of a session's first call, wherever it has gone since.
+PolicyOptions in_project(PolicyOptions options, const std::string& folder,
+                         const std::string& session) {
+    if (folder.empty() || session.empty())
+        throw Error("the hook's input lacks a `cwd` or a session");
+    const Host host;
+    if (!options.policy.empty()) options.policy = host.absolute(options.policy);
+    options.session = session;
+    const std::string record =
+        join_path(host.runtime_dir, "project-" + short_name_for(host.home + '\0' + session));
+    os::make_private_folder(host.runtime_dir);
+    if (!options.workspace.empty()) return options;
+    options.workspace = os::read_or_empty(record);
+    if (options.workspace.empty()) {
+        const os::WorkingFolder there(os::from_native(folder));
+        options.workspace = Context(options).places.workspace;
+        os::replace_file(record, options.workspace);
+    }
     return options;
 }
 
@@ -118,12 +145,13 @@ Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& opt
                  bool approves) {
     const std::string tool = lowercase(text_in(event, {"tool_name", "toolName"}));
     if (tool.empty()) throw Error("the hook's input names no tool");
-    if (tool.starts_with("mcp__")) return nullptr; // The server is what gets wrapped.
+    // An MCP server is wrapped as a whole, and the other two have a `command` that no shell runs.
+    if (tool.starts_with("mcp__") || tool == "slashcommand" || tool == "skill") return nullptr;
 
     const std::string folder = text_in(event, {"cwd"});
-    Context context(in_project(options, agent.name == "claude"
-                                            ? Host().first_set({"CLAUDE_PROJECT_DIR"}, folder)
-                                            : folder));
+    Context context(in_project(
+        options, agent.name == "claude" ? Host().first_set({"CLAUDE_PROJECT_DIR"}, folder) : folder,
+        text_in(event, {"session_id", "sessionId"})));
     Json arguments = arguments_of(event);
     const bool is_shell = tool == "bash" || tool == "powershell" || tool == "shell";
     if (!is_shell &&
@@ -133,10 +161,8 @@ Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& opt
         return nullptr;
     }
 
-    const std::string session = text_in(event, {"session_id", "sessionId"});
-    if (session.empty() || !arguments["command"].is_string())
-        throw Error("the hook's input lacks a session or a command");
-    arguments["command"] = wrapped(arguments["command"], tool, context, session);
+    if (!arguments["command"].is_string()) throw Error("the hook's input lacks a command");
+    arguments["command"] = wrapped(arguments["command"], tool, context);
     // Codex takes a rewrite only with "allow".
     const char* decision = approves || agent.name == "codex" ? "allow" : "ask";
     if (event.contains("toolName"))

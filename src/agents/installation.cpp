@@ -29,23 +29,25 @@ bool mentions_hook(const Agent& agent, const std::string& text) {
            text.find(" hook " + std::string(agent.name)) != std::string::npos;
 }
 
-void add_hook(const Agent& agent, Json& settings, bool approves) {
+Json hook_entry(const Agent& agent, bool approves) {
     // Any failure but status 2 would let the command run bare.
     const std::string line = fmt::format("{} hook {}{} || exit 2", shell_word(os::own_program()),
                                          agent.name, approves ? " --approve" : "");
-    Json entry{{"type", "command"}, {"bash", line}};
-    if (agent.name == "copilot") {
-        settings["version"] = 1;
-    } else {
-        Json hook{{"type", "command"}, {"command", line}};
-        if (agent.name == "claude") hook["onFailure"] = "block";
-        entry = {{"matcher", ".*"}, {"hooks", Json::array({hook})}};
-    }
+    if (agent.name == "copilot") return {{"type", "command"}, {"bash", line}};
+    Json hook{{"type", "command"}, {"command", line}};
+    if (agent.name == "claude") hook["onFailure"] = "block";
+    return {{"matcher", ".*"}, {"hooks", Json::array({hook})}};
+}
+
+/// An entry that a person has edited stays as it is.
+void add_hook(const Agent& agent, Json& settings, bool approves) {
+    if (agent.name == "copilot") settings["version"] = 1;
     Json& entries = settings["hooks"][agent.name == "copilot" ? "preToolUse" : "PreToolUse"];
-    const auto earlier = std::ranges::find_if(entries, [&](const Json& other) {
-        return mentions_hook(agent, other.dump()) && other.value("hooks", Json()).size() <= 1;
-    });
-    earlier == entries.end() ? entries.push_back(entry) : void(*earlier = entry);
+    for (Json& entry : entries) {
+        if (entry == hook_entry(agent, !approves)) entry = hook_entry(agent, approves);
+        if (mentions_hook(agent, entry.dump())) return;
+    }
+    entries.push_back(hook_entry(agent, approves));
 }
 
 Paths server_files(const Agent& agent, const Host& host) {
@@ -65,7 +67,8 @@ void for_each_bare_server(Json& settings, Visit visit) {
         if (!settings.contains(key)) continue;
         for (const auto& item : settings[key].items()) {
             Json& server = item.value();
-            if (server.contains("command") && !is_cordon(server["command"].get<std::string>()))
+            if (server.contains("command") && server["command"].is_string() &&
+                !is_cordon(server["command"].get<std::string>()))
                 visit(item.key(), server);
         }
     }
@@ -100,7 +103,17 @@ void list_unwrapped(const Agent& agent, const Host& host, std::vector<std::strin
                             " --install --servers");
         });
     }
-    if (agent.name != "codex") return;
+    if (read_settings(join_path(folder, agent.hooks_file)).value("disableAllHooks", Json()) ==
+        true) {
+        lines.push_back(name + ": its commands; fix: remove `disableAllHooks` from its settings");
+    }
+    if (agent.name != "codex") {
+        Json project = read_settings(host.absolute(".mcp.json"));
+        return for_each_bare_server(project, [&](const std::string& server, const Json&) {
+            lines.push_back(name + ": the server " + ticked(server) +
+                            "; fix: put `cordon run --` before its command in .mcp.json");
+        });
+    }
     const std::string path = join_path(folder, "config.toml");
     const toml::table settings = parse_toml(os::read_or_empty(path), path);
     if (!settings["mcp_servers"].is_table()) return;

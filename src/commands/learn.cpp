@@ -79,7 +79,7 @@ int run_and_study(const Invocation& invocation, Lesson& lesson, bool needs_conse
     if (result.signal != 0)
         throw Error("the command was ended by signal " + std::to_string(result.signal));
     audit.outcome(result.status, result.note);
-    study(context, run.refusals().notable(result.status == 0), lesson);
+    study(context, run.refusals().notable(false), lesson);
     return result.status;
 }
 

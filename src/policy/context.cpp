@@ -51,11 +51,14 @@ void Context::find_project_file() {
         project_file = host.absolute(options.policy);
         return;
     }
-    // A named workspace that the current folder is not in has its own policy.
+    // A named workspace has its own policy if the current folder is not in it, and in a session,
+    // where a `cd` must not swap the policy for one that a subfolder brought along.
     const std::string named =
         options.workspace.empty() ? "/" : host.resolve(host.absolute(options.workspace));
-    for (std::string at = is_within(host.working_dir, named) ? host.working_dir : named;;
-         at = parent_of(at)) {
+    const bool is_pinned = !options.workspace.empty() && !options.session.empty();
+    for (std::string at = is_within(host.working_dir, named) && !is_pinned ? host.working_dir
+                                                                           : named;
+         ; at = parent_of(at)) {
         const std::string candidate = join_path(at, policy_file_name);
         if (os::kind_of(candidate) != os::Kind::missing && at != host.resolve(host.config_dir)) {
             if (os::may_be_planted(candidate))

@@ -105,6 +105,12 @@ def test_built_in_tools_are_judged(plain):
         ("claude", "Read", {"file_path": "README"}, 0),
         ("claude", "Read", {"file_path": str(plain.home / ".ssh/id")}, 2),
         ("claude", "Read", {"file_path": ".git/config"}, 0),
+        ("claude", "Read", {"file_path": "/proc/self/environ"}, 2),
+        ("claude", "Write", {"file_path": "/tmp/not-there-yet"}, 2),
+        ("claude", "Glob", {"pattern": f"{plain.home}/.ssh/*"}, 2),
+        ("claude", "Glob", {"pattern": "src/**/*.c"}, 0),
+        ("claude", "SlashCommand", {"command": "/review"}, 0),
+        ("copilot", "grep", {"paths": [".", str(plain.out)]}, 2),
         ("claude", "Edit", {"file_path": ".git/config"}, 2),
         ("claude", "WebFetch", {"url": "https://a.test/x"}, 2),
         ("copilot", "create", {"path": "new"}, 0),
@@ -242,3 +248,31 @@ def test_the_whole_of_codex_runs_confined(plain, model, resolver):
         input="",
     )
     assert (plain.work / "inside").exists() and not (plain.out / "outside").exists(), result
+
+
+def test_a_session_keeps_its_project_and_its_policy(plain):
+    plain.write("policy.cordon", "cordon 1\nuse workspace-write\nuse hide-dotenv\n")
+    plain.write("sub/policy.cordon", "cordon 1\nuse workspace-write\n")
+    line = f"cat {plain.write('.env', 'secret')}"
+    first = rewritten(plain, line, "codex")
+    assert (
+        plain.call(["sh", "-c", first], cwd=plain.work / "sub").stdout == ""
+        and plain.sh(line) == "secret"
+    )
+    event = {
+        "session_id": "one",
+        "cwd": str(plain.out),
+        "tool_name": "Bash",
+        "tool_input": {"command": line},
+    }
+    assert json.dumps(first) in plain.sh("cordon hook codex", input=json.dumps(event))
+
+
+def test_install_leaves_an_edited_hook_alone(plain):
+    path = plain.home / ".claude/settings.json"
+    plain.sh("cordon hook claude --install")
+    edited = plain.write(
+        path, path.read_text().replace("hook claude", "hook claude --read-only")
+    ).read_text()
+    plain.sh("cordon hook claude --install")
+    assert path.read_text() == edited

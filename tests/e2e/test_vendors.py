@@ -249,3 +249,22 @@ def test_the_real_program_obeys_the_export_as_cordon_does(plain, kind, web):
     result = plain.call([*vendor, "sh", "-c", line])
     assert result.stdout == plain.run(line, *rules).stdout == "yyyynnnn", result.stderr
     assert plain.sh(line) == "y" * 8
+
+
+def test_an_import_keeps_each_way_of_closing_something(plain):
+    claude = {
+        "sandbox": {},
+        "permissions": {"deny": ["Read(*.pem)", "WebFetch"], "allow": ["Edit(/)"]},
+    }
+    assert "whole tool WebFetch" in imports_as(
+        plain, "claude", claude, "deny read a/b.pem", "deny write .claude/settings.json"
+    )
+    imports_as(
+        plain,
+        "srt",
+        {"filesystem": {"denyRead": [{"path": "a[1]", "literal": True}]}},
+        "allow read a1",
+    )
+    codex = 'sandbox_mode = "danger-full-access"\nprofile = "p"\nshell_environment_policy.exclude = ["aws_*"]\nprofiles.p.sandbox_mode = "read-only"\n'
+    imports_as(plain, "codex", codex, "deny write a", "deny env AWS_KEY aws_key")
+    assert ".pem" in export(plain, "srt", "deny read /**/*.pem")[1]
