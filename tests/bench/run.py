@@ -3,6 +3,7 @@
 Usage: run.py [launch] [trees] [gateway] [secrets] [broker] [commands]
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -119,10 +120,10 @@ class Bench:
         """What `line` prints, and the peak size in MB of the wrapper's largest process."""
         process = self.box.start([*wrapper, "sh", "-c", f"{line}; echo END; read _"])
         lines = list(itertools.takewhile("END\n".__ne__, process.stdout))
-        statuses = [
-            Path(f"/proc/{pid}/status").read_text()
-            for pid in [process.pid, *children_of(process.pid)]
-        ]
+        statuses = []
+        for pid in [process.pid, *children_of(process.pid)]:
+            with contextlib.suppress(OSError):  # A helper for one connection may just have ended.
+                statuses.append(Path(f"/proc/{pid}/status").read_text())
         process.communicate("\n")
         return (
             lines,

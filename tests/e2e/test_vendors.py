@@ -226,9 +226,12 @@ def test_the_real_program_obeys_the_export_as_cordon_does(plain, kind, web):
         "allow connect listed.test",
         f"allow read {peers.MODULES}",
     )
+    # Codex counts the test servers' reserved addresses as local.
+    table = "[permissions.cordon.network]\n"
+    settings = export(plain, kind, *rules)[2].replace(table, table + "allow_local_binding = true\n")
     path = plain.write(
         plain.home / ".codex/config.toml" if kind == "codex" else plain.out / "srt.json",
-        export(plain, kind, *rules)[2],
+        settings,
     )
     vendor = (
         [peers.codex(), "sandbox", "-P", "cordon", "--"]

@@ -89,9 +89,10 @@ def test_signal_mask_dispositions_umask_and_limits_are_inherited(box):
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_a_signal_reaches_the_handler_once(box, send, number):
-    code = f"""import signal, sys
-signal.signal({int(number)}, lambda *_: print("caught", flush=True))
-print("ready", flush=True); sys.stdin.read()"""
+    code = f"""import os, select, signal
+signal.signal({int(number)}, lambda *_: os.write(1, b"caught\\n"))
+os.write(1, b"ready\\n")
+while not select.select([0], [], [], 0.02)[0]: pass"""
     process = box.start(box.argv([PYTHON, "-c", code]))
     process.stdout.readline()
     send(process.pid, number)
