@@ -6,6 +6,7 @@ import time
 
 import pytest
 from support.box import PYTHON, children_of
+from support.lab import is_real_root
 
 TRY = """import ctypes, errno, os, socket
 libc = ctypes.CDLL(None, use_errno=True)
@@ -79,6 +80,7 @@ def test_withheld_variables_are_nowhere(box):
     ]
 
 
+@pytest.mark.skipif(not is_real_root(), reason="the control cannot cross user namespaces")
 @pytest.mark.parametrize("abi", [1, 4, 99])
 def test_the_hosts_processes_are_out_of_reach(box, abi):
     box.cap_landlock(abi)

@@ -308,7 +308,6 @@ print(any(works(connect()) for _ in range(500)))"""
 
 
 def test_two_thousand_connections_at_once(user_box, web):
-    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     assert user_box.python(MANY % 2000, "allow connect ok.test") == "2000\nTrue\n"
 
 

@@ -6,6 +6,7 @@ Nothing in either network can reach anything else.
 import contextlib
 import ctypes
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -46,8 +47,14 @@ class Lab:
         # Outside /tmp, which a sandbox replaces with its own.
         self.root = Path(tempfile.mkdtemp(prefix="cordon-", dir="/var/tmp"))
         self.root.chmod(0o755)
+        # The servers inherit this, and one test makes 2,000 connections.
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         self.join_networks()
         self.cover_etc()
+        # Folders there are named by user ids, and in a user namespace those are not really ours.
+        if not is_real_root() and not Path(__file__).is_relative_to("/tmp"):
+            shell("mount -t tmpfs none /tmp")
 
     def join_networks(self):
         peer = f"/proc/{os.getpid()}/fd/{self.servers_network}"
