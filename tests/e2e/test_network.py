@@ -169,7 +169,7 @@ with contextlib.suppress(OSError): print(socket.socket(type=socket.SOCK_RAW, pro
 
 
 def test_a_server_inside_is_reached_from_outside_only_if_published(box):
-    line = "python3 -um http.server 8123 > log 2>&1 & until curl -so /dev/null localhost:8123; do sleep .02; done"
+    line = "rm -f log; python3 -um http.server 8123 > log 2>&1 & until grep -qs Serving log; do sleep .02; done; curl -sSo /dev/null localhost:8123"
     for rule, is_reached in (("allow listen 8123", True), ("allow listen 1", False)):
         process = box.paused(line, "", rule)
         assert (
