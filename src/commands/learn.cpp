@@ -19,9 +19,10 @@ struct Lesson {
 
 /// Under bubblewrap what is not granted is not there, so a read of it is not seen as a refusal.
 std::string backend_that_sees_reads(Context& context) try {
+    const BackendRequest request(context, {{"true"}, command_environment(context)});
     Backend backend(candidate_backends(context, "landlock").at(0), context, nullptr);
     backend.probe(false);
-    backend.compile(BackendRequest(context, {{"true"}, command_environment(context)}));
+    backend.compile(request);
     backend.require_enforceable();
     return backend.name();
 } catch (const Error&) {
