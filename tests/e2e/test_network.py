@@ -65,15 +65,8 @@ def test_node_java_pip_and_npm_need_no_set_up(user_box, web):
     assert box.ok("java A.java", rule) == "welcome\n"
 
     box.write("package/package.json", '{"name": "dep", "version": "1.0.0"}')
-    for name, text in {
-        "METADATA": "Name: dep\nVersion: 1\n",
-        "WHEEL": "Wheel-Version: 1.0\n",
-        "RECORD": "",
-    }.items():
-        box.write(f"dep-1.dist-info/{name}", text)
-    box.sh(
-        "tar czf dep.tgz package && python3 -m zipfile -c dep-1-py3-none-any.whl dep-1.dist-info"
-    )
+    box.make_wheel()
+    box.sh("tar czf dep.tgz package")
     for name in ("dep.tgz", "dep-1-py3-none-any.whl"):
         shutil.move(box.work / name, web / "www")
     box.ok(

@@ -255,13 +255,7 @@ def test_git_clones_and_pushes_with_the_hosts_login(user_box, lab, certificates,
 
 def test_pip_uses_a_private_index(user_box, lab, certificates, resolver):
     box = user_box
-    for name, text in {
-        "METADATA": "Name: dep\nVersion: 1\n",
-        "WHEEL": "Wheel-Version: 1.0\n",
-        "RECORD": "",
-    }.items():
-        box.write(f"dep-1.dist-info/{name}", text)
-    box.sh("python3 -m zipfile -c dep-1-py3-none-any.whl dep-1.dist-info")
+    box.make_wheel()
     box.write(
         box.home / ".config/pip/pip.conf", "[global]\nindex-url = https://api.test/private/\n"
     )

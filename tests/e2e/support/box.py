@@ -80,6 +80,13 @@ class Box:
             path.chmod(mode)
         return path
 
+    def make_wheel(self):
+        """Leaves dep-1-py3-none-any.whl, an empty package, in the workspace."""
+        self.write("dep-1.dist-info/METADATA", "Name: dep\nVersion: 1\n")
+        self.write("dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        self.write("dep-1.dist-info/RECORD", "")
+        self.sh("python3 -m zipfile -c dep-1-py3-none-any.whl dep-1.dist-info")
+
     def configure(self, text):
         self.write(self.home / ".config/cordon/config.toml", text)
 
