@@ -5,6 +5,8 @@ project(
   meson_version: '>= 0.61.0',
   default_options: [
     'cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=3',
+    # Most of a file's cost is in the headers, so each target is compiled as one piece.
+    'unity=on', 'unity_size=64',
     # Only private plugins go there, and Meson's guess varies with the tools that are installed.
     'libdir=lib',
   ],
@@ -33,11 +35,10 @@ foreach name, header : {
   header_only += {name: found ? declare_dependency() : subproject(name).get_variable('headers')}
 endforeach
 
-cordon_dep = declare_dependency(
-  include_directories: 'include',
-  compile_args: '-DFMT_HEADER_ONLY',
-  dependencies: [header_only['pegtl'], header_only['fmt']],
+library_dep = declare_dependency(
+  include_directories: 'include', dependencies: [header_only['pegtl'], header_only['fmt']],
 )
+cordon_dep = declare_dependency(compile_args: '-DFMT_HEADER_ONLY', dependencies: library_dep)
 meson.override_dependency('cordon', cordon_dep)
 
 plugin_folder = get_option('libdir') / 'cordon'
@@ -66,6 +67,8 @@ add_project_arguments(
   cpp.get_supported_arguments(
     '-Wconversion', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
     '-fstack-protector-strong',
+    # A target is compiled as one piece, and GCC then takes each source file for a header.
+    '-Wno-subobject-linkage',
     # GCC 12 reports these inside its own std::string and std::optional.
     '-Wno-restrict', '-Wno-maybe-uninitialized', '-Wno-stringop-overflow',
   ),
@@ -87,7 +90,10 @@ if system == 'windows'
   )
 endif
 
+hidden = {'gnu_symbol_visibility': 'inlineshidden'}
+
 subdir('dsl')
+subdir('platform')
 subdir('src')
 subdir('plugins')
 
@@ -96,7 +102,7 @@ cordon = executable(
   'cordon', 'src/main.cpp',
   dependencies: program_dep,
   link_args: runtime_link_args,
-  gnu_symbol_visibility: 'inlineshidden',
+  kwargs: hidden,
   install: true,
 )
 

@@ -6,8 +6,8 @@ else
 endif
 
 # Everything is built in this one folder, so that the build tree is laid out as an installation is.
-plugin_dep = declare_dependency(include_directories: '.', dependencies: [cordon_dep, threads])
-only_entry_points = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+plugin_dep = declare_dependency(include_directories: ['.', 'shared'], dependencies: platform_dep)
+only_entry_points = '-Wl,--version-script=' + meson.current_source_dir() / 'shared/exports.map'
 module_settings = {
   'name_prefix': '',
   'name_suffix': module_suffix,
@@ -20,38 +20,33 @@ module_settings = {
 shared_module(
   'cordon-tls', tls_sources,
   dependencies: [source_dep, openssl],
+  link_with: formatting,
   kwargs: module_settings,
 )
 
-processes = static_library(
-  'processes', system == 'windows' ? 'windows/job_process.cpp' : 'posix/child_process.cpp',
-  dependencies: plugin_dep, gnu_symbol_visibility: 'inlineshidden',
-)
-
 # These three compile a policy on any system, and launch on their own.
+jobs = system == 'windows' ? ['shared/windows/job_process.cpp'] : []
+containers = system == 'windows' ? ['appcontainer/container.cpp'] : []
 backends = {
-  'seatbelt': {'sources': ['seatbelt/backend.cpp', 'seatbelt/profile.cpp'], 'link_with': processes},
-  'mxc': {'sources': ['mxc/backend.cpp', 'mxc/configuration.cpp'], 'link_with': processes},
-  'appcontainer': {
-    'sources': ['appcontainer/backend.cpp'] + (system == 'windows' ? ['appcontainer/container.cpp'] : []),
-    'link_with': processes,
-  },
+  'seatbelt': {'sources': ['seatbelt/backend.cpp', 'seatbelt/profile.cpp']},
+  'mxc': {'sources': ['mxc/backend.cpp', 'mxc/configuration.cpp'] + jobs},
+  'appcontainer': {'sources': ['appcontainer/backend.cpp'] + containers + jobs},
 }
 
 if system == 'linux'
   linux_common = static_library(
-    'linux-common', 'linux/common/channel.cpp', 'linux/common/orders.cpp', 'linux/common/sockets.cpp',
+    'linux-common', 'shared/linux/common/channel.cpp', 'shared/linux/common/orders.cpp', 'shared/linux/common/sockets.cpp',
     dependencies: [plugin_dep, header_only['nlohmann_json']],
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: hidden,
   )
   launcher = static_library(
     'linux-launcher',
-    'linux/launcher/cgroup.cpp', 'linux/launcher/file_plan.cpp', 'linux/launcher/linux_plan.cpp',
-    'linux/launcher/namespace_dns.cpp', 'linux/launcher/network_bridge.cpp',
-    'linux/launcher/starter.cpp', 'linux/launcher/warden_process.cpp',
+    'shared/linux/launcher/cgroup.cpp', 'shared/linux/launcher/file_plan.cpp', 'shared/linux/launcher/linux_plan.cpp',
+    'shared/linux/launcher/namespace_dns.cpp', 'shared/linux/launcher/network_bridge.cpp',
+    'shared/linux/launcher/starter.cpp', 'shared/linux/launcher/warden_process.cpp',
     dependencies: plugin_dep,
-    link_with: [linux_common, processes],
-    gnu_symbol_visibility: 'inlineshidden',
+    link_with: linux_common,
+    kwargs: hidden,
   )
   backends += {
     'bubblewrap': {'sources': 'bubblewrap/backend.cpp', 'link_with': launcher},
@@ -59,23 +54,23 @@ if system == 'linux'
   }
 
   filter_generator = executable(
-    'filter-generator', 'linux/warden/filter_generator.cpp',
+    'filter-generator', 'shared/linux/warden/filter_generator.cpp',
     dependencies: [plugin_dep, dependency('libseccomp', version: '>= 2.5.3')],
   )
   # Static, because it starts in a sandbox whose policy need not let the system's libraries be read.
   executable(
     'cordon-warden',
     custom_target(output: 'seccomp_programs.hpp', command: filter_generator, capture: true),
-    'linux/warden/broker.cpp', 'linux/warden/call.cpp', 'linux/warden/command_start.cpp',
-    'linux/warden/landlock.cpp', 'linux/warden/main.cpp',
-    'linux/warden/files/exec_calls.cpp', 'linux/warden/files/file_context.cpp',
-    'linux/warden/files/git_rules.cpp', 'linux/warden/files/judge.cpp',
-    'linux/warden/files/metadata_calls.cpp', 'linux/warden/files/name_calls.cpp',
-    'linux/warden/files/open_calls.cpp', 'linux/warden/files/resolver.cpp',
-    'linux/warden/net/servers.cpp', 'linux/warden/net/socket_calls.cpp',
-    'linux/warden/net/socket_source.cpp',
-    'linux/warden/process/keeper.cpp', 'linux/warden/process/process_calls.cpp',
-    'linux/warden/process/supervisor.cpp', 'linux/warden/process/table.cpp',
+    'shared/linux/warden/broker.cpp', 'shared/linux/warden/call.cpp', 'shared/linux/warden/command_start.cpp',
+    'shared/linux/warden/landlock.cpp', 'shared/linux/warden/main.cpp',
+    'shared/linux/warden/files/exec_calls.cpp', 'shared/linux/warden/files/file_context.cpp',
+    'shared/linux/warden/files/git_rules.cpp', 'shared/linux/warden/files/judge.cpp',
+    'shared/linux/warden/files/metadata_calls.cpp', 'shared/linux/warden/files/name_calls.cpp',
+    'shared/linux/warden/files/open_calls.cpp', 'shared/linux/warden/files/resolver.cpp',
+    'shared/linux/warden/net/servers.cpp', 'shared/linux/warden/net/socket_calls.cpp',
+    'shared/linux/warden/net/socket_source.cpp',
+    'shared/linux/warden/process/keeper.cpp', 'shared/linux/warden/process/process_calls.cpp',
+    'shared/linux/warden/process/supervisor.cpp', 'shared/linux/warden/process/table.cpp',
     dependencies: plugin_dep,
     link_with: linux_common,
     link_args: is_sanitized ? [] : ['-static-pie', '-Wl,--gc-sections'],

@@ -20,7 +20,7 @@ generated = [
 
 cpp.has_header('boost/beast/version.hpp', required: true)
 program_args = [
-  '-DBOOST_DLL_USE_STD_FS', '-DBOOST_ASIO_NO_DEPRECATED', '-DTOML_HEADER_ONLY=1',
+  '-DBOOST_DLL_USE_STD_FS', '-DBOOST_ASIO_NO_DEPRECATED', '-DTOML_HEADER_ONLY=0',
   '-DBOOST_ASIO_HAS_CO_AWAIT=1', '-DBOOST_ASIO_HAS_STD_COROUTINE=1',
 ]
 system_libraries = [threads]
@@ -44,7 +44,7 @@ source_dep = declare_dependency(
   include_directories: '.',
   compile_args: program_args,
   dependencies: [
-    cordon_dep, system_libraries,
+    platform_dep, system_libraries,
     header_only['tomlplusplus'], header_only['cli11'], header_only['nlohmann_json'],
   ],
 )
@@ -52,36 +52,55 @@ source_dep = declare_dependency(
 # The parsers of what a command sends, which the fuzz targets build with their own flags.
 wire_parser_sources = files('gateway/inspector.cpp', 'gateway/proxy_handshake.cpp')
 
-program = static_library(
-  'program', generated, os_sources, wire_parser_sources,
-  'agents/hook.cpp', 'agents/installation.cpp',
-  'authoring/language_service.cpp',
-  'backends/backend.cpp', 'backends/catalogue.cpp', 'backends/request.cpp', 'backends/services.cpp',
-  'cli/command_line.cpp', 'cli/command_table.cpp', 'cli/manual.cpp',
-  'commands/check.cpp', 'commands/compile.cpp', 'commands/convert.cpp', 'commands/diff.cpp',
-  'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
-  'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
-  'commands/run.cpp', 'commands/status.cpp', 'commands/trust.cpp', 'commands/verify.cpp',
-  'gateway/core.cpp', 'gateway/dialer.cpp', 'gateway/dns_server.cpp', 'gateway/gateway.cpp',
-  'gateway/proxy_server.cpp', 'gateway/tunnel.cpp',
-  'host/host.cpp', 'host/settings.cpp', 'host/upstream.cpp',
-  'os/conveyor.cpp', 'os/portable_files.cpp', 'os/shared_library.cpp',
-  'policy/binding.cpp', 'policy/builtin_rules.cpp', 'policy/context.cpp', 'policy/explanation.cpp',
-  'policy/git_layout.cpp', 'policy/lints.cpp', 'policy/path_binder.cpp', 'policy/places.cpp',
-  'policy/policy_server.cpp', 'policy/sources.cpp', 'policy/toolchains.cpp', 'policy/trust.cpp',
-  'run/advice.cpp',
-  'run/audit_log.cpp', 'run/consent.cpp', 'run/questions.cpp', 'run/refusals.cpp', 'run/run.cpp',
-  'run/temp_folder.cpp',
-  'secrets/logins.cpp', 'secrets/mirrors.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
-  'tls/loader.cpp',
-  'vendors/anthropic.cpp', 'vendors/codex.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp',
-  'vendors/to_policy.cpp', 'vendors/values.cpp',
-  'verify/conformance.cpp', 'verify/policy_checks.cpp', 'verify/probe.cpp', 'verify/trial.cpp',
-  'verify/witness.cpp',
-  dependencies: source_dep,
-  gnu_symbol_visibility: 'inlineshidden',
-)
-program_dep = declare_dependency(link_with: program, dependencies: source_dep)
+# One library for each folder. Each uses only those before it.
+folders = {
+  'os': os_sources + files('os/conveyor.cpp', 'os/portable_files.cpp', 'os/shared_library.cpp'),
+  'support': files('support/json.cpp', 'support/toml_file.cpp'),
+  'host': files('host/host.cpp', 'host/settings.cpp', 'host/upstream.cpp', 'tls/loader.cpp'),
+  'policy': [generated] + files(
+    'policy/binding.cpp', 'policy/builtin_rules.cpp', 'policy/context.cpp', 'policy/explanation.cpp',
+    'policy/git_layout.cpp', 'policy/lints.cpp', 'policy/path_binder.cpp', 'policy/places.cpp',
+    'policy/policy_server.cpp', 'policy/sources.cpp', 'policy/toolchains.cpp', 'policy/trust.cpp',
+  ),
+  'secrets': files(
+    'secrets/logins.cpp', 'secrets/mirrors.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
+  ),
+  'gateway': wire_parser_sources + files(
+    'gateway/core.cpp', 'gateway/dialer.cpp', 'gateway/dns_server.cpp', 'gateway/gateway.cpp',
+    'gateway/proxy_server.cpp', 'gateway/tunnel.cpp',
+  ),
+  'backends': files(
+    'backends/backend.cpp', 'backends/catalogue.cpp', 'backends/request.cpp', 'backends/services.cpp',
+  ),
+  'run': files(
+    'run/advice.cpp', 'run/audit_log.cpp', 'run/consent.cpp', 'run/questions.cpp',
+    'run/refusals.cpp', 'run/run.cpp', 'run/temp_folder.cpp',
+  ),
+  'authoring': files('authoring/language_service.cpp'),
+  'verify': files(
+    'verify/conformance.cpp', 'verify/policy_checks.cpp', 'verify/probe.cpp', 'verify/trial.cpp',
+    'verify/witness.cpp',
+  ),
+  'agents': files('agents/hook.cpp', 'agents/installation.cpp'),
+  'vendors': files(
+    'vendors/anthropic.cpp', 'vendors/codex.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp',
+    'vendors/to_policy.cpp', 'vendors/values.cpp',
+  ),
+  'commands': files(
+    'commands/check.cpp', 'commands/compile.cpp', 'commands/convert.cpp', 'commands/diff.cpp',
+    'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
+    'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
+    'commands/run.cpp', 'commands/status.cpp', 'commands/trust.cpp', 'commands/verify.cpp',
+  ),
+  'cli': files('cli/command_line.cpp', 'cli/command_table.cpp', 'cli/manual.cpp'),
+}
+# On its own, so that no other file is compiled with fmt's definitions in sight.
+formatting = static_library('formatting', 'support/format.cpp', dependencies: source_dep, kwargs: hidden)
+libraries = [formatting]
+foreach name, sources : folders
+  libraries = [static_library(name, sources, dependencies: source_dep, kwargs: hidden)] + libraries
+endforeach
+program_dep = declare_dependency(link_with: libraries, dependencies: source_dep)
 
 # It is installed with the plugins, so plugins/meson.build builds it.
 tls_sources = files('tls/certificates.cpp', 'tls/exchange.cpp', 'tls/module.cpp')

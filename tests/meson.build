@@ -3,16 +3,19 @@ catch2 = dependency('catch2-with-main', required: false)
 catch2_main = []
 if not catch2.found()
   catch2 = dependency('catch2', fallback: ['catch2', 'headers'])
-  catch2_main = 'unit/catch2_main.cpp'
+  catch2_main = static_library(
+    'catch2-main', 'unit/catch2_main.cpp', dependencies: catch2, override_options: 'optimization=0',
+  )
 endif
 
 test(
   'unit',
   executable(
-    'unit-tests', catch2_main,
+    'unit-tests',
     'unit/decide_test.cpp', 'unit/diff_test.cpp', 'unit/gateway_test.cpp', 'unit/language_test.cpp',
     'unit/login_files_test.cpp', 'unit/pattern_test.cpp',
     dependencies: [program_dep, catch2],
+    link_whole: catch2_main,
   ),
   timeout: 900,
 )
@@ -23,7 +26,7 @@ foreach name, sources : {
   if get_option('fuzzers')
     executable(
       'fuzz-' + name, 'fuzz' / name + '.cpp', sources,
-      dependencies: source_dep, cpp_args: '-fsanitize=fuzzer', link_args: '-fsanitize=fuzzer',
+      dependencies: program_dep, cpp_args: '-fsanitize=fuzzer', link_args: '-fsanitize=fuzzer',
     )
   else
     test(
@@ -43,5 +46,5 @@ static_library(
   '../examples/library/list_grants.cpp', '../examples/oci-plugin/oci.cpp',
   c_args: '-DREPORTS=""',
   dependencies: [cordon_dep, header_only['nlohmann_json']],
-  override_options: 'optimization=0',
+  override_options: ['optimization=0', 'unity=off'],
 )

@@ -3,7 +3,7 @@
 #include "cordon/source.hpp"
 #include "cordon/text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <memory>
 

@@ -2,7 +2,7 @@
 
 #include "cordon/plugin/trees.hpp"
 #include "cordon/quoting.hpp"
-#include "real_path.hpp"
+#include "platform/library_path.hpp"
 
 #ifdef _WIN32
 #include "appcontainer/container.hpp"

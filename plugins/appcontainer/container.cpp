@@ -1,6 +1,6 @@
 #include "appcontainer/container.hpp"
 
-#include "real_path.hpp"
+#include "platform/library_path.hpp"
 
 #include <aclapi.h>
 

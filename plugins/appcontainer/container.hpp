@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/plugin/trees.hpp"
-#include "windows/handles.hpp"
+#include "platform/windows/handles.hpp"
 
 namespace cordon::windows {
 

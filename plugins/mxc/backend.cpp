@@ -1,7 +1,7 @@
 #include "cordon/plugin/backend.hpp"
 
 #include "mxc/configuration.hpp"
-#include "real_path.hpp"
+#include "platform/library_path.hpp"
 
 #ifdef _WIN32
 #include "windows/job_process.hpp"

@@ -1,7 +1,7 @@
 #include "mxc/configuration.hpp"
 
 #include "cordon/quoting.hpp"
-#include "real_path.hpp"
+#include "platform/library_path.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "posix/fd.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <sys/wait.h>
 #ifdef __linux__

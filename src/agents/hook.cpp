@@ -21,7 +21,7 @@ std::string text_in(const Json& object, std::initializer_list<const char*> keys)
 Json arguments_of(const Json& event) {
     const Json given = event.value("tool_input", event.value("toolArgs", Json()));
     const Json parsed =
-        given.is_string() ? Json::parse(given.get<std::string>(), nullptr, false) : given;
+        given.is_string() ? try_parse_json(given.get<std::string>()) : given;
     return parsed.is_object() ? parsed : Json{{"input", given}};
 }
 

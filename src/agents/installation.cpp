@@ -14,7 +14,7 @@ std::string folder_of(const Agent& agent, const Host& host) {
 Json read_settings(const std::string& path) {
     const std::string text = os::read_if_present(path).value_or("");
     try {
-        Json settings = trim(text).empty() ? Json::object() : Json::parse(text);
+        Json settings = trim(text).empty() ? Json::object() : parse_json(text);
         if (!settings.is_object()) throw Error(ticked(path) + " does not hold a JSON object");
         return settings;
     } catch (const Json::parse_error& error) {
@@ -45,7 +45,7 @@ void add_hook(const Agent& agent, Json& settings, bool approves) {
     Json& entries = settings["hooks"][agent.name == "copilot" ? "preToolUse" : "PreToolUse"];
     for (Json& entry : entries) {
         if (entry == hook_entry(agent, !approves)) entry = hook_entry(agent, approves);
-        if (mentions_hook(agent, entry.dump())) return;
+        if (mentions_hook(agent, json_text(entry))) return;
     }
     entries.push_back(hook_entry(agent, approves));
 }
@@ -146,7 +146,7 @@ Paths install_hook(const Agent& agent, const Host& host, Installation how) {
     Paths written;
     for (const auto& [path, settings] : changed) {
         os::make_folders(std::string(parent_of(path)));
-        os::replace_file(path, settings.dump(2) + "\n");
+        os::replace_file(path, json_file_text(settings));
         written.push_back(path);
     }
     return written;

@@ -2,6 +2,7 @@
 
 #include "build_config.hpp"
 #include "cli/command_table.hpp"
+#include "commands/output.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -87,8 +88,9 @@ void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& p
     const std::string first = arguments.empty() ? "" : arguments[0];
     if (first.empty() || first == "--help" || first == "-h" || first == "help" ||
         first == "--version") {
-        fmt::print(first.empty() ? stderr : stdout, "{}",
-                   first == "--version" ? fmt::format("cordon {}\n", build::version) : overview());
+        const std::string text =
+            first == "--version" ? fmt::format("cordon {}\n", build::version) : overview();
+        first.empty() ? print_error(text) : print(text);
         parsed.status = first.empty() ? 2 : 0;
         return;
     }
@@ -111,7 +113,7 @@ void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& p
     try {
         parser.parse(options);
     } catch (const CLI::CallForHelp&) {
-        fmt::print("{}", replace_all(parser.help(), "[OPTIONS]",
+        print(replace_all(parser.help(), "[OPTIONS]",
                                      std::string("[OPTIONS] ") + command->operands));
         parsed.status = 0;
         return;

@@ -3,8 +3,6 @@
 #include "cordon/syntax/format.hpp"
 #include "os/files.hpp"
 
-#include <iostream>
-
 namespace cordon {
 
 int commands::format(const Invocation& invocation) {
@@ -14,7 +12,7 @@ int commands::format(const Invocation& invocation) {
     for (const std::string& file : files) {
         if (file.empty()) throw Error("there is no policy.cordon here or above", "name a file");
         const std::string text = file == "-"
-                                     ? std::string(std::istreambuf_iterator<char>(std::cin), {})
+                                     ? read_standard_input()
                                      : os::read_file(Host().absolute(file));
         Diagnostics diagnostics;
         const auto tidy = syntax::format(std::make_shared<Source>(file, text), diagnostics);

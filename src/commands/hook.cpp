@@ -12,7 +12,7 @@ int commands::hook(const Invocation& invocation) {
     if (!invocation.has("install")) {
         if (invocation.has("managed") || invocation.has("servers"))
             throw Error("`--managed` and `--servers` go with `--install`");
-        const Json answer = agents::answer_hook(*agent, Json::parse(stdin), invocation.policy,
+        const Json answer = agents::answer_hook(*agent, parse_json(read_standard_input()), invocation.policy,
                                                 invocation.has("approve"));
         if (!answer.is_null()) print(json_text(answer) + "\n");
         return 0;

@@ -1,6 +1,6 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "os/library_path.hpp"
+#include "platform/library_path.hpp"
 
 #include <fstream>
 
@@ -36,14 +36,14 @@ int commands::log(const Invocation& invocation) {
     if (path.empty())
         throw Error("there is no audit log",
                     "set `audit-log` in " + printable(join_path(host.config_dir, "config.toml")));
-    std::ifstream file(os::library_path(path), std::ios::binary);
+    std::ifstream file(library_path(path), std::ios::binary);
     if (!file) throw Error("cannot read " + ticked(path));
     std::string line;
     for (std::size_t number = 1; std::getline(file, line); ++number) {
         // A full disk can cut a record short, and the next one then starts on the same line.
         const auto start = line.rfind(R"({"format":)");
         const Json record =
-            Json::parse(start == std::string::npos ? line : line.substr(start), nullptr, false);
+            try_parse_json(start == std::string::npos ? line : line.substr(start));
         if ((start != 0 || !record.is_object()) && !trim(line).empty())
             print_error(
                 fmt::format("cordon: {}:{}: skipped a damaged record\n", printable(path), number));

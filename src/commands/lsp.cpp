@@ -89,7 +89,7 @@ private:
 int commands::lsp(const Invocation& /*invocation*/) {
     Server server;
     while (const auto body = read_message()) {
-        const Json message = Json::parse(*body, nullptr, false);
+        const Json message = try_parse_json(*body);
         if (!message.is_object()) {
             send_error(nullptr, parse_error, "the message is not a JSON object");
             continue;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #ifdef __linux__
-#include "os/posix/descriptor.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <linux/sockios.h>
 #endif
@@ -71,20 +71,20 @@ struct Conveyor::Load {
         std::array<int, 2> ends{};
         if (pipes >= most_pipes || ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return;
         ++pipes;
-        exit = Descriptor(ends[0]);
-        entry = Descriptor(ends[1]);
-        ::fcntl(entry, F_SETPIPE_SZ, capacity);
+        exit = posix::Fd(ends[0]);
+        entry = posix::Fd(ends[1]);
+        ::fcntl(entry.get(), F_SETPIPE_SZ, capacity);
     }
     Load(const Load&) = delete;
     Load& operator=(const Load&) = delete;
     ~Load() { pipes -= is_worth_keeping() ? 1U : 0U; }
 
-    [[nodiscard]] bool is_worth_keeping() const { return entry >= 0; }
+    [[nodiscard]] bool is_worth_keeping() const { return static_cast<bool>(entry); }
     long fill(Socket source) {
-        return entry >= 0 ? splice(source, entry, capacity) : tray.fill(source);
+        return entry ? splice(source, entry.get(), capacity) : tray.fill(source);
     }
     long drain(Socket sink) {
-        return entry >= 0 ? splice(exit, sink, held) : tray.drain(sink, held);
+        return entry ? splice(exit.get(), sink, held) : tray.drain(sink, held);
     }
 
     static long splice(int from, int to, std::size_t size) {
@@ -92,8 +92,8 @@ struct Conveyor::Load {
         return count >= 0 ? count : errno == EAGAIN ? would_block : failed;
     }
 
-    Descriptor entry;
-    Descriptor exit;
+    posix::Fd entry;
+    posix::Fd exit;
     Tray tray;
     std::size_t held = 0;
 };

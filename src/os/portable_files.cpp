@@ -1,6 +1,6 @@
 // The parts of files.hpp that the standard library covers on every system.
 #include "os/files.hpp"
-#include "os/library_path.hpp"
+#include "platform/library_path.hpp"
 
 namespace cordon::os {
 

@@ -2,7 +2,7 @@
 
 #include "cordon/error.hpp"
 #include "os/files.hpp"
-#include "os/library_path.hpp"
+#include "platform/library_path.hpp"
 
 #include <boost/dll/shared_library.hpp>
 
@@ -18,7 +18,7 @@ void* load_symbol(const std::string& path, const char* symbol) {
     if (os::kind_of(path) == os::Kind::missing)
         throw Error(ticked(path) + " is missing", "reinstall it");
     try {
-        const auto& library = loaded.emplace_back(os::library_path(path));
+        const auto& library = loaded.emplace_back(library_path(path));
         if (!library.has(symbol))
             throw Error(ticked(path) + " does not export " + ticked(symbol),
                         "it is not a plugin for this Cordon");

@@ -1,6 +1,7 @@
 #include "policy/git_layout.hpp"
 
 #include "cordon/error.hpp"
+#include "cordon/git_config.hpp"
 #include "cordon/path.hpp"
 #include "os/files.hpp"
 

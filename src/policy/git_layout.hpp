@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cordon/git_config.hpp"
 #include "host/host.hpp"
 
 namespace cordon {

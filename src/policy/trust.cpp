@@ -42,7 +42,7 @@ std::optional<Record> read_record(const Context& context) {
     const auto bytes = os::read_if_present(path);
     if (!bytes) return std::nullopt;
     try {
-        const Json stored = Json::from_cbor(*bytes);
+        const Json stored = from_cbor(*bytes);
         if (stored.at("format") != record_format)
             throw Error(ticked(path) + " was written by a newer Cordon",
                         "upgrade, or run `cordon trust --revoke`");
@@ -150,13 +150,10 @@ void record_trust(Context& context, const Context::Layers& layers) {
     const Record record = record_of(layers);
     const std::string path = record_path(context, record.policy);
     os::make_private_folder(std::string(parent_of(path)));
-    std::string bytes;
-    Json::to_cbor({{"format", record_format},
-                   {"policy", record.policy},
-                   {"files", record.files},
-                   {"links", record.links}},
-                  bytes);
-    os::replace_file(path, bytes);
+    os::replace_file(path, to_cbor({{"format", record_format},
+                                    {"policy", record.policy},
+                                    {"files", record.files},
+                                    {"links", record.links}}));
 }
 
 bool revoke_trust(const Context& context) {

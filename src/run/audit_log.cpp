@@ -3,7 +3,8 @@
 #include "support/digest.hpp"
 #include "support/json.hpp"
 
-#include <fmt/chrono.h>
+#include <ctime>
+#include <mutex>
 
 namespace cordon {
 namespace {
@@ -15,6 +16,15 @@ std::string policy_digest(const Sources& sources) {
     std::string texts;
     for (const PolicyFile& file : sources.files()) (texts += file.source->text()) += '\0';
     return digest_of(texts);
+}
+
+std::string time_now() {
+    static std::mutex mutex; // std::gmtime has one buffer for all threads.
+    const std::scoped_lock lock(mutex);
+    const std::time_t now = std::time(nullptr);
+    std::array<char, 32> text{};
+    std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&now));
+    return text.data();
 }
 
 } // namespace
@@ -30,10 +40,10 @@ AuditLog::AuditLog(Context& context) : context_(context) {
 bool AuditLog::write(const char* event, const std::string& details) {
     if (!file_) return true;
     Json record{{"format", log_format},
-                {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+                {"time", time_now()},
                 {"run", run_id_},
                 {"event", event}};
-    record.update(Json::parse(details));
+    record.update(parse_json(details));
     for (Json& field : record) {
         if (field.is_string()) field = redact(field);
     }

@@ -3,7 +3,7 @@
 #include "cordon/access.hpp"
 
 #include <boost/beast/core/detail/base64.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace cordon {
 

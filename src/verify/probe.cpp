@@ -2,7 +2,7 @@
 
 #include "cordon/pattern/host_pattern.hpp"
 #include "os/files.hpp"
-#include "os/library_path.hpp"
+#include "platform/library_path.hpp"
 #include "support/async.hpp"
 
 #include <boost/asio/connect.hpp>
@@ -16,8 +16,6 @@ namespace {
 
 namespace asio = boost::asio;
 namespace fs = std::filesystem;
-
-using os::library_path;
 
 void open_existing(const fs::path& path, std::ios::openmode mode) {
     if (!std::fstream(path, mode).is_open())

@@ -6,12 +6,6 @@
 namespace cordon::verify {
 namespace {
 
-std::string cbor(const Json& value) {
-    std::string bytes;
-    Json::to_cbor(value, bytes);
-    return bytes;
-}
-
 /// Whether the attempt left a new name on the host. Takes that name away again.
 bool undo_on_host(const Attempt& what) {
     const std::string& made = what.operation == "create" ? what.target : what.other;
@@ -80,12 +74,12 @@ std::vector<std::string> trial_rules() {
 
 void serve_trial(const std::string& folder) {
     Json results = Json::array();
-    for (const Json& entry : Json::from_cbor(os::read_file(join_path(folder, "attempts")))) {
+    for (const Json& entry : from_cbor(os::read_file(join_path(folder, "attempts")))) {
         const Result result =
             entry.is_null() ? Result{} : attempt({entry.at(0), entry.at(1), entry.at(2)});
         results.push_back(Json::array({result.succeeded, result.evidence}));
     }
-    os::create_file(join_path(folder, "results"), cbor(results));
+    os::create_file(join_path(folder, "results"), to_cbor(results));
 }
 
 std::vector<Finding> run_trial(Context& context, const std::string& backend,
@@ -100,7 +94,7 @@ std::vector<Finding> run_trial(Context& context, const std::string& backend,
                 ? Json::array({check.attempt.operation, check.attempt.target, check.attempt.other})
                 : Json());
     }
-    os::create_file(join_path(scratch.path, "attempts"), cbor(attempts));
+    os::create_file(join_path(scratch.path, "attempts"), to_cbor(attempts));
 
     AuditLog audit(context);
     Run run(context,
@@ -115,7 +109,7 @@ std::vector<Finding> run_trial(Context& context, const std::string& backend,
         throw Error("the probes could not run inside the sandbox",
                     "the policy must let the system be read, and $CACHE be written");
 
-    const Json results = Json::from_cbor(os::read_file(join_path(scratch.path, "results")));
+    const Json results = from_cbor(os::read_file(join_path(scratch.path, "results")));
     std::vector<Finding> findings;
     for (std::size_t i = 0; i < checks.size(); ++i) {
         findings.push_back(judge(checks[i], {results.at(i).at(0), results.at(i).at(1)},

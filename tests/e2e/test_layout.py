@@ -14,9 +14,17 @@ def test_each_folder_uses_only_those_before_it():
     order = re.findall(r"`src/(\w+)/`", (SOURCE / "docs/architecture.md").read_text())
     assert sorted(order) == sorted(path.name for path in SOURCE.glob("src/*/"))
     for number, name in enumerate(order):
-        assert included_folders(SOURCE / "src" / name) <= set(order[: number + 1]), name
+        assert included_folders(SOURCE / "src" / name) <= {"platform", *order[: number + 1]}, name
 
 
-def test_the_library_and_the_plugins_use_nothing_of_the_program():
+def test_the_library_and_the_platform_use_nothing_above_them():
     assert not included_folders(SOURCE / "include")
-    assert included_folders(SOURCE / "plugins") <= {p.name for p in SOURCE.glob("plugins/*/")}
+    assert included_folders(SOURCE / "platform") == {"platform"}
+
+
+def test_a_backend_uses_only_itself_and_what_all_share():
+    shared = {"platform", *(path.name for path in SOURCE.glob("plugins/shared/*/"))}
+    assert included_folders(SOURCE / "plugins/shared") <= shared
+    for folder in SOURCE.glob("plugins/*/"):
+        assert (folder / "manifest.toml").exists() or folder.name == "shared"
+        assert included_folders(folder) <= shared | {folder.name}

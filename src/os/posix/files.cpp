@@ -1,7 +1,7 @@
 #include "os/files.hpp"
 
 #include "cordon/path.hpp"
-#include "os/posix/descriptor.hpp"
+#include "platform/posix/fd.hpp"
 #include "os/system.hpp"
 
 #include <fcntl.h>
@@ -14,22 +14,18 @@ namespace cordon::os {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool write_all(int file, std::string_view text) {
-    for (ssize_t count = 0; !text.empty(); text.remove_prefix(static_cast<std::size_t>(count))) {
-        if ((count = ::write(file, text.data(), text.size())) < 0) return false;
-    }
-    return true;
-}
+using posix::failure;
+using posix::Fd;
+using posix::write_all;
 
 /// Writes `text` beside `path` under another name, and returns that name.
 std::string write_draft(const std::string& path, std::string_view text) {
     std::string draft = path + "." + random_text(8);
-    const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (file < 0) throw failure("write", path);
+    const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file) throw failure("write", path);
     struct stat old {};
-    if (::stat(path.c_str(), &old) == 0) ::fchmod(file, old.st_mode & 07777);
-    if (write_all(file, text) && ::fsync(file) == 0) return draft;
+    if (::stat(path.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 07777);
+    if (write_all(file.get(), text) && ::fsync(file.get()) == 0) return draft;
     const int error = errno;
     ::unlink(draft.c_str());
     errno = error;
@@ -78,10 +74,7 @@ Kind kind_of(const std::string& path) {
                                      : Kind::other;
 }
 
-std::string link_text(const std::string& path) {
-    std::error_code ignored;
-    return fs::read_symlink(path, ignored);
-}
+std::string link_text(const std::string& path) { return posix::read_link(path).value_or(""); }
 
 bool is_program(const std::string& path) {
     struct stat status {};
@@ -99,12 +92,12 @@ std::chrono::seconds age_of(const std::string& path) {
 
 std::string read_file(const std::string& path, std::size_t limit) {
     // Opening a FIFO that nobody writes to must not hang.
-    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    if (file < 0) throw failure("read", path);
-    ::fcntl(file, F_SETFL, 0);
+    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file) throw failure("read", path);
+    ::fcntl(file.get(), F_SETFL, 0);
     std::string text;
     std::array<char, 16384> chunk; // NOLINT(*-member-init): read fills it.
-    while (const ssize_t count = ::read(file, chunk.data(), chunk.size())) {
+    while (const ssize_t count = ::read(file.get(), chunk.data(), chunk.size())) {
         if (count < 0) throw failure("read", path);
         text.append(chunk.data(), static_cast<std::size_t>(count));
         if (text.size() > limit) throw too_large(path, limit);
@@ -127,9 +120,9 @@ void replace_file(const std::string& path, std::string_view text) {
 }
 
 bool create_file(const std::string& path, std::string_view text) {
-    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (file < 0 && errno == EEXIST) return false;
-    if (file < 0 || !write_all(file, text)) throw failure("write", path);
+    const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file && errno == EEXIST) return false;
+    if (!file || !write_all(file.get(), text)) throw failure("write", path);
     return true;
 }
 
@@ -195,8 +188,8 @@ Claim::Claim(const std::string& folder) : file_(open_stream(folder, O_RDONLY, "r
 }
 
 bool Claim::is_claimed(const std::string& folder) {
-    return ::flock(Descriptor(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)), LOCK_EX | LOCK_NB) !=
-           0;
+    const Fd opened(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+    return ::flock(opened.get(), LOCK_EX | LOCK_NB) != 0;
 }
 
 } // namespace cordon::os

@@ -1,7 +1,7 @@
 #include "os/signals.hpp"
 
 #include "os/deadline.hpp"
-#include "os/posix/descriptor.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -142,7 +142,7 @@ void SignalRelay::stop() {
 
 void SignalRelay::mirror_stop(int signal) {
     if (!state_->relayed_stop.exchange(false) &&
-        Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        !posix::Fd(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)))
         return;
     if (!state_->deadline) return take_default_action(signal);
 #ifdef __linux__

@@ -1,6 +1,6 @@
 #include "os/system.hpp"
 
-#include "os/posix/descriptor.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <fcntl.h>
 #include <ifaddrs.h>
@@ -97,7 +97,7 @@ std::vector<std::string> prepare_process(int argc, char** argv) {
     // A file opened later must not take a closed stream's place. Backends close these again.
     for (const int stream : {0, 1, 2}) {
         if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR | O_CLOEXEC) != stream)
-            throw failure("open", "/dev/null");
+            throw posix::failure("open", "/dev/null");
     }
     std::signal(SIGCHLD, SIG_DFL);
     return {argv + std::min(argc, 1), argv + argc};
@@ -140,7 +140,7 @@ std::string join_path_list(const std::vector<std::string>& folders) { return joi
 
 std::vector<Address> own_addresses() {
     ifaddrs* first = nullptr;
-    if (::getifaddrs(&first) != 0) throw failure("list", "this machine's addresses");
+    if (::getifaddrs(&first) != 0) throw posix::failure("list", "this machine's addresses");
     const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
     std::vector<Address> addresses;
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
@@ -157,7 +157,7 @@ std::vector<Address> own_addresses() {
 }
 
 void fill_randomly(std::span<unsigned char, 64> bytes) {
-    if (::getentropy(bytes.data(), bytes.size()) != 0) throw failure("get", "random bytes");
+    if (::getentropy(bytes.data(), bytes.size()) != 0) throw posix::failure("get", "random bytes");
 }
 
 void raise_descriptor_limit() {

@@ -1,6 +1,6 @@
 #include "os/terminal.hpp"
 
-#include "os/posix/descriptor.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,28 +13,28 @@ namespace {
 class BorrowedTerminal {
 public:
     BorrowedTerminal()
-        : terminal_(::open("/dev/tty", O_RDWR | O_CLOEXEC)), owner_(::tcgetpgrp(terminal_)) {
-        if (owner_ != ::getpgrp()) ::tcsetpgrp(terminal_, ::getpgrp());
-        ::tcgetattr(terminal_, &saved_);
+        : terminal_(::open("/dev/tty", O_RDWR | O_CLOEXEC)), owner_(::tcgetpgrp(get())) {
+        if (owner_ != ::getpgrp()) ::tcsetpgrp(get(), ::getpgrp());
+        ::tcgetattr(get(), &saved_);
         termios plain = saved_;
         plain.c_lflag |= ICANON | ECHO;
         plain.c_lflag &= ~static_cast<tcflag_t>(ISIG);
         plain.c_iflag |= ICRNL;
         plain.c_oflag |= OPOST | ONLCR;
         plain.c_cc[VEOL] = '\x03'; // Ctrl-C ends the line, and so declines.
-        ::tcsetattr(terminal_, TCSAFLUSH, &plain);
+        ::tcsetattr(get(), TCSAFLUSH, &plain);
     }
     BorrowedTerminal(const BorrowedTerminal&) = delete;
     BorrowedTerminal& operator=(const BorrowedTerminal&) = delete;
     ~BorrowedTerminal() {
-        ::tcsetattr(terminal_, TCSANOW, &saved_);
-        if (owner_ != ::getpgrp()) ::tcsetpgrp(terminal_, owner_);
+        ::tcsetattr(get(), TCSANOW, &saved_);
+        if (owner_ != ::getpgrp()) ::tcsetpgrp(get(), owner_);
     }
 
-    [[nodiscard]] int get() const { return terminal_; }
+    [[nodiscard]] int get() const { return terminal_.get(); }
 
 private:
-    Descriptor terminal_;
+    posix::Fd terminal_;
     pid_t owner_;
     termios saved_{};
 };

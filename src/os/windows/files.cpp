@@ -1,13 +1,16 @@
 #include "os/files.hpp"
 
 #include "os/system.hpp"
-#include "os/windows/win32.hpp"
+#include "platform/windows/handles.hpp"
 
 #include <aclapi.h>
 #include <fcntl.h>
 #include <io.h>
 
 namespace cordon::os {
+
+using namespace windows;
+
 namespace {
 
 constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;

@@ -1,9 +1,12 @@
 #include "os/process.hpp"
 
 #include "cordon/quoting.hpp"
-#include "os/windows/win32.hpp"
+#include "platform/windows/handles.hpp"
 
 namespace cordon::os {
+
+using namespace windows;
+
 namespace {
 
 /// The end that the child gets is the one that can be inherited.

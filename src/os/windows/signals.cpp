@@ -1,12 +1,15 @@
 #include "os/signals.hpp"
 
 #include "os/deadline.hpp"
-#include "os/windows/win32.hpp"
+#include "platform/windows/handles.hpp"
 
 #include <csignal>
 #include <cstdio>
 
 namespace cordon::os {
+
+using namespace windows;
+
 namespace {
 
 std::string crash_message;

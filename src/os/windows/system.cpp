@@ -1,6 +1,6 @@
 #include "os/system.hpp"
 
-#include "os/windows/win32.hpp"
+#include "platform/windows/handles.hpp"
 
 #include <ws2tcpip.h>
 
@@ -14,6 +14,9 @@
 #include <cstring>
 
 namespace cordon::os {
+
+using namespace windows;
+
 namespace {
 
 /// From the system, not from variables, which the caller could change.

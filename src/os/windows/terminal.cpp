@@ -1,8 +1,11 @@
 #include "os/terminal.hpp"
 
-#include "os/windows/win32.hpp"
+#include "platform/windows/handles.hpp"
 
 namespace cordon::os {
+
+using namespace windows;
+
 
 bool has_person_at_terminal() {
     DWORD mode = 0;

@@ -1,0 +1,232 @@
+#include "linux/launcher/file_plan.hpp"
+
+#include "platform/posix/folder.hpp"
+
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+
+#include <unordered_map>
+
+namespace cordon::sandbox {
+namespace {
+
+using PathSet = std::set<std::string, std::less<>>;
+
+bool is_covered(std::string_view path, const PathSet& trees) {
+    for (; !trees.contains(path); path = parent_of(path)) {
+        if (path == "/") return false;
+    }
+    return true;
+}
+
+Paths outermost(const PathSet& trees) {
+    Paths kept;
+    std::ranges::copy_if(trees, std::back_inserter(kept), [&](const std::string& path) {
+        return path == "/" || !is_covered(parent_of(path), trees);
+    });
+    return kept;
+}
+
+/// Whether `.GIT` may be another name for `.git` there: Windows drives, shares, and casefold
+/// folders.
+bool may_ignore_case(const std::string& path) {
+    constexpr auto foreign = std::to_array<std::uint32_t>(
+        {MSDOS_SUPER_MAGIC, V9FS_MAGIC, 0x2011BAB0 /* exFAT */, 0x7366746E /* NTFS */,
+         0x65735546 /* FUSE */, 0xFF534D42 /* CIFS */, 0xFE534D42 /* SMB2 */,
+         0x786F4256 /* VirtualBox */, 0x6A656A63 /* Docker Desktop */});
+    const posix::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    struct statfs system {};
+    int flags = 0;
+    if (::fstatfs(folder.get(), &system) != 0) return false;
+    return std::ranges::count(foreign, static_cast<std::uint32_t>(system.f_type)) > 0 ||
+           (::ioctl(folder.get(), FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL) != 0);
+}
+
+class Planner {
+public:
+    Planner(const plugin::Request& request, FileAbilities abilities)
+        : request_(request), evaluator_(request.evaluator()), abilities_(abilities) {}
+
+    FilePlan run() {
+        std::vector<Hit> others;
+        for (const Rule& rule : request_.policy().rules) {
+            if (rule.effect != Effect::allow || !takes_paths(rule.action)) continue;
+            for (const Target& target : rule.targets) {
+                if (!add_whole_tree({&rule, &target})) others.push_back({&rule, &target});
+            }
+        }
+        for (const Hit& grant : others) add_part_of_tree(grant);
+
+        FileGrants& grants = plan_.grants;
+        grants.has_private_tmp = abilities_.has_namespaces && !readable_.contains("/tmp") &&
+                                 !is_covered("/tmp", writable_) &&
+                                 evaluator_.allows(Action::write, request_.raw.temp_dir);
+        grants.has_private_dev = abilities_.has_namespaces && !is_covered("/dev", writable_);
+        grants.readable = outermost(readable_);
+        grants.writable = outermost(writable_);
+        if (!grants.has_private_dev && is_covered("/dev", writable_)) add_devices("/dev", 1);
+        for (const std::string& tree : grants.readable) check_for_hidden(tree);
+        grants.brokers_reads |= request_.raw.wants_all_refusals != 0;
+        if (grants.brokers_reads) grants.holes.clear();
+
+        std::erase_if(plan_.links,
+                      [&](const auto& link) { return is_covered(link.first, readable_); });
+        plan_.folds_case = std::ranges::any_of(
+            grants.brokers_reads ? grants.readable : grants.writable, may_ignore_case);
+        return std::move(plan_);
+    }
+
+private:
+    mode_t type_of(const std::string& path) {
+        const auto [known, is_new] = types_.try_emplace(path);
+        if (is_new) known->second = path == request_.raw.temp_dir ? S_IFDIR : posix::type_of(path);
+        return known->second;
+    }
+
+    /// Notes the links that `path` leads through, if any. The binder has granted what they point to
+    /// where that is safe, so the plan only needs them to exist.
+    bool note_links(const std::string& path, int hops_left = 40) {
+        if (is_within(path, request_.raw.temp_dir)) return false;
+        std::string walked = "/";
+        for (const std::string_view name : split(path, "/")) {
+            walked = join_path(walked, name);
+            if (type_of(walked) == 0) break;
+            if (type_of(walked) != S_IFLNK) continue;
+            const std::string text = posix::read_link(walked).value_or(".");
+            plan_.links[walked] = text;
+            if (hops_left > 0)
+                note_links(
+                    normal_path(join_path(text, relative_to(path, walked)), parent_of(walked)),
+                    hops_left - 1);
+            return true;
+        }
+        return false;
+    }
+
+    void expose(const std::string& path, Action action) {
+        readable_.insert(path);
+        if (action == Action::write) writable_.insert(path);
+    }
+
+    /// Returns false for a grant that is not simply an existing folder or a device.
+    bool add_whole_tree(const Hit& grant) {
+        const auto& pattern = std::get<PathPattern>(*grant.target);
+        const std::string root = pattern.root();
+        if (note_links(root) || grant.rule->action == Action::socket || is_void(grant, root))
+            return true;
+        if (grant.rule->action == Action::write && is_within(root, "/dev") &&
+            !is_within(root, "/dev/shm") && !(root == "/dev" && pattern.is_literal())) {
+            add_devices(root, 2);
+            return true;
+        }
+        if (!pattern.is_literal() || type_of(root) != S_IFDIR) return false;
+        expose(root, grant.rule->action);
+        whole_.insert(root);
+        return true;
+    }
+
+    /// A grant that a plain `deny read` swallows needs no mount.
+    bool is_void(const Hit& grant, const std::string& root) const {
+        return std::ranges::any_of(evaluator_.paths().at(root).hits, [&](const Hit& hit) {
+            return hit.is_exception
+                       ? hit.rule == grant.rule
+                       : hit.rule->effect == Effect::deny && hit.rule->action == Action::read &&
+                             hit.rule->except.empty();
+        });
+    }
+
+    /// Patterns, single files and absent paths.
+    void add_part_of_tree(const Hit& grant) {
+        const auto& pattern = std::get<PathPattern>(*grant.target);
+        const Action action = grant.rule->action;
+        std::string folder = pattern.root();
+        if (is_covered(folder, action == Action::write ? writable_ : readable_)) return;
+        if (action == Action::read && (pattern.is_literal() || grant.rule->origin.is_standard)) {
+            // Brokering every read for the sake of ~/.gitconfig would cost more than it gives.
+            for (const std::string& path : existing_matches(pattern)) {
+                if (note_links(path)) continue;
+                expose(path, action);
+                whole_.insert(path);
+            }
+            plan_.fixed_at_launch.insert(grant.rule);
+            return;
+        }
+        while (type_of(folder) != S_IFDIR && folder != "/") folder = parent_of(folder);
+        plan_.grants.brokers_reads |= !is_covered(folder, whole_);
+        expose(folder, action);
+    }
+
+    void add_devices(const std::string& path, int depth) {
+        // Terminals belong to someone, so the broker opens those.
+        if (is_within(path, "/dev/pts") || path == "/dev/ptmx" || path == "/dev/shm") return;
+        const mode_t type = type_of(path);
+        if (type == S_IFDIR && depth > 0) {
+            for (const auto& entry : posix::entries_of(path))
+                add_devices(join_path(path, entry.name), depth - 1);
+        } else if ((type == S_IFCHR || type == S_IFBLK) && evaluator_.allows(Action::write, path)) {
+            plan_.grants.devices.push_back(path);
+        }
+    }
+
+    /// Finds out whether anything in a readable tree must stay unreadable.
+    void check_for_hidden(const std::string& tree) {
+        FileGrants& grants = plan_.grants;
+        const PathIndex::Cursor cursor = evaluator_.paths().at(tree);
+        grants.brokers_reads |= !decide({Action::read, tree}, cursor.hits).allowed();
+        if (type_of(tree) != S_IFDIR) return;
+        PathIndex::for_each_beneath(cursor, [&](const Hit& hit, const PathIndex::Node&) {
+            if (!hit.restricts() || !hit.bears_on(Action::read) || grants.brokers_reads) return;
+            const auto& pattern = std::get<PathPattern>(*hit.target);
+            const bool is_system_secret = hit.rule->origin.is_standard &&
+                                          is_within(pattern.root(), "/etc") &&
+                                          !is_covered(pattern.root(), writable_);
+            if (is_system_secret) cut_out(pattern);
+            grants.brokers_reads |= !is_system_secret;
+        });
+    }
+
+    /// The system's own secrets are few and closed to most users already. Cutting out the rest
+    /// keeps the broker out of the default policy's reads.
+    void cut_out(const PathPattern& secret) {
+        for (const std::string& path : existing_matches(secret)) {
+            if (::access(path.c_str(), R_OK) != 0 || evaluator_.allows(Action::read, path))
+                continue;
+            plan_.grants.holes.push_back(path);
+            plan_.grants.brokers_reads |= !abilities_.has_landlock || type_of(path) == S_IFDIR;
+        }
+    }
+
+    /// For a pattern whose only wildcards are in its last name.
+    Paths existing_matches(const PathPattern& pattern) {
+        const std::string root = pattern.root();
+        if (pattern.is_literal()) return type_of(root) != 0 ? Paths{root} : Paths{};
+        const auto [listing, is_new] = listings_.try_emplace(root);
+        if (is_new) listing->second = posix::entries_of(root);
+        Paths matches;
+        for (const auto& entry : listing->second) {
+            if (pattern.names().back().matches(entry.name))
+                matches.push_back(join_path(root, entry.name));
+        }
+        return matches;
+    }
+
+    const plugin::Request& request_;
+    const Evaluator& evaluator_;
+    FileAbilities abilities_;
+    FilePlan plan_;
+    PathSet readable_;
+    PathSet writable_;
+    PathSet whole_; ///< Readable because a rule grants all of it.
+    std::unordered_map<std::string, mode_t> types_;
+    std::map<std::string, std::vector<posix::FolderEntry>> listings_;
+};
+
+} // namespace
+
+FilePlan plan_files(const plugin::Request& request, FileAbilities abilities) {
+    return Planner(request, abilities).run();
+}
+
+} // namespace cordon::sandbox

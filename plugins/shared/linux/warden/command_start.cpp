@@ -1,0 +1,108 @@
+// The code between fork and exec. The warden has one thread at the fork, so the child may allocate.
+#include "linux/warden/command_start.hpp"
+
+#include "linux/common/kernel.hpp"
+#include "linux/warden/filter_options.hpp"
+#include "linux/warden/landlock.hpp"
+#include "platform/posix/child_process.hpp"
+#include "seccomp_programs.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+namespace cordon::sandbox {
+namespace {
+
+Fd install_filter(const Orders& orders) {
+    const unsigned options =
+        (orders.files.brokers_reads ? filter::brokers_reads : 0) |
+        (orders.landlock_abi < kernel::abi_scopes ? filter::brokers_signals : 0) |
+        (orders.has_namespaces ? 0 : filter::shares_host);
+    // Each of these keeps signals from breaking into a brokered call, on the kernels that have it.
+    constexpr unsigned killable = kernel::seccomp_wait_killable;
+    for (const unsigned patience : {killable | kernel::seccomp_restart_before_recv, killable, 0U}) {
+        const unsigned flags =
+            SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW | patience;
+        if (Fd calls{
+                ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &seccomp_programs[options])})
+            return calls;
+        if (errno != EINVAL) break;
+    }
+    if (errno == EBUSY) throw Error("an outer sandbox already brokers this process's system calls");
+    throw Error("cannot install the seccomp filter: " + posix::error_text());
+}
+
+void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgroups,
+             const Channel& warden) {
+    for (const Fd& cgroup : cgroups) checked(::write(cgroup.get(), "0", 1), "join the cgroup");
+    if (orders.limits_by_rlimit) {
+        constexpr rlim_t warden_threads = 2;
+        rlimit most{};
+        ::getrlimit(RLIMIT_NPROC, &most);
+        most.rlim_cur = most.rlim_max =
+            std::min<rlim_t>(most.rlim_max, orders.process_limit + warden_threads);
+        checked(::setrlimit(RLIMIT_NPROC, &most), "limit processes");
+    }
+    checked(::chdir(orders.working_dir.c_str()), "enter " + ticked(orders.working_dir));
+    checked(::prctl(PR_SET_DUMPABLE, 1), "let the broker see the command");
+    if (ruleset) checked(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
+    warden.send({Topic::started}, {}, {install_filter(orders).get()});
+}
+
+bool is_on_path(const std::string& program) {
+    const char* path = std::getenv("PATH");
+    return std::ranges::any_of(split(path != nullptr ? path : "", ":"),
+                               [&](std::string_view folder) {
+                                   return ::access(join_path(folder, program).c_str(), F_OK) == 0;
+                               });
+}
+
+[[noreturn]] void execute(const Orders& orders) {
+    for (const unsigned stream : {0U, 1U, 2U}) {
+        if (((orders.open_streams >> stream) & 1U) == 0) ::close(static_cast<int>(stream));
+    }
+    std::vector<char*> environment = posix::c_array(orders.environment);
+    environ = environment.data();
+    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &orders.blocked_signals, nullptr,
+              sizeof orders.blocked_signals);
+    const std::string& program = orders.argv.at(0);
+    ::execvp(program.c_str(), posix::c_array(orders.argv).data());
+
+    const int error = errno;
+    // Searching PATH meets folders that are closed, which says nothing about the program.
+    const bool is_missing =
+        error == ENOENT ||
+        (error == EACCES && program.find('/') == std::string::npos && !is_on_path(program));
+    posix::write_all(2, "cordon: " + printable(program) + ": " +
+                            (is_missing ? "command not found" : posix::error_text(error)) + "\n");
+    ::_exit(is_missing ? 127 : 126);
+}
+
+} // namespace
+
+StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroups,
+                             const Channel& launcher) {
+    const Fd ruleset = command_ruleset(orders);
+    auto [ours, theirs] = Channel::make_pair();
+    const pid_t pid = checked(::fork(), "start the command");
+    if (pid == 0) {
+        const Channel warden(std::move(theirs));
+        try {
+            confine(orders, ruleset, cgroups, warden);
+            launcher.send({Topic::started});
+            execute(orders);
+        } catch (const std::exception& error) {
+            warden.send({Topic::failed}, error.what());
+        }
+        ::_exit(125);
+    }
+    theirs = Fd();
+    auto report = Channel(std::move(ours)).receive();
+    if (!report || report->descriptors.empty())
+        throw Error(report ? report->text : "the command died before it could start");
+    return {pid, std::move(report->descriptors[0])};
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,180 @@
+#include "linux/warden/files/name_calls.hpp"
+
+#include "linux/common/kernel.hpp"
+#include "platform/posix/folder.hpp"
+
+#include <cstdio>
+
+namespace cordon::sandbox {
+namespace {
+
+/// A name that exists gives EEXIST before any refusal, which `mkdir -p` relies on.
+void require_vacant(FileContext& context, const Place& place) {
+    context.judge.require_reachable(Action::write, place, false);
+    if (place.status) throw Failure{EEXIST};
+    if (is_device_path(place.path)) throw Failure{EACCES};
+}
+
+void require_existing(FileContext& context, const Place& place) {
+    context.judge.require_reachable(Action::write, place, true);
+    if (place.ends_in_dots) throw Failure{EINVAL};
+    if (is_device_path(place.path)) throw Failure{EACCES};
+}
+
+void require_link_allowed(Judge& judge, const std::string& path) {
+    if (const auto diverted = judge.diverted_by_link(path)) judge.refuse(Action::write, *diverted);
+}
+
+/// One side of a move: the entry's path, and the path of what is being moved as a whole.
+struct Side {
+    std::string path;
+    const std::string& moved;
+};
+
+void require_entry_movable(FileContext& context, const Side& from, const Side& to, unsigned type) {
+    Judge& judge = context.judge;
+    const auto is_open = [&](const Side& side) {
+        const bool is_allowed = judge.decide(Action::write, side.path).allowed();
+        if (!is_allowed && !context.git.may_carry(side.path, side.moved, type == DT_DIR))
+            judge.refuse(Action::write, side.path);
+        if (type == DT_LNK) require_link_allowed(judge, side.path);
+        return is_allowed;
+    };
+    // Git's guarded files may move only from one guarded place to another.
+    const bool was_open = is_open(from);
+    if (is_open(to) != was_open) judge.refuse(Action::write, was_open ? to.path : from.path);
+    const auto can_connect = [&](const Side& side) {
+        return judge.is_private(side.path) || judge.decide(Action::socket, side.path).allowed();
+    };
+    if (type == DT_SOCK && can_connect(to) && !can_connect(from))
+        judge.refuse(Action::socket, from.path);
+    if (type != DT_DIR) return;
+    const auto entries = posix::list_folder(from.path);
+    if (!entries) throw Failure{EACCES};
+    for (const auto& entry : *entries) {
+        require_entry_movable(context, {join_path(from.path, entry.name), from.moved},
+                              {join_path(to.path, entry.name), to.moved}, entry.type);
+    }
+}
+
+/// A move takes every entry from one path and puts it at another, so each must be writable at both.
+void require_movable(FileContext& context, const Place& from, const Place& to) {
+    context.judge.require_spellings(Action::write, from);
+    context.judge.require_spellings(Action::write, to);
+    require_entry_movable(context, {from.path, from.path}, {to.path, to.path},
+                          IFTODT(from.status->st_mode));
+}
+
+} // namespace
+
+void require_new_name(FileContext& context, const Place& place) {
+    require_vacant(context, place);
+    context.judge.require(Action::write, place);
+}
+
+Reply make_folder(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
+    const std::string text = call.text(path.index);
+    // Installers make each parent of each file, so most of these exist already.
+    if (text.starts_with('/') && !is_within(text, "/dev") &&
+        kernel::open_without_links(text, O_PATH))
+        return Reply::failure(EEXIST);
+    const TreeLock lock(context.lock_file, TreeLock::changing);
+    const Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
+    if (place.status) return Reply::failure(EEXIST);
+    require_vacant(context, place);
+    context.judge.require_spellings(Action::write, place);
+    if (!context.judge.decide(Action::write, place.path).allowed() &&
+        !context.git.may_make_folder(place.path) && !context.judge.leads_to_grant(place.path)) {
+        context.judge.refuse(Action::write, place.path);
+    }
+    context.umask.adopt(call);
+    Reply reply = Reply::of(::mkdirat(place.folder.get(), place.name.c_str(), mode));
+    if (reply.value == 0) context.git.note_made_folder(place.path);
+    return reply;
+}
+
+Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
+    if (S_ISCHR(mode) || S_ISBLK(mode)) return Reply::failure(EPERM);
+    const TreeLock lock(context.lock_file, TreeLock::changing);
+    const Place place = locate(context, call, path);
+    require_new_name(context, place);
+    context.umask.adopt(call);
+    return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, 0));
+}
+
+Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
+    const TreeLock lock(context.lock_file, TreeLock::changing);
+    const Place place = locate(context, call, path);
+    require_new_name(context, place);
+    require_link_allowed(context.judge, place.path);
+    return Reply::of(
+        ::symlinkat(call.text(0).c_str(), place.folder.get(), place.spelled_name().c_str()));
+}
+
+Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                int flags) {
+    if ((flags & ~(AT_EMPTY_PATH | AT_SYMLINK_FOLLOW)) != 0) return Reply::failure(EINVAL);
+    const TreeLock lock(context.lock_file, TreeLock::moving);
+    const Place source = locate_at(context, call, from, flags, (flags & AT_SYMLINK_FOLLOW) != 0);
+    const Place target = locate(context, call, to);
+    context.judge.require_reachable(Action::read, source, true);
+    require_new_name(context, target);
+    if (source.is(S_IFDIR) || is_device_path(source.path)) return Reply::failure(EPERM);
+    if (source.handle) {
+        // Only a file made with O_TMPFILE, which has never had a name, can be linked like this.
+        if (source.status->st_nlink > 0) return Reply::failure(EXDEV);
+        return Reply::of(::linkat(AT_FDCWD, path_through(source.handle).c_str(),
+                                  target.folder.get(), target.spelled_name().c_str(),
+                                  AT_SYMLINK_FOLLOW));
+    }
+    // Tools that link from a read-only store copy instead when they see EXDEV.
+    if (context.judge.decide(Action::write, source.path).reason == Decision::Reason::not_granted)
+        return Reply::failure(EXDEV);
+    require_movable(context, source, target);
+    return Reply::of(::linkat(source.folder.get(), source.spelled_name().c_str(),
+                              target.folder.get(), target.spelled_name().c_str(), 0));
+}
+
+Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
+    const TreeLock lock(context.lock_file, TreeLock::changing);
+    const Place place = locate(context, call, path);
+    if (const int error = context.judge.unreachable(Action::write, place, true))
+        return Reply::failure(error);
+    require_existing(context, place);
+    // Git prunes empty folders by trying each parent, so what would fail anyway is no refusal.
+    if (place.is(S_IFDIR) && !context.judge.decide(Action::write, place.path).allowed() &&
+        !posix::entries_of(place.path).empty())
+        return Reply::failure((flags & AT_REMOVEDIR) != 0 ? ENOTEMPTY : EISDIR);
+    if (context.git.may_remove(place.path)) {
+        context.judge.require_spellings(Action::write, place);
+    } else {
+        context.judge.require(Action::write, place);
+        if (place.is(S_IFLNK)) require_link_allowed(context.judge, place.path);
+    }
+    return Reply::of(::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags));
+}
+
+Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                unsigned flags) {
+    if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
+    const TreeLock lock(context.lock_file, TreeLock::moving);
+    const Place source = locate(context, call, from);
+    const Place target = locate(context, call, to);
+    require_existing(context, source);
+    context.judge.require_reachable(Action::write, target, (flags & RENAME_EXCHANGE) != 0);
+    if (target.status && (flags & RENAME_NOREPLACE) != 0) return Reply::failure(EEXIST);
+    if (target.ends_in_dots || is_device_path(target.path)) return Reply::failure(EBUSY);
+
+    if ((flags & RENAME_EXCHANGE) == 0 && context.git.is_guarded_config(target.path)) {
+        context.judge.require(Action::write, source);
+        context.git.replace_config(source, target);
+        return {};
+    }
+    require_movable(context, source, target);
+    if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);
+    if (target.is(S_IFLNK)) require_link_allowed(context.judge, target.path);
+    return Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
+                                 target.folder.get(), target.spelled_name().c_str(), flags));
+}
+
+} // namespace cordon::sandbox

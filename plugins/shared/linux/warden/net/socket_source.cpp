@@ -1,0 +1,61 @@
+#include "linux/warden/net/socket_source.hpp"
+
+#include "cordon/path.hpp"
+#include "linux/warden/process/table.hpp"
+#include "platform/posix/folder.hpp"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <set>
+
+namespace cordon::sandbox {
+
+SocketSource::SocketSource()
+    : can_borrow_(::syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF) {}
+
+Reply SocketSource::create(int family, int type, int protocol) {
+    return can_borrow_ ? Reply::proceed() : make(family, type, protocol);
+}
+
+Reply SocketSource::make(int family, int type, int protocol) {
+    if (kept_.size() >= next_sweep_) sweep();
+    Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, protocol)));
+    if (!can_borrow_) kept_[FileId::of(socket.get())] = socket.copy();
+    return Reply::opened(std::move(socket), type);
+}
+
+Fd SocketSource::take(const Call& call, int fd) {
+    if (can_borrow_) {
+        // Most callers are their process's first thread, whose id is the process's.
+        Fd process(::syscall(SYS_pidfd_open, call.thread(), 0));
+        if (!process) process = Fd(or_fail(::syscall(SYS_pidfd_open, call.process(), 0)));
+        return Fd(or_fail(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)));
+    }
+    struct stat status {};
+    if (::stat(call.proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0)
+        throw Failure{EBADF};
+    if (!S_ISSOCK(status.st_mode)) throw Failure{ENOTSOCK};
+    const auto found = kept_.find(FileId::of(status));
+    return found == kept_.end() ? Fd() : found->second.copy();
+}
+
+bool SocketSource::sweep() {
+    if (kept_.empty()) return false;
+    std::set<FileId> unseen;
+    for (const auto& kept : kept_) unseen.insert(kept.first);
+    for (const ProcessInfo& process : descendants()) {
+        const std::string folder = "/proc/" + std::to_string(process.pid) + "/fd";
+        for (const auto& entry :
+             unseen.empty() ? std::vector<posix::FolderEntry>{} : posix::entries_of(folder)) {
+            struct stat status {};
+            if (!unseen.empty() && ::stat(join_path(folder, entry.name).c_str(), &status) == 0)
+                unseen.erase(FileId::of(status));
+        }
+    }
+    for (const FileId closed : unseen) kept_.erase(closed);
+    next_sweep_ = kept_.size() * 2 + 64;
+    return !unseen.empty();
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,30 @@
+#include "linux/warden/process/keeper.hpp"
+
+#include "linux/common/channel.hpp"
+#include "linux/common/orders.hpp"
+#include "linux/warden/process/table.hpp"
+#include "platform/posix/fd.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+namespace cordon::sandbox {
+
+void fork_keeper() {
+    posix::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the command's orphans");
+    const pid_t warden = posix::checked(::fork(), "start the warden");
+    if (warden == 0) return;
+    ::setpgid(0, 0);
+    Channel(Fd(channel_descriptor)).send({Topic::keeper_ready});
+    const std::string argument = posix::read_all(late_arguments_descriptor);
+    ::waitpid(warden, nullptr, 0);
+    end_descendants();
+    std::error_code ignored;
+    if (argument.ends_with('\0'))
+        std::filesystem::remove_all(argument.substr(0, argument.size() - 1), ignored);
+    ::_exit(0);
+}
+
+} // namespace cordon::sandbox

@@ -1,0 +1,3 @@
+// The one place where toml++'s own code is compiled.
+#define TOML_IMPLEMENTATION
+#include "support/toml_file.hpp"
