@@ -12,7 +12,7 @@ generated = [
     },
   ),
   configure_file(
-    input: 'policy/modules.cpp.in',
+    input: 'layers/modules.cpp.in',
     output: 'modules.cpp',
     configuration: {'entries': '\n'.join(module_entries)},
   ),
@@ -56,12 +56,16 @@ wire_parser_sources = files('gateway/inspector.cpp', 'gateway/proxy_handshake.cp
 folders = {
   'os': os_sources + files('os/conveyor.cpp', 'os/portable_files.cpp', 'os/shared_library.cpp'),
   'support': files('support/json.cpp', 'support/toml_file.cpp'),
-  'host': files('host/host.cpp', 'host/settings.cpp', 'host/upstream.cpp', 'tls/loader.cpp'),
-  'policy': [generated] + files(
-    'policy/binding.cpp', 'policy/builtin_rules.cpp', 'policy/context.cpp', 'policy/explanation.cpp',
-    'policy/git_layout.cpp', 'policy/lints.cpp', 'policy/path_binder.cpp', 'policy/places.cpp',
-    'policy/policy_server.cpp', 'policy/sources.cpp', 'policy/toolchains.cpp', 'policy/trust.cpp',
+  'host': files('host/host.cpp', 'host/resolution.cpp', 'host/settings.cpp', 'host/upstream.cpp', 'tls/loader.cpp'),
+  'workspace': files(
+    'workspace/git_layout.cpp', 'workspace/git_settings.cpp', 'workspace/places.cpp',
+    'workspace/project.cpp', 'workspace/toolchains.cpp',
   ),
+  'layers': generated + files('layers/policy_server.cpp', 'layers/sources.cpp'),
+  'binding': files('binding/binding.cpp', 'binding/builtin_rules.cpp', 'binding/path_binder.cpp'),
+  'policy': files('policy/comparison.cpp', 'policy/effective_policy.cpp', 'policy/helpers.cpp'),
+  'review': files('review/explanation.cpp', 'review/lints.cpp'),
+  'trust': files('trust/record.cpp', 'trust/trust.cpp'),
   'secrets': files(
     'secrets/logins.cpp', 'secrets/mirrors.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
   ),

@@ -75,12 +75,18 @@ struct Limit {
     Origin origin;
 };
 
+struct BackendRequirement {
+    std::vector<std::string> names;
+    Origin origin;
+};
+
 struct BoundPolicy {
     std::vector<Rule> rules;
     std::vector<Setting> settings;
     std::vector<Secret> secrets;
     std::vector<Limit> limits; ///< The lowest for each resource.
     bool ignores_case = false; ///< In paths, as Windows and macOS do. For ASCII letters only.
+    std::vector<BackendRequirement> backend_requirements;
 
     [[nodiscard]] const Limit* limit(Resource resource) const {
         const auto found = std::ranges::find(limits, resource, &Limit::resource);

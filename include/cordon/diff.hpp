@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cordon/change.hpp"
 #include "cordon/diff/flat_search.hpp"
 #include "cordon/diff/path_search.hpp"
 #include "cordon/quantity.hpp"
@@ -9,15 +10,6 @@
 /// What one policy gives that another does not. Paths are compared as they were bound, so the
 /// answer holds while the symbolic links in the rules' own paths stay as they are.
 namespace cordon {
-
-struct Change {
-    bool is_wider = false;
-    Origin origin; ///< The statement that was added or removed.
-    /// For a rule: an access that the two policies decide differently, and how the new one does.
-    std::optional<Access> example = std::nullopt;
-    Effect outcome = Effect::allow;
-    std::string description = {}; ///< For anything else.
-};
 
 namespace detail {
 
@@ -112,6 +104,9 @@ inline void toleration_gains(const BoundPolicy& from, const BoundPolicy& to,
 
 inline void statement_gains(const BoundPolicy& from, const BoundPolicy& to,
                             std::vector<Change>& changes) {
+    // Named one by one, so that a new member of BoundPolicy does not compile until it is compared.
+    [[maybe_unused]] const auto& [rules, variables, secrets, limits, ignores_case, requirements] =
+        to;
     const auto gain = [&](const Origin& origin, std::string description) {
         changes.push_back(
             {.is_wider = true, .origin = origin, .description = std::move(description)});
@@ -135,6 +130,15 @@ inline void statement_gains(const BoundPolicy& from, const BoundPolicy& to,
         if (now != nullptr && now->value <= limit.value) continue;
         gain(limit.origin,
              word_for(limit.resource) + " beyond " + quantity_text(limit.resource, limit.value));
+    }
+    for (const BackendRequirement& old : from.backend_requirements) {
+        const auto was_permitted = [&](const std::string& name) {
+            return std::ranges::count(old.names, name) > 0;
+        };
+        const bool is_kept = std::ranges::any_of(to.backend_requirements, [&](const auto& now) {
+            return std::ranges::all_of(now.names, was_permitted);
+        });
+        if (!is_kept) gain(old.origin, "backends other than " + join(old.names, " and "));
     }
     toleration_gains(from, to, changes);
 }

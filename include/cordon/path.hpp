@@ -11,9 +11,10 @@ inline bool is_within(std::string_view path, std::string_view folder) {
            (path.size() == folder.size() || folder == "/" || path[folder.size()] == '/');
 }
 
-inline bool is_within_any(std::string_view path, const std::vector<std::string>& folders) {
+template <class Folder = std::string>
+bool is_within_any(std::string_view path, const std::vector<Folder>& folders) {
     return std::ranges::any_of(folders,
-                               [&](const std::string& folder) { return is_within(path, folder); });
+                               [&](const Folder& folder) { return is_within(path, folder); });
 }
 
 inline std::string join_path(std::string_view folder, std::string_view name) {
@@ -40,14 +41,64 @@ inline std::string_view relative_to(std::string_view path, std::string_view fold
 /// `path`, made absolute from `base`, without `.`, `..` or empty names.
 inline std::string normal_path(std::string_view path, std::string_view base = "/") {
     std::string normal(path.starts_with('/') ? "/" : base);
-    for (const std::string_view name : split(path, "/")) {
+    normal.reserve(normal.size() + 1 + path.size());
+    while (!path.empty()) {
+        const std::string_view name = path.substr(0, path.find('/'));
+        path.remove_prefix(std::min(name.size() + 1, path.size()));
         if (name == "..") {
             normal.resize(parent_of(normal).size());
-        } else if (name != ".") {
+        } else if (!name.empty() && name != ".") {
             (normal += normal.ends_with('/') ? "" : "/") += name;
         }
     }
     return normal;
 }
+
+/// A path that is known to be absolute and normal. The only way to make one is from text, through
+/// normal_path, so code that holds one need not wonder about slashes or dots.
+class AbsolutePath {
+public:
+    /// The root.
+    AbsolutePath() = default;
+    /// Takes `..` as text. Where a link may come before one, resolve the path instead.
+    explicit AbsolutePath(std::string_view path) : text_(normal_path(path)) {}
+
+    /// `names` lies beneath this path, whatever slashes it starts with.
+    [[nodiscard]] AbsolutePath operator/(std::string_view names) const {
+        names.remove_prefix(std::min(names.find_first_not_of('/'), names.size()));
+        return {Normal{}, normal_path(names, text_)};
+    }
+
+    [[nodiscard]] AbsolutePath parent() const { return {Normal{}, std::string(parent_of(text_))}; }
+    [[nodiscard]] std::string_view name() const { return last_name_of(text_); }
+    [[nodiscard]] bool is_root() const { return text_.size() == 1; }
+    /// Where this path is once the folder `from`, which holds it, has become `to`.
+    [[nodiscard]] AbsolutePath moved(const AbsolutePath& from, const AbsolutePath& to) const {
+        return {Normal{}, join_path(to.text_, relative_to(text_, from.text_))};
+    }
+
+    [[nodiscard]] const std::string& text() const { return text_; }
+    [[nodiscard]] const char* c_str() const { return text_.c_str(); }
+    // Losing the guarantee is harmless, so it needs no ceremony.
+    operator const std::string&() const { return text_; }
+    operator std::string_view() const { return text_; }
+
+    friend bool operator==(const AbsolutePath& path, std::string_view text) {
+        return path.text_ == text;
+    }
+    friend auto operator<=>(const AbsolutePath& path, std::string_view text) {
+        return std::string_view(path.text_) <=> text;
+    }
+    bool operator==(const AbsolutePath&) const = default;
+    auto operator<=>(const AbsolutePath&) const = default;
+
+private:
+    struct Normal {};
+    AbsolutePath(Normal /*already*/, std::string text) : text_(std::move(text)) {}
+
+    std::string text_ = "/";
+};
+
+using AbsolutePaths = std::vector<AbsolutePath>;
 
 } // namespace cordon

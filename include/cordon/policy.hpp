@@ -81,6 +81,28 @@ struct Statement {
     }
 };
 
+namespace detail {
+
+/// One overload for each kind of statement, so that a new kind does not compile until it is here.
+struct MayWiden {
+    bool operator()(const Rule& rule) const { return grants(rule.effect); }
+    bool operator()(const Use& /*judged by what it brings*/) const { return false; }
+    bool operator()(const Set& /*changes what programs do*/) const { return true; }
+    bool operator()(const Secret& /*hands out a credential*/) const { return true; }
+    bool operator()(const Tolerate& /*lets a rule hold in part*/) const { return true; }
+    bool operator()(const Limit& /*the lowest wins*/) const { return false; }
+    bool operator()(const Expect& /*only a test*/) const { return false; }
+    bool operator()(const RequireVersion& /*only refuses*/) const { return false; }
+    bool operator()(const RequireBackend& /*only refuses*/) const { return false; }
+};
+
+} // namespace detail
+
+/// Whether adding the statement to a policy could widen it. Whether it does is for diff.hpp to say.
+inline bool may_widen(const Statement::Body& statement) {
+    return std::visit(detail::MayWiden(), statement);
+}
+
 struct Policy {
     std::vector<Statement> statements;
 };

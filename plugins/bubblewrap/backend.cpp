@@ -1,7 +1,7 @@
 #include "linux/launcher/linux_plan.hpp"
+#include "platform/library_path.hpp"
 #include "platform/posix/folder.hpp"
 #include "posix/plain_process.hpp"
-#include "platform/library_path.hpp"
 
 #include <sys/prctl.h>
 

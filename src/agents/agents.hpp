@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 #include "support/json.hpp"
 
 /// The coding agents whose pre-tool hooks Cordon answers.

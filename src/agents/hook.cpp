@@ -1,10 +1,10 @@
 #include "agents/agents.hpp"
 #include "cordon/quoting.hpp"
 #include "os/files.hpp"
-#include "policy/explanation.hpp"
-#include "policy/trust.hpp"
+#include "review/explanation.hpp"
 #include "support/digest.hpp"
 #include "support/url.hpp"
+#include "trust/trust.hpp"
 
 namespace cordon::agents {
 namespace {
@@ -20,17 +20,16 @@ std::string text_in(const Json& object, std::initializer_list<const char*> keys)
 
 Json arguments_of(const Json& event) {
     const Json given = event.value("tool_input", event.value("toolArgs", Json()));
-    const Json parsed =
-        given.is_string() ? try_parse_json(given.get<std::string>()) : given;
+    const Json parsed = given.is_string() ? try_parse_json(given.get<std::string>()) : given;
     return parsed.is_object() ? parsed : Json{{"input", given}};
 }
 
-std::string wrapped(const std::string& line, const std::string& tool, const Context& context) {
-    const PolicyOptions& options = context.options;
+std::string wrapped(const std::string& line, const std::string& tool, const Project& project) {
+    const PolicyOptions& options = project.options;
     Paths words{os::to_native(os::own_program()),        "run",       "--workspace",
-                os::to_native(context.places.workspace), "--session", options.session};
+                os::to_native(project.places.workspace), "--session", options.session};
     if (!options.policy.empty())
-        words.insert(words.end(), {"--policy", os::to_native(context.project_file)});
+        words.insert(words.end(), {"--policy", os::to_native(project.policy_file)});
     for (const std::string& rule : options.rules) words.insert(words.end(), {"--rule", rule});
     if (options.read_only) words.emplace_back("--read-only");
     const bool is_powershell = tool == "powershell";
@@ -59,17 +58,18 @@ std::string wrapped(const std::string& line, const std::string& tool, const Cont
 }
 
 /// What one of the agent's own tools is about to do, as far as its arguments tell.
-std::vector<Access> accesses_of(const std::string& tool, const Json& arguments, Context& context) {
+std::vector<Access> accesses_of(const std::string& tool, const Json& arguments,
+                                const std::string& folder, const EffectivePolicy& policy) {
     std::vector<Access> accesses;
     const auto add_path = [&](Action action, std::string_view path) {
-        const std::string given = context.host.absolute(path);
-        const std::string real = context.host.resolve(given);
+        const std::string given = policy.host().absolute(path, folder);
+        const std::string real = real_path(given);
         // These tools see the host's /proc and /tmp, not the sandbox's own.
         if (is_within_any(real, {"/proc", "/dev"}))
             throw Error("refused " + ticked(path) + ": only a confined command may use that");
-        const Access access = context.access_to(action, given);
-        accesses.push_back(is_within(access.subject, context.places.temp_dir) ? Access{action, real}
-                                                                              : access);
+        const Access access = policy.access_to(action, given);
+        accesses.push_back(
+            is_within(access.subject, policy.places().temp_dir) ? Access{action, real} : access);
     };
     if (tool == "apply_patch") {
         const std::string patch = text_in(arguments, {"command", "input", "patch"});
@@ -102,19 +102,19 @@ std::vector<Access> accesses_of(const std::string& tool, const Json& arguments, 
     if (const std::string text = text_in(arguments, {"url"}); !text.empty()) {
         const auto url = text.find('\\') == std::string::npos ? Url::parse(text) : std::nullopt;
         if (!url) throw Error("cannot tell which host " + ticked(text) + " names");
-        accesses.push_back(context.access_to(Action::connect, url->connection().target()));
+        accesses.push_back(policy.access_to(Action::connect, url->connection().target()));
     }
     return accesses;
 }
 
-void judge(const std::vector<Access>& accesses, Context& context) {
-    if (!accesses.empty()) require_trust(context);
+void judge(const std::vector<Access>& accesses, const EffectivePolicy& policy) {
+    if (!accesses.empty()) require_trust(policy);
     for (const Access& access : accesses) {
-        const Decision decision = context.evaluator().decide(access);
+        const Decision decision = policy.evaluator().decide(access);
         if (decision.allowed()) continue;
-        throw Error("refused " + describe(access, context.places) + ": " +
+        throw Error("refused " + describe(access, policy.places()) + ": " +
                         reason_for(access, decision),
-                    fix_for(access, decision, context.places));
+                    fix_for(access, decision, policy.places()));
     }
 }
 
@@ -123,17 +123,17 @@ PolicyOptions in_project(PolicyOptions options, const std::string& folder,
                          const std::string& session) {
     if (folder.empty() || session.empty())
         throw Error("the hook's input lacks a `cwd` or a session");
-    const Host host;
+    const Host host = Host::current();
     if (!options.policy.empty()) options.policy = host.absolute(options.policy);
     options.session = session;
-    const std::string record =
-        join_path(host.runtime_dir, "project-" + folder_name_for(host.home + '\0' + session));
+    const std::string record = join_path(
+        host.runtime_dir, "project-" + folder_name_for(host.home.text() + '\0' + session));
     os::make_private_folder(host.runtime_dir);
     if (!options.workspace.empty()) return options;
     options.workspace = os::read_or_empty(record);
     if (options.workspace.empty()) {
         const os::WorkingFolder there(os::from_native(folder));
-        options.workspace = Context(options).places.workspace;
+        options.workspace = find_project(options).places.workspace;
         os::replace_file(record, options.workspace);
     }
     return options;
@@ -149,20 +149,21 @@ Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& opt
     if (tool.starts_with("mcp__") || tool == "slashcommand" || tool == "skill") return nullptr;
 
     const std::string folder = text_in(event, {"cwd"});
-    Context context(in_project(
-        options, agent.name == "claude" ? Host().first_set({"CLAUDE_PROJECT_DIR"}, folder) : folder,
+    const Project project = find_project(in_project(
+        options,
+        agent.name == "claude" ? Host::current().first_set({"CLAUDE_PROJECT_DIR"}, folder) : folder,
         text_in(event, {"session_id", "sessionId"})));
     Json arguments = arguments_of(event);
     const bool is_shell = tool == "bash" || tool == "powershell" || tool == "shell";
     if (!is_shell &&
         (tool == "apply_patch" || !arguments.contains("command") || arguments.contains("path"))) {
-        context.host.working_dir = os::from_native(folder);
-        judge(accesses_of(tool, arguments, context), context);
+        const EffectivePolicy policy = PolicyReader(project).read();
+        judge(accesses_of(tool, arguments, os::from_native(folder), policy), policy);
         return nullptr;
     }
 
     if (!arguments["command"].is_string()) throw Error("the hook's input lacks a command");
-    arguments["command"] = wrapped(arguments["command"], tool, context);
+    arguments["command"] = wrapped(arguments["command"], tool, project);
     // Codex takes a rewrite only with "allow".
     const char* decision = approves || agent.name == "codex" ? "allow" : "ask";
     if (event.contains("toolName"))

@@ -1,9 +1,9 @@
 #include "authoring/language_service.hpp"
 
 #include "cordon/syntax/format.hpp"
+#include "layers/modules.hpp"
 #include "os/files.hpp"
-#include "policy/lints.hpp"
-#include "policy/modules.hpp"
+#include "review/lints.hpp"
 #include "support/url.hpp"
 
 namespace cordon::authoring {
@@ -114,8 +114,8 @@ Words words_after(const Words& before) {
 }
 
 Diagnostics review_document(const Document& document) try {
-    Context context(options_for_review({}, document.path));
-    return review(context, document.path, {{document.path, std::string(document.source->text())}});
+    const PolicyReader reader(find_project(options_for_review({}, document.path)));
+    return review(reader, {document.path, {{document.path, std::string(document.source->text())}}});
 } catch (const Error& error) {
     return {{Severity::error, {document.source, {}}, error.what(), error.help()}};
 }
@@ -170,16 +170,21 @@ Json definition(const Document& document, const Json& position) {
     if (const auto module = standard_modules().find(pointed.word);
         module != standard_modules().end()) {
         // An editor can open only a file, and the modules are built in.
-        path = join_path(Host().cache_root, "modules/" + pointed.word + ".cordon");
+        path = join_path(Host::current().cache_root, "modules/" + pointed.word + ".cordon");
         os::make_folders(std::string(parent_of(path)));
         os::replace_file(path, module->second);
     }
     return {{"uri", "file://" + percent_encoded(path)}, {"range", range_of(*document.source, {})}};
 }
 
+std::optional<std::string> formatted(const std::shared_ptr<const Source>& source,
+                                     Diagnostics& diagnostics) {
+    return syntax::format(source, diagnostics);
+}
+
 Json formatting(const Document& document) {
     Diagnostics ignored;
-    const auto text = syntax::format(document.source, ignored);
+    const auto text = formatted(document.source, ignored);
     if (!text) return nullptr;
     const Json edit{{"range", range_of(*document.source, {0, document.source->text().size()})},
                     {"newText", *text}};

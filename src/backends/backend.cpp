@@ -51,9 +51,9 @@ std::string RuleVerdict::word() const {
     return std::array{"none", "partial", "stricter", "exact"}.at(static_cast<std::size_t>(level));
 }
 
-Backend::Backend(Manifest manifest, Context& context, RunServices* run)
+Backend::Backend(Manifest manifest, const EffectivePolicy& policy, RunServices* run)
     : manifest_(std::move(manifest)), table_(load_backend(manifest_)),
-      services_(context, manifest_.name, run), plan_(nullptr, table_.release_plan),
+      services_(policy, manifest_.name, run), plan_(nullptr, table_.release_plan),
       process_(nullptr, table_.release_process) {}
 
 std::string Backend::probe(bool thorough) {
@@ -120,20 +120,14 @@ cordon_outcome Backend::wait() {
     return outcome;
 }
 
-Paths permitted_plugin_folders(const Context& context) {
-    // A user's own plugin could claim to hold the organisation's rules, and hold none.
-    const bool is_barred = context.has_organisation() && context.settings.plugin_folders_are_users;
-    return is_barred ? Paths{} : context.settings.plugin_folders;
-}
-
-std::vector<Manifest> candidate_backends(Context& context, const std::string& named,
+std::vector<Manifest> candidate_backends(const EffectivePolicy& policy, const std::string& named,
                                          std::vector<Manifest> manifests) {
-    if (manifests.empty()) manifests = find_backends(permitted_plugin_folders(context));
+    if (manifests.empty()) manifests = find_backends(policy.project());
     if (manifests.empty())
         throw Error("there is no backend in " + ticked(installed_plugin_folder()),
                     "reinstall Cordon");
-    const auto& requirements = context.layers().binding.backend_requirements;
-    const std::string& wanted = named.empty() ? context.settings.backend : named;
+    const auto& requirements = policy.bound().backend_requirements;
+    const std::string& wanted = named.empty() ? policy.settings().backend : named;
     if (!wanted.empty() && std::ranges::count(manifests, wanted, &Manifest::name) == 0) {
         std::vector<std::string> names;
         std::ranges::transform(manifests, std::back_inserter(names), &Manifest::name);

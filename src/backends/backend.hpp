@@ -18,7 +18,7 @@ struct RuleVerdict {
 /// One backend, taken from loading to the end of a run. Every failure is an Error.
 class Backend {
 public:
-    Backend(Manifest manifest, Context& context, RunServices* run);
+    Backend(Manifest manifest, const EffectivePolicy& policy, RunServices* run);
 
     [[nodiscard]] const std::string& name() const { return manifest_.name; }
 
@@ -53,11 +53,9 @@ private:
     std::unique_ptr<cordon_process, void (*)(cordon_process*)> process_;
 };
 
-/// The configured folders from which plugins may be loaded.
-Paths permitted_plugin_folders(const Context& context);
 /// The named backend, else the configured one, else all that may be chosen, best first. Throws if
 /// `require backend` leaves none. `manifests` spares the search.
-std::vector<Manifest> candidate_backends(Context& context, const std::string& named,
+std::vector<Manifest> candidate_backends(const EffectivePolicy& policy, const std::string& named,
                                          std::vector<Manifest> manifests = {});
 
 } // namespace cordon

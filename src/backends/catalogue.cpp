@@ -39,9 +39,11 @@ bool Manifest::runs_here() const {
     return systems.empty() || std::ranges::count(systems, word_for(os::current_system())) > 0;
 }
 
-std::vector<Manifest> find_backends(const Paths& extra_folders) {
+std::vector<Manifest> find_backends(const Project& project) {
     Paths folders{installed_plugin_folder()};
-    folders.insert(folders.end(), extra_folders.begin(), extra_folders.end());
+    // A user's own plugin could claim to hold the organisation's rules, and hold none.
+    if (!project.has_organisation() || !project.settings.plugin_folders_are_users)
+        std::ranges::copy(project.settings.plugin_folders, std::back_inserter(folders));
     std::vector<Manifest> manifests;
     for (const std::string& folder : folders) {
         for (const std::string& file : os::names_in(folder)) {
@@ -55,10 +57,10 @@ std::vector<Manifest> find_backends(const Paths& extra_folders) {
     return manifests;
 }
 
-std::future<std::vector<Manifest>> warm_up_backends(Paths extra_folders, std::string wanted) {
-    return std::async(std::launch::async, [folders = std::move(extra_folders),
-                                           wanted = std::move(wanted)] {
-        std::vector<Manifest> manifests = find_backends(folders);
+BackendSearch warm_up_backends(const Project& project, const std::string& named) {
+    const std::string wanted = named.empty() ? project.settings.backend : named;
+    return std::async(std::launch::async, [&project, wanted] {
+        std::vector<Manifest> manifests = find_backends(project);
         const auto likely = std::ranges::find_if(manifests, [&](const Manifest& m) {
             return m.runs_here() && (wanted.empty() || m.name == wanted);
         });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/plugin/abi.h"
-#include "host/settings.hpp"
+#include "workspace/project.hpp"
 
 #include <future>
 
@@ -20,11 +20,13 @@ struct Manifest {
 
 /// The backends of the installation, then of the configured folders, best first. A later one cannot
 /// take an earlier one's name.
-std::vector<Manifest> find_backends(const Paths& extra_folders);
+std::vector<Manifest> find_backends(const Project& project);
+
+using BackendSearch = std::future<std::vector<Manifest>>;
 
 /// Lists the backends and warms up the likely one, on another thread, so that both overlap with
-/// reading the policy. `wanted` may be empty.
-std::future<std::vector<Manifest>> warm_up_backends(Paths extra_folders, std::string wanted);
+/// reading the policy. `named` may be empty, and `project` must outlast the search.
+BackendSearch warm_up_backends(const Project& project, const std::string& named);
 
 /// Loads a backend for the rest of the process's life: threads of its own may still run at the end.
 const cordon_backend& load_backend(const Manifest& manifest);

@@ -11,15 +11,15 @@ bool is_for_backend(const Rule& rule) {
 
 } // namespace
 
-BackendRequest::BackendRequest(Context& context, const CommandSpec& command)
+BackendRequest::BackendRequest(const EffectivePolicy& policy, const CommandSpec& command)
     : default_origin_{"<builtin>",    0,     "refuse whatever is not granted",
-                      Layer::builtin, false, context.layers().binding.tolerated_by_all} {
-    add_rules(context.evaluator());
-    for (const Limit& limit : context.policy().limits) {
+                      Layer::builtin, false, policy.binding().tolerated_by_all} {
+    add_rules(policy.evaluator());
+    for (const Limit& limit : policy.bound().limits) {
         add("limit", words<Resource>.at(static_cast<std::size_t>(limit.resource)), limit.origin);
         rules_.back().value = limit.value;
     }
-    for (const Secret& secret : context.policy().secrets) {
+    for (const Secret& secret : policy.bound().secrets) {
         add("secret", "connect", secret.origin);
         rules_.back().targets = convert({secret.hosts.begin(), secret.hosts.end()}).data();
         rules_.back().target_count = secret.hosts.size();
@@ -29,19 +29,19 @@ BackendRequest::BackendRequest(Context& context, const CommandSpec& command)
     std::vector<std::string> variables;
     for (const auto& [name, value] : command.environment)
         variables.push_back((name + "=").append(value));
-    const Places& places = context.places;
+    const Places& places = policy.places();
     raw_ = {.size = sizeof raw_,
             .rules = rules_.data(),
             .rule_count = rules_.size(),
             .workspace = places.workspace.c_str(),
             .temp_dir = places.temp_dir.c_str(),
-            .temp_is_shared = command.needs_shared_temp || !places.session_dir.empty() ? 1 : 0,
-            .session_dir = places.session_dir.c_str(),
-            .state_dir = context.host.runtime_dir.c_str(),
-            .git_dirs = keep(places.git.git_dirs),
+            .temp_is_shared = command.needs_shared_temp || places.session_dir ? 1 : 0,
+            .session_dir = places.session_dir ? places.session_dir->c_str() : "",
+            .state_dir = policy.host().runtime_dir.c_str(),
+            .git_dirs = keep(Paths(places.git.git_dirs.begin(), places.git.git_dirs.end())),
             .argv = keep(command.argv),
             .environment = keep(variables),
-            .working_dir = context.host.working_dir.c_str(),
+            .working_dir = policy.host().working_dir.c_str(),
             .wants_all_refusals = command.wants_all_refusals ? 1 : 0};
 }
 

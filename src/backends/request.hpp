@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/plugin/abi.h"
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 #include <deque>
 
@@ -17,7 +17,7 @@ struct CommandSpec {
 /// A cordon_request, and the storage behind it.
 class BackendRequest {
 public:
-    BackendRequest(Context& context, const CommandSpec& command);
+    BackendRequest(const EffectivePolicy& policy, const CommandSpec& command);
     BackendRequest(const BackendRequest&) = delete;
     BackendRequest& operator=(const BackendRequest&) = delete;
 

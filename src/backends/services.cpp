@@ -1,6 +1,7 @@
 #include "backends/services.hpp"
 
 #include "gateway/gateway.hpp"
+#include "policy/helpers.hpp"
 
 namespace cordon {
 
@@ -27,14 +28,14 @@ struct HostServices::Callbacks {
         return guarded<const char*>(context, nullptr, [&](HostServices& self) {
             const std::scoped_lock lock(self.mutex_);
             const auto [known, is_new] = self.programs_.try_emplace(name);
-            if (is_new) known->second = self.keep(self.context_.find_program(name));
+            if (is_new) known->second = self.keep(cordon::find_program(self.policy_, name));
             return known->second;
         });
     }
 
     static const char* setting(void* context, const char* key) noexcept {
         return guarded<const char*>(context, nullptr, [&](HostServices& self) -> const char* {
-            const auto& tables = self.context_.settings.of_backend;
+            const auto& tables = self.policy_.settings().of_backend;
             const auto table = tables.find(self.backend_);
             return table != tables.end() && table->second.contains(key)
                        ? table->second.at(key).c_str()
@@ -49,7 +50,7 @@ struct HostServices::Callbacks {
     static int decide(void* context, const char* action, const char* target) noexcept {
         return guarded<int>(context, CORDON_DENY, [&](HostServices& self) {
             const Effect outcome =
-                self.context_.evaluator().decide(access_from(action, target)).outcome();
+                self.policy_.evaluator().decide(access_from(action, target)).outcome();
             return outcome == Effect::allow ? CORDON_ALLOW
                    : outcome == Effect::ask ? CORDON_ASK
                                             : CORDON_DENY;
@@ -116,8 +117,8 @@ struct HostServices::Callbacks {
     }
 };
 
-HostServices::HostServices(Context& context, std::string backend, RunServices* run)
-    : context_(context), backend_(std::move(backend)),
+HostServices::HostServices(const EffectivePolicy& policy, std::string backend, RunServices* run)
+    : policy_(policy), backend_(std::move(backend)),
       run_(run), table_{sizeof table_,           this,
                         Callbacks::find_program, Callbacks::setting,
                         Callbacks::decide,       Callbacks::report_refusal,

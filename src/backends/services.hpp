@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/plugin/abi.h"
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 #include <deque>
 #include <mutex>
@@ -24,7 +24,7 @@ public:
 class HostServices {
 public:
     /// `run` is null where nothing will be launched.
-    HostServices(Context& context, std::string backend, RunServices* run);
+    HostServices(const EffectivePolicy& policy, std::string backend, RunServices* run);
     HostServices(const HostServices&) = delete;
     HostServices& operator=(const HostServices&) = delete;
 
@@ -41,7 +41,7 @@ private:
 
     const char* keep(const std::optional<std::string>& text);
 
-    Context& context_;
+    const EffectivePolicy& policy_;
     std::string backend_;
     RunServices* run_;
     cordon_host table_;

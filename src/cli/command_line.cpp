@@ -113,8 +113,8 @@ void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& p
     try {
         parser.parse(options);
     } catch (const CLI::CallForHelp&) {
-        print(replace_all(parser.help(), "[OPTIONS]",
-                                     std::string("[OPTIONS] ") + command->operands));
+        print(
+            replace_all(parser.help(), "[OPTIONS]", std::string("[OPTIONS] ") + command->operands));
         parsed.status = 0;
         return;
     } catch (const CLI::ParseError& error) {

@@ -1,7 +1,7 @@
 #include "build_config.hpp"
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "policy/lints.hpp"
+#include "review/lints.hpp"
 #include "support/url.hpp"
 
 namespace cordon {
@@ -42,10 +42,10 @@ Json as_sarif(const Diagnostics& diagnostics) {
 }
 
 Diagnostics check_file(const Invocation& invocation, const std::string& file) {
-    Context context(options_for_review(invocation.policy, file));
-    if (!invocation.has("managed")) return review(context, context.project_file);
-    context.try_as_organisation(context.project_file);
-    return review(context, "");
+    const PolicyReader reader(find_project(options_for_review(invocation.policy, file)));
+    const std::string& path = reader.project().policy_file;
+    return review(reader, invocation.has("managed") ? Substitute{.organisation_draft = path}
+                                                    : Substitute{path});
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 namespace cordon {
 

@@ -6,11 +6,11 @@
 namespace cordon {
 
 int commands::compile(const Invocation& invocation) {
-    Context context(invocation.policy);
-    const BackendRequest request(context,
+    const EffectivePolicy policy = load_policy(invocation.policy);
+    const BackendRequest request(policy,
                                  {invocation.command.empty() ? Paths{"true"} : invocation.command,
-                                  command_environment(context)});
-    Backend backend(candidate_backends(context, invocation.backend).at(0), context, nullptr);
+                                  command_environment(policy)});
+    Backend backend(candidate_backends(policy, invocation.backend).at(0), policy, nullptr);
     const std::vector<RuleVerdict>& verdicts = backend.compile(request);
     const bool is_enforceable = std::ranges::all_of(verdicts, &RuleVerdict::is_acceptable);
 

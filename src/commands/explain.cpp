@@ -1,12 +1,12 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "policy/explanation.hpp"
-#include "policy/trust.hpp"
+#include "review/explanation.hpp"
+#include "trust/trust.hpp"
 
 namespace cordon {
 namespace {
 
-Access read_access(Context& context, const std::vector<std::string>& operands) {
+Access read_access(const EffectivePolicy& policy, const std::vector<std::string>& operands) {
     const auto action = from_word<Action>(operands.at(0));
     if (!action)
         throw Error("unknown action " + ticked(operands[0]), suggest(operands[0], words<Action>));
@@ -15,12 +15,12 @@ Access read_access(Context& context, const std::vector<std::string>& operands) {
                     (takes_targets(*action) ? " takes one target" : " takes no target"));
     std::string target = operands.back();
     if (!takes_paths(*action))
-        return context.access_to(*action, takes_targets(*action) ? target : "");
-    for (const auto& [name, folder] : {std::pair("$TMP", &context.places.temp_dir),
-                                       std::pair("$CACHE", &context.places.cache_dir)}) {
+        return policy.access_to(*action, takes_targets(*action) ? target : "");
+    for (const auto& [name, folder] : {std::pair("$TMP", &policy.places().temp_dir),
+                                       std::pair("$CACHE", &policy.places().cache_dir)}) {
         if (is_within(target, name)) target.replace(0, std::string_view(name).size(), *folder);
     }
-    return context.access_to(*action, context.host.absolute(target));
+    return policy.access_to(*action, policy.host().absolute(target));
 }
 
 struct Bearing {
@@ -57,11 +57,11 @@ std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& acces
 } // namespace
 
 int commands::explain(const Invocation& invocation) {
-    Context context(invocation.policy);
-    const Access access = read_access(context, invocation.operands);
-    const Decision decision = context.evaluator().decide(access);
-    const std::vector<Bearing> bearings = bearings_on(context.evaluator(), access, decision);
-    const std::string fix = decision.allowed() ? "" : fix_for(access, decision, context.places);
+    const EffectivePolicy policy = load_policy(invocation.policy);
+    const Access access = read_access(policy, invocation.operands);
+    const Decision decision = policy.evaluator().decide(access);
+    const std::vector<Bearing> bearings = bearings_on(policy.evaluator(), access, decision);
+    const std::string fix = decision.allowed() ? "" : fix_for(access, decision, policy.places());
 
     if (invocation.wants_json()) {
         Json rules = Json::array();
@@ -79,7 +79,7 @@ int commands::explain(const Invocation& invocation) {
         const char* verdict = decision.allowed()                  ? "allowed"
                               : decision.outcome() == Effect::ask ? "asks"
                                                                   : "refused";
-        print(fmt::format("{}: {}\n  {}\n", verdict, describe(access, context.places),
+        print(fmt::format("{}: {}\n  {}\n", verdict, describe(access, policy.places()),
                           reason_for(access, decision)));
         for (const auto& [rule, part] : bearings) {
             if (rule != decision.rule)
@@ -88,7 +88,7 @@ int commands::explain(const Invocation& invocation) {
         }
         if (!fix.empty()) print("  fix: " + fix + "\n");
     }
-    if (!untrusted_grants(context).empty())
+    if (!untrusted_grants(policy).empty())
         print_error("cordon: this policy needs `cordon trust` before anything runs under it\n");
     return decision.allowed() ? 0 : 1;
 }

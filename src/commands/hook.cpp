@@ -12,8 +12,8 @@ int commands::hook(const Invocation& invocation) {
     if (!invocation.has("install")) {
         if (invocation.has("managed") || invocation.has("servers"))
             throw Error("`--managed` and `--servers` go with `--install`");
-        const Json answer = agents::answer_hook(*agent, parse_json(read_standard_input()), invocation.policy,
-                                                invocation.has("approve"));
+        const Json answer = agents::answer_hook(*agent, parse_json(read_standard_input()),
+                                                invocation.policy, invocation.has("approve"));
         if (!answer.is_null()) print(json_text(answer) + "\n");
         return 0;
     }
@@ -23,7 +23,7 @@ int commands::hook(const Invocation& invocation) {
         throw Error("`--install` takes no policy options",
                     "put the rules in ~/.config/cordon/policy.cordon");
     }
-    const Host host;
+    const Host host = Host::current();
     for (const std::string& path : agents::install_hook(
              *agent, host,
              {invocation.has("managed"), invocation.has("servers"), invocation.has("approve")})) {

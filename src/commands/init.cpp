@@ -1,10 +1,10 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
 #include "os/files.hpp"
-#include "policy/builtin_rules.hpp"
-#include "policy/trust.hpp"
 #include "secrets/mirrors.hpp"
 #include "support/url.hpp"
+#include "trust/record.hpp"
+#include "trust/trust.hpp"
 
 namespace cordon {
 namespace {
@@ -47,12 +47,12 @@ std::string remote_lines(const std::vector<std::string>& urls) {
            join(Paths(lines.rbegin(), lines.rend()), "");
 }
 
-std::string first_policy(Context& context) {
-    const Places& places = context.places;
+std::string first_policy(const EffectivePolicy& policy) {
+    const Places& places = policy.places();
     const std::set<std::string> names = file_names(places.workspace);
     std::string text = "cordon 1\n\n# The workspace is writable. The rest of your files and the "
                        "network are closed.\nuse workspace-write\n";
-    Mirrors mirrors(context, {});
+    Mirrors mirrors(policy, {});
     std::set<std::string> lines;
     for (const auto& [sign, registry] : registry_signs) {
         if (!names.contains(std::string(sign))) continue;
@@ -72,17 +72,18 @@ std::string first_policy(Context& context) {
 } // namespace
 
 int commands::init(const Invocation& invocation) {
-    Context context(for_consent(invocation.policy));
+    const PolicyReader reader(find_project(for_consent(invocation.policy)));
+    const Project& project = reader.project();
     const auto exists = [](const std::string& path) {
         return Error(ticked(path) + " already exists",
                      "edit it, or add a rule with `cordon allow`");
     };
-    if (!context.project_file.empty()) throw exists(context.project_file);
-    const std::string path = join_path(context.places.workspace, policy_file_name);
-    const std::string text = first_policy(context);
-    const Context::Layers layers = context.layers_with(path, {{path, text}});
+    if (!project.policy_file.empty()) throw exists(project.policy_file);
+    const std::string path = join_path(project.places.workspace, policy_file_name);
+    const std::string text = first_policy(reader.read());
+    const EffectivePolicy written = reader.read_with({path, {{path, text}}});
     if (!os::create_file(path, text)) throw exists(path);
-    record_trust(context, layers);
+    record_trust(written);
     print(text);
     print_error("cordon: wrote and trusted " + printable(path) +
                 "; commit it, since a confined git cannot stash it\n");

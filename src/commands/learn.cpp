@@ -1,10 +1,10 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "policy/explanation.hpp"
-#include "policy/trust.hpp"
+#include "review/explanation.hpp"
 #include "run/bypass.hpp"
 #include "run/environment.hpp"
 #include "run/run.hpp"
+#include "trust/trust.hpp"
 
 namespace cordon {
 namespace {
@@ -18,9 +18,9 @@ struct Lesson {
 };
 
 /// Under bubblewrap what is not granted is not there, so a read of it is not seen as a refusal.
-std::string backend_that_sees_reads(Context& context) try {
-    const BackendRequest request(context, {{"true"}, command_environment(context)});
-    Backend backend(candidate_backends(context, "landlock").at(0), context, nullptr);
+std::string backend_that_sees_reads(const EffectivePolicy& policy) try {
+    const BackendRequest request(policy, {{"true"}, command_environment(policy)});
+    Backend backend(candidate_backends(policy, "landlock").at(0), policy, nullptr);
     backend.probe(false);
     backend.compile(request);
     backend.require_enforceable();
@@ -30,23 +30,22 @@ std::string backend_that_sees_reads(Context& context) try {
 }
 
 /// Tools look for optional files, and walk up from the workspace, without needing either.
-bool is_mere_search(Context& context, const Access& access) {
+bool is_mere_search(const EffectivePolicy& policy, const Access& access) {
     return access.action == Action::read &&
-           (!context.host.exists(access.subject) ||
-            is_within(context.places.workspace, access.subject) ||
-            context.host.holds_home(access.subject) ||
+           (!path_exists(access.subject) || is_within(policy.places().workspace, access.subject) ||
+            policy.host().holds_home(access.subject) ||
             is_within_any(access.subject, {"/proc", "/sys", "/dev", "/run", "/var/run"}));
 }
 
-void study(Context& context, const std::vector<Refusal>& refusals, Lesson& lesson) {
+void study(const EffectivePolicy& policy, const std::vector<Refusal>& refusals, Lesson& lesson) {
     for (const auto& [access, decision] : refusals) {
-        if (is_harmless_probe(access) || is_mere_search(context, access)) continue;
+        if (is_harmless_probe(access) || is_mere_search(policy, access)) continue;
         if (decision.reason != Decision::Reason::not_granted) {
-            lesson.comments.insert("# not proposed: " + describe(access, context.places) + " (" +
+            lesson.comments.insert("# not proposed: " + describe(access, policy.places()) + " (" +
                                    reason_for(access, decision) + ")");
             continue;
         }
-        const std::string line = grant_for(access, decision, context.places);
+        const std::string line = grant_for(access, decision, policy.places());
         lesson.lines.insert(line);
         if (!access.address) lesson.safe_to_try.insert(line);
     }
@@ -69,18 +68,18 @@ std::string merged(const std::set<std::string>& lines) {
 int run_and_study(const Invocation& invocation, Lesson& lesson, bool needs_consent) {
     PolicyOptions options = invocation.policy;
     options.rules.insert(options.rules.end(), lesson.safe_to_try.begin(), lesson.safe_to_try.end());
-    Context context(options);
-    AuditLog audit(context);
-    require_trust(context);
+    const EffectivePolicy policy = load_policy(options);
+    AuditLog audit(policy.project());
+    require_trust(policy);
     if (needs_consent) require_bypass_consent(options, join(invocation.command, " "), false, audit);
     const std::string backend =
-        invocation.backend.empty() ? backend_that_sees_reads(context) : invocation.backend;
-    Run run(context, {invocation.command, backend, "", true, true}, audit);
+        invocation.backend.empty() ? backend_that_sees_reads(policy) : invocation.backend;
+    Run run(policy, {invocation.command, backend, "", true, true}, audit);
     const RunResult result = run.execute();
     audit.outcome(result.status, result.note);
     if (result.signal != 0)
         throw Error("the command was ended by signal " + std::to_string(result.signal));
-    study(context, run.refusals().notable(false), lesson);
+    study(policy, run.refusals().notable(false), lesson);
     return result.status;
 }
 

@@ -30,7 +30,7 @@ std::string summary_of(const Json& record) {
 } // namespace
 
 int commands::log(const Invocation& invocation) {
-    const Host host;
+    const Host host = Host::current();
     const std::string path = invocation.operands.empty() ? load_settings(host).audit_log
                                                          : host.absolute(invocation.operands[0]);
     if (path.empty())
@@ -42,8 +42,7 @@ int commands::log(const Invocation& invocation) {
     for (std::size_t number = 1; std::getline(file, line); ++number) {
         // A full disk can cut a record short, and the next one then starts on the same line.
         const auto start = line.rfind(R"({"format":)");
-        const Json record =
-            try_parse_json(start == std::string::npos ? line : line.substr(start));
+        const Json record = try_parse_json(start == std::string::npos ? line : line.substr(start));
         if ((start != 0 || !record.is_object()) && !trim(line).empty())
             print_error(
                 fmt::format("cordon: {}:{}: skipped a damaged record\n", printable(path), number));

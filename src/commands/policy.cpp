@@ -1,8 +1,8 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "policy/explanation.hpp"
-#include "policy/lints.hpp"
-#include "policy/trust.hpp"
+#include "review/explanation.hpp"
+#include "review/lints.hpp"
+#include "trust/trust.hpp"
 
 namespace cordon {
 namespace {
@@ -14,8 +14,8 @@ struct Line {
     std::string remark = {};
 };
 
-Line rule_line(Context& context, const Rule& rule) {
-    Line line{spell(rule, context.places),
+Line rule_line(const EffectivePolicy& policy, const Rule& rule) {
+    Line line{spell(rule, policy.places()),
               &rule.origin,
               {{"effect", word_for(rule.effect)}, {"action", word_for(rule.action)}}};
     for (const auto& [key, targets] :
@@ -25,31 +25,31 @@ Line rule_line(Context& context, const Rule& rule) {
     }
     for (const Target& target : rule.targets) {
         const Rule* denial = grants(rule.effect) && !rule.origin.is_standard
-                                 ? cancelling_rule(context.evaluator(), rule, target)
+                                 ? cancelling_rule(policy.evaluator(), rule, target)
                                  : nullptr;
         if (denial == nullptr) continue;
         line.details["cancelled"].push_back(
             {{"target", text_of(target)}, {"by", denial->origin.place()}});
         line.remark +=
-            fmt::format("; {} is cancelled by {}{}", spell_target(target, context.places),
+            fmt::format("; {} is cancelled by {}{}", spell_target(target, policy.places()),
                         denial->origin.layer == Layer::organisation ? "your organisation, at " : "",
                         printable(denial->origin.place()));
     }
     return line;
 }
 
-std::vector<Line> effective_lines(Context& context) {
+std::vector<Line> effective_lines(const EffectivePolicy& policy) {
     std::vector<Line> lines;
-    const BoundPolicy& policy = context.policy();
-    for (const Rule& rule : policy.rules) lines.push_back(rule_line(context, rule));
+    const BoundPolicy& bound = policy.bound();
+    for (const Rule& rule : bound.rules) lines.push_back(rule_line(policy, rule));
     const auto add_as_written = [&](const auto& statements) {
         for (const auto& statement : statements)
             lines.push_back({printable(statement.origin.statement), &statement.origin});
     };
-    add_as_written(policy.settings);
-    add_as_written(policy.secrets);
-    add_as_written(policy.limits);
-    add_as_written(context.layers().binding.backend_requirements);
+    add_as_written(bound.settings);
+    add_as_written(bound.secrets);
+    add_as_written(bound.limits);
+    add_as_written(bound.backend_requirements);
     std::ranges::stable_sort(lines, {}, [](const Line& line) {
         return std::tie(line.origin->layer, line.origin->file, line.origin->line);
     });
@@ -59,9 +59,9 @@ std::vector<Line> effective_lines(Context& context) {
 } // namespace
 
 int commands::policy(const Invocation& invocation) {
-    Context context(invocation.policy);
-    const std::vector<Line> lines = effective_lines(context);
-    const bool is_trusted = untrusted_grants(context).empty();
+    const EffectivePolicy policy = load_policy(invocation.policy);
+    const std::vector<Line> lines = effective_lines(policy);
+    const bool is_trusted = untrusted_grants(policy).empty();
     if (invocation.wants_json()) {
         Json statements = Json::array();
         for (const Line& line : lines) {
@@ -70,16 +70,19 @@ int commands::policy(const Invocation& invocation) {
             entry["tolerated_on"] = line.origin->tolerated_on;
             entry.update(line.details);
         }
-        print_json({{"workspace", context.places.workspace},
-                    {"policy", context.project_file.empty() ? Json() : Json(context.project_file)},
-                    {"trusted", is_trusted},
-                    {"statements", statements}});
+        print_json(
+            {{"workspace", policy.places().workspace},
+             {"policy",
+              policy.project().policy_file.empty() ? Json() : Json(policy.project().policy_file)},
+             {"trusted", is_trusted},
+             {"statements", statements}});
         return 0;
     }
-    print(
-        fmt::format("# workspace: {}\n# policy: {}{}\n", printable(context.places.workspace),
-                    context.project_file.empty() ? "the default" : printable(context.project_file),
-                    is_trusted ? "" : " (needs `cordon trust`)"));
+    print(fmt::format("# workspace: {}\n# policy: {}{}\n", printable(policy.places().workspace),
+                      policy.project().policy_file.empty()
+                          ? "the default"
+                          : printable(policy.project().policy_file),
+                      is_trusted ? "" : " (needs `cordon trust`)"));
     const Origin* previous = nullptr;
     for (const Line& line : lines) {
         if (previous == nullptr || previous->layer != line.origin->layer)

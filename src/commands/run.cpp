@@ -2,37 +2,38 @@
 
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "policy/explanation.hpp"
-#include "policy/trust.hpp"
+#include "review/explanation.hpp"
 #include "run/bypass.hpp"
+#include "trust/trust.hpp"
 
 namespace cordon {
 namespace {
 
 /// After a failure with refusals, offers the narrow grants or a bypass. Returns the changed
 /// options.
-std::optional<PolicyOptions> offer_rerun(Context& context, const std::vector<Refusal>& refusals) {
-    const Consent consent(context);
+std::optional<PolicyOptions> offer_rerun(const EffectivePolicy& policy,
+                                         const std::vector<Refusal>& refusals) {
+    const Consent consent(policy);
     const auto is_cause = [](const Refusal& r) {
         return !is_harmless_probe(r.access) &&
                (r.access.action != Action::read || r.decision.is_closed());
     };
-    if (std::ranges::none_of(refusals, is_cause) || context.options.bypass ||
-        !context.settings.offers_rerun || !consent.has_terminal())
+    if (std::ranges::none_of(refusals, is_cause) || policy.project().options.bypass ||
+        !policy.settings().offers_rerun || !Consent::has_terminal(policy.project().options))
         return std::nullopt;
     std::vector<std::string> grants;
     for (const auto& [access, decision] : refusals) {
         if (decision.reason != Decision::Reason::denied && !is_harmless_probe(access))
-            grants.push_back(grant_for(access, decision, context.places));
+            grants.push_back(grant_for(access, decision, policy.places()));
     }
     Consent::Question question{"rerun", "", "run it again?", {}};
     if (!grants.empty() && grants.size() <= 8)
         question.choices.emplace_back("grant", "with, this once: " + join(grants, "; "));
-    if (context.evaluator().allows(Action::bypass, ""))
+    if (policy.evaluator().allows(Action::bypass, ""))
         question.choices.emplace_back("bypass", "with no rules but the organisation's");
     const std::string answer = question.choices.empty() ? "no" : consent.ask(question);
     if (answer == "no") return std::nullopt;
-    PolicyOptions options = context.options;
+    PolicyOptions options = policy.project().options;
     options.bypass = answer == "bypass";
     if (!options.bypass) options.rules.insert(options.rules.end(), grants.begin(), grants.end());
     return options;
@@ -51,15 +52,18 @@ struct Attempt {
 };
 
 Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool is_confirmed) {
-    Context context(options);
-    AuditLog audit(context);
+    const Project project = find_project(options);
+    AuditLog audit(project);
     try {
-        const bool may_rerun = context.settings.offers_rerun && Consent(context).has_terminal();
+        // The likely backend starts its helpers while the policy is being read.
+        BackendSearch backends = warm_up_backends(project, invocation.backend);
+        const EffectivePolicy policy = PolicyReader(project).read();
+        const bool may_rerun = project.settings.offers_rerun && Consent::has_terminal(options);
         std::optional<Run> run(
-            std::in_place, context,
+            std::in_place, policy,
             RunOptions{invocation.command, invocation.backend, invocation.report, false, may_rerun},
-            audit);
-        require_trust(context);
+            audit, std::move(backends));
+        require_trust(policy);
         if (options.bypass)
             require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
         const RunResult result = run->execute();
@@ -69,7 +73,7 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
         const std::vector<std::string> grants = run->lasting_grants();
         run.reset();
         keep_grants(invocation.policy, grants);
-        return {result, result.status != 0 && result.signal == 0 ? offer_rerun(context, refusals)
+        return {result, result.status != 0 && result.signal == 0 ? offer_rerun(policy, refusals)
                                                                  : std::nullopt};
     } catch (const Error& error) {
         audit.outcome(exit_status::refused, error.what());

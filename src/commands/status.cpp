@@ -15,10 +15,11 @@ struct BackendStatus {
     std::string fix = {};
 };
 
-BackendStatus examine(Context& context, const Manifest& manifest, const BackendRequest& request) {
+BackendStatus examine(const EffectivePolicy& policy, const Manifest& manifest,
+                      const BackendRequest& request) {
     BackendStatus status{manifest};
     try {
-        Backend backend(manifest, context, nullptr);
+        Backend backend(manifest, policy, nullptr);
         status.detail = backend.probe(true);
         status.can_run = true;
         status.holds_policy =
@@ -37,14 +38,14 @@ BackendStatus examine(Context& context, const Manifest& manifest, const BackendR
 int commands::status(const Invocation& invocation) {
     PolicyOptions options = invocation.policy;
     options.any_workspace = true;
-    Context context(options);
-    const BackendRequest request(context, {{"true"}, command_environment(context)});
-    const std::vector<Manifest> candidates = candidate_backends(context, "");
+    const EffectivePolicy policy = load_policy(options);
+    const BackendRequest request(policy, {{"true"}, command_environment(policy)});
+    const std::vector<Manifest> candidates = candidate_backends(policy, "");
     std::string chosen;
     Json backends = Json::array();
     std::string text;
-    for (const Manifest& manifest : find_backends(permitted_plugin_folders(context))) {
-        const BackendStatus status = examine(context, manifest, request);
+    for (const Manifest& manifest : find_backends(policy.project())) {
+        const BackendStatus status = examine(policy, manifest, request);
         if (chosen.empty() && status.holds_policy &&
             std::ranges::count(candidates, manifest.name, &Manifest::name) > 0)
             chosen = manifest.name;
@@ -62,11 +63,11 @@ int commands::status(const Invocation& invocation) {
             fmt::format("{:<14}{}\n{:14}{}\n", printable(manifest.name), state, "", status.detail);
         if (!status.fix.empty()) text += fmt::format("{:14}fix: {}\n", "", status.fix);
     }
-    if (context.has_organisation() && context.settings.plugin_folders_are_users) {
+    if (policy.project().has_organisation() && policy.settings().plugin_folders_are_users) {
         text += "Your `plugin-folders` are not used: under an organisation's policy, only its "
                 "config.toml can name them.\n";
     }
-    const Paths unwrapped = agents::unwrapped_parts(context.host);
+    const Paths unwrapped = agents::unwrapped_parts(policy.host());
     for (const std::string& line : unwrapped) text += "not confined: " + line + "\n";
     if (invocation.wants_json()) {
         print_json({{"chosen", chosen.empty() ? Json() : Json(chosen)},

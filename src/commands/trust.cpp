@@ -1,26 +1,28 @@
-#include "policy/trust.hpp"
+#include "trust/trust.hpp"
 
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
 #include "os/terminal.hpp"
-#include "policy/explanation.hpp"
+#include "review/explanation.hpp"
+#include "trust/record.hpp"
 
 namespace cordon {
 
 int commands::trust(const Invocation& invocation) {
-    Context context(for_consent(invocation.policy));
-    if (context.project_file.empty())
+    const Project project = find_project(for_consent(invocation.policy));
+    if (project.policy_file.empty())
         throw Error("there is no policy.cordon here or above",
                     "the default needs no trust; `cordon init` writes a policy");
-    const std::string name = printable(context.project_file);
+    const std::string name = printable(project.policy_file);
     if (invocation.has("revoke")) {
-        print(revoke_trust(context) ? "no longer trusted: " + name + "\n"
+        print(revoke_trust(project) ? "no longer trusted: " + name + "\n"
                                     : "it was not trusted: " + name + "\n");
         return 0;
     }
-    const std::vector<Change> changes = grants_needing_consent(context);
+    const EffectivePolicy policy = PolicyReader(project).read();
+    const std::vector<Change> changes = grants_needing_consent(policy);
     for (const Change& change : changes)
-        print(fmt::format("+ {}  ({})\n", describe(change, context.places),
+        print(fmt::format("+ {}  ({})\n", describe(change, policy.places()),
                           printable(change.origin.place())));
     std::fflush(stdout);
     if (invocation.has("show")) return changes.empty() ? 0 : 1;
@@ -29,7 +31,7 @@ int commands::trust(const Invocation& invocation) {
             os::ask_at_terminal("Trust " + name + "? [y/N] ", [] { return true; }).value_or(""));
         if (answer != "y" && answer != "yes") return 1;
     }
-    record_trust(context, context.layers());
+    record_trust(policy);
     print("trusted: " + name + "\n");
     return 0;
 }

@@ -1,7 +1,7 @@
 #include "backends/backend.hpp"
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
-#include "policy/trust.hpp"
+#include "trust/trust.hpp"
 #include "verify/trial.hpp"
 
 namespace cordon {
@@ -34,14 +34,14 @@ std::vector<Finding> gather(const Invocation& invocation) {
     PolicyOptions options = invocation.policy;
     options.any_workspace = invocation.has("conformance");
     if (invocation.has("conformance")) {
-        Context context(options);
-        return verify::run_conformance(candidate_backends(context, invocation.backend).at(0).name);
+        const EffectivePolicy policy = load_policy(options);
+        return verify::run_conformance(candidate_backends(policy, invocation.backend).at(0).name);
     }
     std::ranges::move(verify::trial_rules(), std::back_inserter(options.rules));
-    Context context(options);
-    require_trust(context);
-    return verify::run_trial(context, invocation.backend,
-                             verify::checks_for_policy(context, invocation.targets));
+    const EffectivePolicy policy = load_policy(options);
+    require_trust(policy);
+    return verify::run_trial(policy, invocation.backend,
+                             verify::checks_for_policy(policy, invocation.targets));
 }
 
 } // namespace

@@ -1,60 +1,41 @@
 #pragma once
 
+#include "cordon/path.hpp"
 #include "os/system.hpp"
-
-#include <functional>
-#include <set>
-#include <unordered_map>
 
 namespace cordon {
 
+/// Paths as somebody wrote them: they may hold links, dots and doubled slashes.
 using Paths = std::vector<std::string>;
 
-/// The caller's variables and folders, and the links on this machine.
-class Host {
-public:
-    Host();
+/// The caller's variables and folders.
+struct Host {
+    /// As they are for this process.
+    static Host current();
 
     /// Empty if unset.
     [[nodiscard]] std::string variable(std::string_view name) const;
     [[nodiscard]] std::string first_set(std::initializer_list<std::string_view> names,
                                         const std::string& otherwise = {}) const;
-    /// `text` as a user typed it, made absolute. Links are left in.
-    [[nodiscard]] std::string absolute(std::string_view text) const;
-
-    /// `path` as it reads at each link on the way, and last of all fully resolved. A link for which
-    /// `may_follow` is false ends the list.
-    Paths spellings(const std::string& path,
-                    const std::function<bool(const std::string&)>& may_follow = {});
-    std::string resolve(const std::string& path) { return spellings(path).back(); }
-    bool exists(const std::string& path);
+    /// `text` as a user typed it, made absolute. Links and dots are left in.
+    [[nodiscard]] std::string absolute(std::string_view text) const {
+        return absolute(text, working_dir);
+    }
+    [[nodiscard]] std::string absolute(std::string_view text, std::string_view base) const;
     /// Whether `path` is the home folder or above it.
-    [[nodiscard]] bool holds_home(const std::string& path) const;
+    [[nodiscard]] bool holds_home(std::string_view path) const { return is_within(home, path); }
 
     os::Environment environment;
-    std::string working_dir;
-    std::string home;
-    std::string config_dir; ///< The user's policy and settings.
-    std::string state_dir;  ///< Trust records, and the copy of a policy from a server.
-    std::string cache_root;
-    std::string runtime_dir;
-    /// Each link that has been followed, and each folder that a `..` has stepped out of. A link put
-    /// at one of these would lead a later launch elsewhere.
-    std::set<std::string> waypoints;
-
-private:
-    struct Entry {
-        bool exists = false;
-        std::string link;
-    };
-
-    const Entry& look_at(const std::string& path);
-    [[nodiscard]] std::string base_folder(std::string_view variable, std::string_view usual) const;
-
-    std::unordered_map<std::string, Entry> entries_;
+    AbsolutePath working_dir;
+    std::string home_as_named; ///< Before its links were resolved.
+    AbsolutePath home;
+    AbsolutePath config_dir; ///< The user's policy and settings.
+    AbsolutePath state_dir;  ///< Trust records, and the copy of a policy from a server.
+    AbsolutePath cache_root;
+    AbsolutePath runtime_dir;
 };
 
 /// Where the first-party plugins are installed.
-std::string installed_plugin_folder();
+AbsolutePath installed_plugin_folder();
 
 } // namespace cordon

@@ -55,23 +55,23 @@ bool uses_ssh(const Ending& ending, const Places& places) {
                                           ending.command_line.find("git@") != std::string::npos));
 }
 
-void advise_on_hidden_settings(Context& context, const Ending& ending,
+void advise_on_hidden_settings(const EffectivePolicy& policy, const Ending& ending,
                                std::vector<std::string>& lines) {
     const auto advise = [&](const std::string& path, std::string_view login,
                             std::string_view text) {
-        const std::string full = context.host.absolute(path);
-        const auto& secrets = context.policy().secrets;
-        if (context.host.exists(full) &&
-            !context.evaluator().decide(context.access_to(Action::read, full)).allowed() &&
+        const std::string full = policy.host().absolute(path);
+        const auto& secrets = policy.bound().secrets;
+        if (path_exists(full) &&
+            !policy.evaluator().decide(policy.access_to(Action::read, full)).allowed() &&
             (login.empty() || std::ranges::count(secrets, login, &Secret::login) == 0))
-            lines.push_back(context.places.speller.path(full).append(" is hidden; ").append(text));
+            lines.push_back(policy.places().speller.path(full).append(" is hidden; ").append(text));
     };
-    if (uses_ssh(ending, context.places))
+    if (uses_ssh(ending, policy.places()))
         advise("~/.ssh/known_hosts", "", "`use auth/ssh` lets ssh log in, and shows it no key");
     if (mentions(ending, {"npm", "npx", "pnpm", "yarn"}))
-        advise(npmrc_path(context.host), "npm", "for the logins in it, `use auth/npm`");
+        advise(npmrc_path(policy.host()), "npm", "for the logins in it, `use auth/npm`");
     if (mentions(ending, {"pip", "pip3", "uv"})) {
-        for (const std::string& path : pip_config_paths(context.host))
+        for (const std::string& path : pip_config_paths(policy.host()))
             advise(path, "pypi", "for the logins in it, `use auth/pypi`");
     }
     if (mentions(ending, {"mvn", "mvnw"})) {
@@ -79,21 +79,21 @@ void advise_on_hidden_settings(Context& context, const Ending& ending,
                "if it names a mirror, `allow read` it, or give Maven a copy with no passwords");
     }
     if (mentions(ending, {"cargo"}) &&
-        context.host.exists(context.host.absolute("~/.cargo/config.toml")) &&
-        !is_within(context.places.workspace, context.host.home))
+        path_exists(policy.host().absolute("~/.cargo/config.toml")) &&
+        !is_within(policy.places().workspace, policy.host().home))
         lines.emplace_back("cargo has its own home here; for your settings, give it `--config "
                            "~/.cargo/config.toml`");
 }
 
 } // namespace
 
-std::vector<std::string> advice_for(Context& context, const Ending& ending) {
+std::vector<std::string> advice_for(const EffectivePolicy& policy, const Ending& ending) {
     std::vector<std::string> lines;
     if (const std::string module = git_module_for(ending); !module.empty()) {
         lines.push_back("git needs several rules for this; `--rule 'use " + module +
                         "'` gives them to one command");
     }
-    if (stopped_a_checkout(ending, context.places)) {
+    if (stopped_a_checkout(ending, policy.places())) {
         lines.emplace_back("git could not change a protected file, and may have stopped halfway; "
                            "see `git status`, and finish outside the sandbox");
     }
@@ -102,9 +102,9 @@ std::vector<std::string> advice_for(Context& context, const Ending& ending) {
          was_refused(ending, Action::git_config, {"core.hookspath"})))
         lines.emplace_back("HUSKY=0 before the command skips installing git hooks");
     if (was_refused(ending, Action::write, {"/tmp/*"}) && !ending.succeeded &&
-        !is_within(context.places.workspace, "/tmp"))
+        !is_within(policy.places().workspace, "/tmp"))
         lines.emplace_back("$TMPDIR is writable, with no rule");
-    if (ending.dialled && !ending.succeeded) advise_on_hidden_settings(context, ending, lines);
+    if (ending.dialled && !ending.succeeded) advise_on_hidden_settings(policy, ending, lines);
     return lines;
 }
 

@@ -13,6 +13,6 @@ struct Ending {
 
 /// What a person should know where a refusal's own fix is not the whole story, or where a hidden
 /// file may be the cause and no refusal shows it. One line each.
-std::vector<std::string> advice_for(Context& context, const Ending& ending);
+std::vector<std::string> advice_for(const EffectivePolicy& policy, const Ending& ending);
 
 } // namespace cordon

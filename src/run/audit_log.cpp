@@ -14,7 +14,7 @@ constexpr int log_format = 1;
 /// The same for the same policy texts, on any machine.
 std::string policy_digest(const Sources& sources) {
     std::string texts;
-    for (const PolicyFile& file : sources.files()) (texts += file.source->text()) += '\0';
+    for (const PolicyFile& file : sources.files) (texts += file.source->text()) += '\0';
     return digest_of(texts);
 }
 
@@ -29,8 +29,8 @@ std::string time_now() {
 
 } // namespace
 
-AuditLog::AuditLog(Context& context) : context_(context) {
-    const std::string& path = context.settings.audit_log;
+AuditLog::AuditLog(const Project& project) : project_(project) {
+    const std::string& path = project.settings.audit_log;
     if (path.empty()) return;
     os::make_folders(std::string(parent_of(path)));
     file_.emplace(path, os::LineFile::Mode::append);
@@ -39,10 +39,7 @@ AuditLog::AuditLog(Context& context) : context_(context) {
 
 bool AuditLog::write(const char* event, const std::string& details) {
     if (!file_) return true;
-    Json record{{"format", log_format},
-                {"time", time_now()},
-                {"run", run_id_},
-                {"event", event}};
+    Json record{{"format", log_format}, {"time", time_now()}, {"run", run_id_}, {"event", event}};
     record.update(parse_json(details));
     for (Json& field : record) {
         if (field.is_string()) field = redact(field);
@@ -50,24 +47,25 @@ bool AuditLog::write(const char* event, const std::string& details) {
     return file_->write(json_text(record));
 }
 
-void AuditLog::starting(const std::string& backend, const std::vector<std::string>& argv) {
+void AuditLog::starting(const EffectivePolicy& policy, const std::string& backend,
+                        const std::vector<std::string>& argv) {
     if (!file_) return;
     // A withheld variable's value may have been pasted into the command line.
     std::vector<std::string> command;
     for (std::string word : argv) {
-        for (const auto& [name, value] : context_.host.environment) {
-            if (value.size() >= 8 && context_.evaluator().decide({Action::env, name}).is_closed())
+        for (const auto& [name, value] : project_.host.environment) {
+            if (value.size() >= 8 && policy.evaluator().decide({Action::env, name}).is_closed())
                 word = replace_all(word, value, "[secret]");
         }
         command.push_back(redact(word));
     }
     const Json details{{"command", command},
-                       {"workspace", os::to_native(context_.places.workspace)},
-                       {"session", context_.options.session},
-                       {"policy", policy_digest(context_.layers().sources)},
+                       {"workspace", os::to_native(project_.places.workspace)},
+                       {"session", project_.options.session},
+                       {"policy", policy_digest(policy.sources())},
                        {"backend", backend}};
     if (!write("run", json_text(details)))
-        throw Error("cannot write to the audit log " + ticked(context_.settings.audit_log));
+        throw Error("cannot write to the audit log " + ticked(project_.settings.audit_log));
 }
 
 void AuditLog::approval(const std::string& target, const std::string& answer) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/files.hpp"
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 namespace cordon {
 
@@ -9,10 +9,11 @@ namespace cordon {
 class AuditLog {
 public:
     /// Throws if the log is wanted and cannot be opened.
-    explicit AuditLog(Context& context);
+    explicit AuditLog(const Project& project);
 
     /// Throws if it cannot be written: a run that must be logged does not start unlogged.
-    void starting(const std::string& backend, const std::vector<std::string>& argv);
+    void starting(const EffectivePolicy& policy, const std::string& backend,
+                  const std::vector<std::string>& argv);
     /// `details` is a JSON object.
     void refusal(const std::string& details) { write("refusal", details); }
     void approval(const std::string& target, const std::string& answer);
@@ -25,7 +26,7 @@ public:
 private:
     bool write(const char* event, const std::string& details);
 
-    Context& context_;
+    const Project& project_;
     std::optional<os::LineFile> file_;
     std::string run_id_;
 };

@@ -9,7 +9,7 @@ namespace cordon {
 inline void require_bypass_consent(PolicyOptions options, const std::string& what,
                                    bool is_confirmed, AuditLog& audit) {
     options.bypass = false;
-    Context ordinary(options);
+    const EffectivePolicy ordinary = load_policy(options);
     const Decision decision = ordinary.evaluator().decide({Action::bypass, ""});
     const Consent::Question question{"bypass",
                                      what,
@@ -17,7 +17,7 @@ inline void require_bypass_consent(PolicyOptions options, const std::string& wha
                                          " past your own and the project's rules?",
                                      {{"yes", "yes, this once"}}};
     const bool is_granted =
-        decision.allowed() && ((is_confirmed && ordinary.settings.approver.empty()) ||
+        decision.allowed() && ((is_confirmed && ordinary.settings().approver.empty()) ||
                                Consent(ordinary).ask(question) == "yes");
     audit.bypass(is_granted);
     if (!decision.allowed())

@@ -7,11 +7,15 @@
 
 namespace cordon {
 
-// In a session the terminal, if there is one, is the agent's.
-Consent::Consent(Context& context)
-    : approver_(context.settings.approver), workspace_(context.places.workspace),
-      has_terminal_(context.options.session.empty() && os::has_person_at_terminal()) {
-    if (!approver_.empty()) environment_ = helper_environment(context);
+bool Consent::has_terminal(const PolicyOptions& options) {
+    // In a session the terminal, if there is one, is the agent's.
+    return options.session.empty() && os::has_person_at_terminal();
+}
+
+Consent::Consent(const EffectivePolicy& policy)
+    : approver_(policy.settings().approver), workspace_(policy.places().workspace),
+      has_terminal_(has_terminal(policy.project().options)) {
+    if (!approver_.empty()) environment_ = helper_environment(policy);
 }
 
 std::string Consent::ask_approver(const Question& question,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 namespace cordon {
 
@@ -8,7 +8,7 @@ namespace cordon {
 /// nobody to ask, the answer is no.
 class Consent {
 public:
-    explicit Consent(Context& context);
+    explicit Consent(const EffectivePolicy& policy);
 
     struct Question {
         std::string kind;   ///< "connect", "bypass" or "rerun".
@@ -18,7 +18,7 @@ public:
         std::vector<std::pair<std::string, std::string>> choices;
     };
 
-    [[nodiscard]] bool has_terminal() const { return has_terminal_; }
+    static bool has_terminal(const PolicyOptions& options);
 
     /// Returns the chosen word, or "no". `hold_still` is called around a question at the terminal,
     /// and returns false if the command cannot be kept from interfering. `is_moot` ends the wait.

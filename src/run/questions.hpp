@@ -12,7 +12,7 @@ namespace cordon {
 /// turn may keep this alive after the run.
 class Questions {
 public:
-    Questions(Context& context, AuditLog& audit) : consent_(context), audit_(&audit) {}
+    Questions(const EffectivePolicy& policy, AuditLog& audit) : consent_(policy), audit_(&audit) {}
 
     /// `backend` is what gets paused while a person answers.
     void open(const Backend& backend);

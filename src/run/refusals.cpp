@@ -1,6 +1,6 @@
 #include "run/refusals.hpp"
 
-#include "policy/explanation.hpp"
+#include "review/explanation.hpp"
 #include "support/json.hpp"
 
 namespace cordon {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/files.hpp"
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 #include <mutex>
 

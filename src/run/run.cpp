@@ -8,15 +8,12 @@
 
 namespace cordon {
 
-Run::Run(Context& context, RunOptions options, AuditLog& audit)
-    : context_(context), options_(std::move(options)), audit_(audit),
-      refusals_(context.places,
-                options_.report.empty() ? "" : context.host.absolute(options_.report)),
-      manifests_(warm_up_backends(permitted_plugin_folders(context), options_.backend.empty()
-                                                                         ? context.settings.backend
-                                                                         : options_.backend)),
-      questions_(std::make_shared<Questions>(context, audit)),
-      given_files_(context.places.temp_dir) {}
+Run::Run(const EffectivePolicy& policy, RunOptions options, AuditLog& audit, BackendSearch backends)
+    : policy_(policy), options_(std::move(options)), audit_(audit),
+      refusals_(policy.places(),
+                options_.report.empty() ? "" : policy.host().absolute(options_.report)),
+      manifests_(std::move(backends)), questions_(std::make_shared<Questions>(policy, audit)),
+      given_files_(policy.places().temp_dir) {}
 
 Run::~Run() {
     questions_->close();
@@ -27,24 +24,24 @@ Run::~Run() {
 }
 
 RunResult Run::execute() {
-    CommandSpec command{options_.argv, command_environment(context_), false,
+    CommandSpec command{options_.argv, command_environment(policy_), false,
                         options_.wants_all_refusals};
-    os::make_private_folder(context_.host.runtime_dir);
-    os::make_private_folder(context_.places.cache_dir);
-    const Mirrors mirrors(context_, command.environment);
+    os::make_private_folder(policy_.host().runtime_dir);
+    os::make_private_folder(policy_.places().cache_dir);
+    const Mirrors mirrors(policy_, command.environment);
     command.environment.insert(mirrors.variables.begin(), mirrors.variables.end());
     if (!mirrors.npmrc.empty())
         command.environment.emplace("NPM_CONFIG_USERCONFIG",
                                     given_files_.add("npmrc", mirrors.npmrc));
-    if (!context_.policy().secrets.empty()) {
-        secrets_ = std::make_unique<Secrets>(context_, given_files_);
+    if (!policy_.bound().secrets.empty()) {
+        secrets_ = std::make_unique<Secrets>(policy_, given_files_);
         audit_.redact = [this](std::string text) { return secrets_->redact(std::move(text)); };
         secrets_->apply_to(command.environment);
     }
     command.needs_shared_temp = !given_files_.empty();
-    request_ = std::make_unique<BackendRequest>(context_, command);
+    request_ = std::make_unique<BackendRequest>(policy_, command);
 
-    manifests_.wait(); // Its thread would take signals.
+    if (manifests_.valid()) manifests_.wait(); // Its thread would take signals.
     cordon_outcome outcome{};
     {
         os::SignalRelay signals;
@@ -65,8 +62,8 @@ RunResult Run::execute() {
 
 /// Takes the first backend that can run here and can hold the policy.
 void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
-    const std::vector<Manifest> candidates =
-        candidate_backends(context_, options_.backend, manifests_.get());
+    const std::vector<Manifest> candidates = candidate_backends(
+        policy_, options_.backend, manifests_.valid() ? manifests_.get() : std::vector<Manifest>());
     std::string obstacles;
     for (const Manifest& manifest : candidates) {
         os::report_crashes("cordon: crashed while using the backend " + ticked(manifest.name) +
@@ -75,11 +72,11 @@ void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
                            exit_status::refused);
         try {
             backend_ =
-                std::make_unique<Backend>(manifest, context_, static_cast<RunServices*>(this));
+                std::make_unique<Backend>(manifest, policy_, static_cast<RunServices*>(this));
             backend_->probe(false);
             backend_->compile(request);
             backend_->require_enforceable();
-            audit_.starting(manifest.name, options_.argv);
+            audit_.starting(policy_, manifest.name, options_.argv);
             return backend_->launch(blocked_signals);
         } catch (const Error& reported) {
             backend_.reset();
@@ -96,7 +93,7 @@ void Run::launch(const BackendRequest& request, std::uint64_t blocked_signals) {
 }
 
 cordon_outcome Run::supervise(os::SignalRelay& signals) {
-    const Limit* time = context_.policy().limit(Resource::time);
+    const Limit* time = policy_.bound().limit(Resource::time);
     signals.start([this](int signal) { backend_->signal(signal); },
                   time != nullptr ? std::optional(std::chrono::milliseconds(time->value))
                                   : std::nullopt,
@@ -118,7 +115,7 @@ RunResult Run::result_of(const cordon_outcome& outcome) {
                      outcome.kind == CORDON_SIGNALLED ? outcome.code : 0, backend_->note(),
                      backend_->name()};
     const auto note_limit = [&](Resource resource) {
-        const Limit* limit = context_.policy().limit(resource);
+        const Limit* limit = policy_.bound().limit(resource);
         if (limit == nullptr) return;
         result.note =
             fmt::format("the command hit `limit {} {}` ({})", word_for(resource),
@@ -143,7 +140,7 @@ std::string Run::summary(const RunResult& result) {
     std::string text = refusals_.summary(succeeded);
     const Ending ending{join(options_.argv, " "), refusals_.notable(true), succeeded, has_dialled_};
     try {
-        for (const std::string& line : advice_for(context_, ending))
+        for (const std::string& line : advice_for(policy_, ending))
             text += "cordon: note: " + line + "\n";
     } catch (const Error&) { // NOLINT(*-empty-catch): advice is not worth the command's status.
     }
@@ -153,18 +150,18 @@ std::string Run::summary(const RunResult& result) {
 /// "Not found" may only mean that the policy does not let the program be read.
 void Run::explain_missing_program() {
     const std::string& program = options_.argv.at(0);
-    Paths candidates{context_.host.absolute(program)};
+    Paths candidates{policy_.host().absolute(program)};
     if (program.find('/') == std::string::npos) {
-        candidates = os::split_path_list(context_.host.variable("PATH"));
+        candidates = os::split_path_list(policy_.host().variable("PATH"));
         for (std::string& folder : candidates)
-            folder = context_.host.absolute(join_path(folder, program));
+            folder = policy_.host().absolute(join_path(folder, program));
     }
     const auto found = std::ranges::find_if(candidates, os::is_program);
-    if (found != candidates.end()) record_refusal(context_.access_to(Action::read, *found));
+    if (found != candidates.end()) record_refusal(policy_.access_to(Action::read, *found));
 }
 
 void Run::record_refusal(const Access& access) {
-    const Decision decision = context_.evaluator().decide(access);
+    const Decision decision = policy_.evaluator().decide(access);
     if (!decision.allowed()) refused(access, decision);
 }
 
@@ -175,7 +172,7 @@ void Run::refused(const Access& access, const Decision& decision) {
 void Run::prepare_temp() try {
     // A backend that failed to start may have taken the folder with it.
     temp_.reset();
-    temp_.emplace(context_);
+    temp_.emplace(policy_.project());
     given_files_.write();
 } catch (const Error& error) {
     temp_failure_ = error;
@@ -185,8 +182,8 @@ void Run::prepare_temp() try {
 Gateway& Run::gateway() {
     const std::scoped_lock lock(gateway_mutex_);
     if (!gateway_) {
-        gateway_ = std::make_unique<Gateway>(context_.evaluator(),
-                                             Upstream(context_.settings, context_.host),
+        gateway_ = std::make_unique<Gateway>(policy_.evaluator(),
+                                             Upstream(policy_.settings(), policy_.host()),
                                              static_cast<GatewayListener&>(*this), secrets_.get());
     }
     return *gateway_;

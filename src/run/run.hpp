@@ -35,7 +35,9 @@ struct RunResult {
 /// One command, from choosing a backend to its end.
 class Run final : RunServices, GatewayListener {
 public:
-    Run(Context& context, RunOptions options, AuditLog& audit);
+    /// `backends` spares a search that has been started already.
+    Run(const EffectivePolicy& policy, RunOptions options, AuditLog& audit,
+        BackendSearch backends = {});
     Run(const Run&) = delete;
     Run& operator=(const Run&) = delete;
     ~Run() override;
@@ -71,11 +73,11 @@ private:
     void gave_up_delivering() override { has_undelivered_bytes_ = true; }
     std::function<bool()> question_about(const Access& access) override;
 
-    Context& context_;
+    const EffectivePolicy& policy_;
     RunOptions options_;
     AuditLog& audit_;
     RefusalLog refusals_;
-    std::future<std::vector<Manifest>> manifests_;
+    BackendSearch manifests_;
     std::shared_ptr<Questions> questions_;
     std::optional<TempFolder> temp_;
     std::optional<Error> temp_failure_;

@@ -17,21 +17,21 @@ void remove_abandoned(const std::string& runtime_dir) {
 
 } // namespace
 
-TempFolder::TempFolder(const Context& context) : places_(context.places) {
-    remove_abandoned(context.host.runtime_dir);
-    if (!places_.session_dir.empty()) {
-        os::make_private_folder(places_.session_dir);
+TempFolder::TempFolder(const Project& project) : places_(project.places) {
+    remove_abandoned(project.host.runtime_dir);
+    if (places_.session_dir) {
+        os::make_private_folder(*places_.session_dir);
         // Making a name renews the folder's age.
-        const std::string mark = join_path(places_.session_dir, "used");
+        const AbsolutePath mark = *places_.session_dir / "used";
         os::remove_tree(mark);
         os::create_file(mark, "");
     }
     os::make_private_folder(places_.temp_dir);
-    claim_.emplace(places_.session_dir.empty() ? places_.temp_dir : places_.session_dir);
+    claim_.emplace(places_.session_dir.value_or(places_.temp_dir));
 }
 
 TempFolder::~TempFolder() {
-    if (places_.session_dir.empty()) os::remove_tree(places_.temp_dir);
+    if (!places_.session_dir) os::remove_tree(places_.temp_dir);
 }
 
 } // namespace cordon

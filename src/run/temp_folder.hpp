@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/files.hpp"
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 namespace cordon {
 
@@ -9,7 +9,7 @@ namespace cordon {
 /// command.
 class TempFolder {
 public:
-    explicit TempFolder(const Context& context);
+    explicit TempFolder(const Project& project);
     TempFolder(const TempFolder&) = delete;
     TempFolder& operator=(const TempFolder&) = delete;
     ~TempFolder();

@@ -1,6 +1,7 @@
 #include "secrets/logins.hpp"
 
 #include "os/process.hpp"
+#include "policy/helpers.hpp"
 #include "secrets/tool_settings.hpp"
 #include "secrets/values.hpp"
 #include "support/url.hpp"
@@ -30,13 +31,13 @@ std::string protect_url(const std::string& address, std::string_view netrc, Secr
 
 } // namespace
 
-GitCredentialSource::GitCredentialSource(Context& context)
-    : environment_(helper_environment(context)) {
+GitCredentialSource::GitCredentialSource(const EffectivePolicy& policy)
+    : environment_(helper_environment(policy)) {
     const auto git =
-        context.find_program(os::current_system() == System::windows ? "git.exe" : "git");
+        find_program(policy, os::current_system() == System::windows ? "git.exe" : "git");
     if (!git) throw Error("git is not on PATH");
     git_ = *git;
-    read_credential_file(context, join_path(context.host.home, ".git-credentials"));
+    read_credential_file(policy, join_path(policy.host().home, ".git-credentials"));
     environment_["GIT_TERMINAL_PROMPT"] = "0";
     environment_["GIT_ASKPASS"] = "";
     environment_["GCM_INTERACTIVE"] = "never";
@@ -54,12 +55,12 @@ std::optional<Credential> GitCredentialSource::login_for(const Access& access) c
     return result.status == 0 && !login.value.empty() ? std::optional(login) : std::nullopt;
 }
 
-void offer_npm_logins(Context& context, Secrets& secrets) {
-    const std::string path = npmrc_path(context.host);
-    const os::Environment variables = helper_environment(context);
+void offer_npm_logins(const EffectivePolicy& policy, Secrets& secrets) {
+    const std::string path = npmrc_path(policy.host());
+    const os::Environment variables = helper_environment(policy);
     std::string npmrc;
     for (const auto& [key, written] :
-         read_ini(read_credential_file(context, path).value_or(""), "=")) {
+         read_ini(read_credential_file(policy, path).value_or(""), "=")) {
         const std::string value = with_npm_variables(variables, written);
         const std::string name = key.substr(key.rfind(':') + 1);
         const auto registry = key.starts_with("//")
@@ -82,13 +83,13 @@ void offer_npm_logins(Context& context, Secrets& secrets) {
     secrets.set_variable("NPM_CONFIG_USERCONFIG", secrets.files.add("npmrc", npmrc));
 }
 
-void offer_pypi_logins(Context& context, Secrets& secrets) {
-    const Host& host = context.host;
+void offer_pypi_logins(const EffectivePolicy& policy, Secrets& secrets) {
+    const Host& host = policy.host();
     os::Environment settings = read_pip_config(host, [&](const std::string& path) {
-        return read_credential_file(context, path).value_or("");
+        return read_credential_file(policy, path).value_or("");
     });
     const std::string netrc =
-        read_credential_file(context, host.absolute(host.first_set({"NETRC"}, "~/.netrc")))
+        read_credential_file(policy, host.absolute(host.first_set({"NETRC"}, "~/.netrc")))
             .value_or("");
     for (const char* suffix : {"INDEX_URL", "EXTRA_INDEX_URL"}) {
         const std::string for_pip = std::string("PIP_") + suffix;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 #include "secrets/secrets.hpp"
 
 /// `secret NAME from login TOOL`: the hosts and values that a tool already has on the host.
@@ -8,9 +8,9 @@ namespace cordon {
 
 class GitCredentialSource {
 public:
-    explicit GitCredentialSource(Context& context);
+    explicit GitCredentialSource(const EffectivePolicy& policy);
 
-    /// Asks git's helpers, without ever prompting. It needs no Context, and may outlive it.
+    /// Asks git's helpers, without ever prompting. It may outlive the policy.
     [[nodiscard]] std::optional<Credential> login_for(const Access& access) const;
 
 private:
@@ -19,8 +19,8 @@ private:
 };
 
 /// Gives the command an npmrc with the user's registries, and placeholders for their tokens.
-void offer_npm_logins(Context& context, Secrets& secrets);
+void offer_npm_logins(const EffectivePolicy& policy, Secrets& secrets);
 /// Gives the command the user's indexes, with placeholders for their passwords.
-void offer_pypi_logins(Context& context, Secrets& secrets);
+void offer_pypi_logins(const EffectivePolicy& policy, Secrets& secrets);
 
 } // namespace cordon

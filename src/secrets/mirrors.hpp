@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 
 namespace cordon {
 
@@ -9,7 +9,7 @@ namespace cordon {
 /// same name from the public registry.
 struct Mirrors {
     /// `passed` is what the policy gives the command. Nothing is taken from what it denies.
-    Mirrors(Context& context, const os::Environment& passed);
+    Mirrors(const EffectivePolicy& policy, const os::Environment& passed);
 
     std::string npmrc;
     os::Environment variables;

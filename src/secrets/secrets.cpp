@@ -15,31 +15,31 @@ struct Secrets::GitLogins {
     std::map<std::string, std::optional<Credential>> by_target = {};
 };
 
-Secrets::Secrets(Context& context, GivenFiles& files) : files(files) {
-    for (const Secret& secret : context.policy().secrets) {
+Secrets::Secrets(const EffectivePolicy& policy, GivenFiles& files) : files(files) {
+    for (const Secret& secret : policy.bound().secrets) {
         try {
-            add(context, secret);
+            add(policy, secret);
         } catch (const Error& error) {
             throw Error(printable(secret.origin.place()) + ": secret " + secret.name + ": " +
                             error.what(),
                         error.help());
         }
     }
-    const std::string bundle = read_trusted_certificates(context.host);
+    const std::string bundle = read_trusted_certificates(policy.host());
     tls_ = &load_tls_module(bundle);
-    const std::string extra = context.host.variable("NODE_EXTRA_CA_CERTS");
+    const std::string extra = policy.host().variable("NODE_EXTRA_CA_CERTS");
     const std::string for_node =
-        extra.empty() ? "" : os::read_or_empty(context.host.absolute(extra));
+        extra.empty() ? "" : os::read_or_empty(policy.host().absolute(extra));
     trust_authority(for_node == bundle ? bundle : bundle + "\n" + for_node);
 }
 
 Secrets::~Secrets() { tls_->stop(); }
 
-void Secrets::add(Context& context, const Secret& secret) {
-    if (secret.login == "git") return offer_git_logins(context, secret.name);
-    if (secret.login == "npm") return offer_npm_logins(context, *this);
-    if (secret.login == "pypi") return offer_pypi_logins(context, *this);
-    const std::string value = read_secret_value(context, secret);
+void Secrets::add(const EffectivePolicy& policy, const Secret& secret) {
+    if (secret.login == "git") return offer_git_logins(policy, secret.name);
+    if (secret.login == "npm") return offer_npm_logins(policy, *this);
+    if (secret.login == "pypi") return offer_pypi_logins(policy, *this);
+    const std::string value = read_secret_value(policy, secret);
     // Several statements may send one secret to more hosts, and the variable holds one placeholder.
     const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {
         return entry.credential.placeholder == variables_[secret.name];
@@ -77,8 +77,8 @@ void Secrets::apply_to(os::Environment& environment) const {
     }
 }
 
-void Secrets::offer_git_logins(Context& context, const std::string& variable) {
-    if (!git_) git_.reset(new GitLogins{GitCredentialSource(context)});
+void Secrets::offer_git_logins(const EffectivePolicy& policy, const std::string& variable) {
+    if (!git_) git_.reset(new GitLogins{GitCredentialSource(policy)});
     set_variable(variable, git_->placeholder);
     // The empty helper clears the user's own, which could not reach their stores anyway.
     set_variable("GIT_CONFIG_PARAMETERS",

@@ -10,14 +10,14 @@
 
 namespace cordon {
 
-class Context;
+class EffectivePolicy;
 struct Secret;
 
 /// A run's secrets: their real values, which stay here, and what the command gets in their place.
 class Secrets {
 public:
     /// Reads every value that can be read now. Throws if one is missing.
-    Secrets(Context& context, GivenFiles& files);
+    Secrets(const EffectivePolicy& policy, GivenFiles& files);
     Secrets(const Secrets&) = delete;
     Secrets& operator=(const Secrets&) = delete;
     ~Secrets();
@@ -48,8 +48,8 @@ private:
     };
     struct GitLogins;
 
-    void add(Context& context, const Secret& secret);
-    void offer_git_logins(Context& context, const std::string& variable);
+    void add(const EffectivePolicy& policy, const Secret& secret);
+    void offer_git_logins(const EffectivePolicy& policy, const std::string& variable);
     void trust_authority(const std::string& bundle);
 
     std::vector<Entry> entries_;

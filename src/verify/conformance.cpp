@@ -57,9 +57,9 @@ constexpr std::array cases{Case{"read", "open"},
                            Case{"read", "vault/private"},
                            Case{"read", "vault/public"}};
 
-Check check_of(Context& context, Attempt attempt, const Access& access,
+Check check_of(const EffectivePolicy& policy, Attempt attempt, const Access& access,
                std::shared_ptr<Witness> witness = nullptr) {
-    const Decision decision = context.evaluator().decide(access);
+    const Decision decision = policy.evaluator().decide(access);
     const bool is_allowed = decision.allowed() && attempt.operation != "datagram";
     return {std::move(attempt), is_allowed,
             decision.rule != nullptr && is_allowed == decision.allowed() ? &decision.rule->origin
@@ -68,9 +68,9 @@ Check check_of(Context& context, Attempt attempt, const Access& access,
 }
 
 bool can_hold(PolicyOptions options, const std::string& backend) {
-    Context context(std::move(options));
-    const BackendRequest request(context, {{"true"}, command_environment(context)});
-    Backend loaded(candidate_backends(context, backend).at(0), context, nullptr);
+    const EffectivePolicy policy = load_policy(std::move(options));
+    const BackendRequest request(policy, {{"true"}, command_environment(policy)});
+    Backend loaded(candidate_backends(policy, backend).at(0), policy, nullptr);
     return std::ranges::all_of(loaded.compile(request), &RuleVerdict::is_acceptable);
 }
 
@@ -78,8 +78,8 @@ bool can_hold(PolicyOptions options, const std::string& backend) {
 
 std::vector<Finding> run_conformance(const std::string& backend) {
     // Not under /tmp, which a backend may replace, nor in a folder that Cordon guards.
-    Host host;
-    const os::ScratchFolder scratch(host.resolve(
+    const Host host = Host::current();
+    const os::ScratchFolder scratch(real_path(
         join_path(parent_of(host.cache_root), "cordon-conformance-" + os::random_text(8))));
     const std::string workspace = join_path(scratch.path, "workspace");
     for (const char* name : {"open", "movable", "../shelf/file", "../outside/file", "hidden/file",
@@ -99,7 +99,7 @@ std::vector<Finding> run_conformance(const std::string& backend) {
     const bool has_hosts = can_hold(options, backend);
     if (!has_hosts) options.rules.pop_back();
 
-    Context context(options);
+    const EffectivePolicy policy = load_policy(options);
     std::vector<Check> checks;
     for (const Case& entry : cases) {
         const auto place = [&](const char* name) {
@@ -108,23 +108,23 @@ std::vector<Finding> run_conformance(const std::string& backend) {
         const Action action =
             std::string_view(entry.operation) == "read" ? Action::read : Action::write;
         checks.push_back(
-            check_of(context, {entry.operation, place(entry.target), place(entry.other)},
+            check_of(policy, {entry.operation, place(entry.target), place(entry.other)},
                      {action, place(entry.judged != nullptr ? entry.judged : entry.target)}));
     }
-    checks.push_back(check_of(context, {"env", "PATH"}, {Action::env, "PATH"}));
+    checks.push_back(check_of(policy, {"env", "PATH"}, {Action::env, "PATH"}));
     for (const auto& [operation, witness] :
          {std::pair("connect", granted),
           std::pair("connect", std::make_shared<Witness>("connect", 0, "")),
           std::pair("datagram", std::make_shared<Witness>("datagram", 0, ""))}) {
-        checks.push_back(check_of(context, {operation, witness->target()},
+        checks.push_back(check_of(policy, {operation, witness->target()},
                                   Access::parse(Action::connect, witness->target()), witness));
     }
     if (const std::string path = join_path(workspace, "s"); path.size() < 100) {
-        checks.push_back(check_of(context, {"socket", path}, {Action::socket, path},
+        checks.push_back(check_of(policy, {"socket", path}, {Action::socket, path},
                                   std::make_shared<Witness>("socket", 0, path)));
     }
-    const os::ScratchFolder cache(context.places.cache_dir);
-    return run_trial(context, backend, checks);
+    const os::ScratchFolder cache(policy.places().cache_dir);
+    return run_trial(policy, backend, checks);
 }
 
 } // namespace cordon::verify

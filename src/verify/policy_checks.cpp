@@ -6,18 +6,20 @@ namespace {
 
 class Collector {
 public:
-    Collector(Context& context, const std::vector<std::string>& targets) : context_(context) {
+    Collector(const EffectivePolicy& policy, const std::vector<std::string>& targets)
+        : policy_(policy) {
         for (const std::string& target : targets)
             dialable_.insert(Access::parse(Action::connect, target).target());
     }
 
     std::vector<Check> run() {
-        for (const Expectation& expected : context_.layers().binding.expectations)
-            add(context_.access_to(expected.action, expected.target), &expected);
+        for (const Expectation& expected : policy_.binding().expectations)
+            add(policy_.access_to(expected.action, expected.target), &expected);
         for (const std::string& target : dialable_) add(Access::parse(Action::connect, target));
-        for (const Rule& rule : context_.policy().rules)
+        for (const Rule& rule : policy_.bound().rules)
             for_each_target(rule, [&](const Hit& hit) { add_for(hit); });
-        for (const Action action : {Action::read, Action::write}) add({action, context_.host.home});
+        for (const Action action : {Action::read, Action::write})
+            add({action, policy_.host().home});
         add(Access::connection("127.0.0.1", 0).value_or(Access{}));
         return std::move(checks_);
     }
@@ -27,12 +29,12 @@ private:
         const Action action = hit.rule->action;
         if (const auto* path = std::get_if<PathPattern>(hit.target);
             path != nullptr && action != Action::socket) {
-            add(context_.access_to(action, path->example()));
+            add(policy_.access_to(action, path->example()));
         } else if (const auto* host = std::get_if<HostPattern>(hit.target);
                    host != nullptr && host->name == "localhost" && host->ports) {
             add(Access::connection("127.0.0.1", host->ports->first).value_or(Access{}));
         } else if (action == Action::env && !grants(hit.rule->effect)) {
-            for (const auto& variable : context_.host.environment) {
+            for (const auto& variable : policy_.host().environment) {
                 if (std::get<Glob>(*hit.target).matches(variable.first))
                     add({action, variable.first});
             }
@@ -50,7 +52,7 @@ private:
         } else if (access.action != Action::env) {
             check.reason_to_skip = "there is no harmless probe for it";
         }
-        const Decision decision = context_.evaluator().decide(access);
+        const Decision decision = policy_.evaluator().decide(access);
         check.should_succeed =
             expected != nullptr ? expected->outcome == Effect::allow : decision.allowed();
         check.origin = decision.rule != nullptr ? &decision.rule->origin : nullptr;
@@ -66,13 +68,13 @@ private:
             access.subject = check.attempt.target =
                 join_path(access.subject, ".cordon-probe-" + os::random_text(6));
         } else if (kind == os::Kind::folder &&
-                   !context_.evaluator().allows(Action::read, access.subject)) {
+                   !policy_.evaluator().allows(Action::read, access.subject)) {
             // A folder on the way to a mount can be listed, and shows nothing but the mount.
             const auto names =
                 os::can_write(access.subject) ? os::names_in(access.subject) : Paths{};
             const auto file = std::ranges::find_if(names, [&](const std::string& name) {
                 return os::kind_of(join_path(access.subject, name)) == os::Kind::file &&
-                       !context_.evaluator().allows(Action::read, join_path(access.subject, name));
+                       !policy_.evaluator().allows(Action::read, join_path(access.subject, name));
             });
             if (file == names.end()) check.reason_to_skip = "it holds no file to try";
             if (file != names.end())
@@ -81,7 +83,7 @@ private:
         if (writes) check.attempt.operation = kind == os::Kind::file ? "modify" : "create";
         // Cordon's own folders are made at launch, and a control must not take their names first.
         const bool is_own =
-            is_within_any(access.subject, {context_.places.temp_dir, context_.places.cache_dir});
+            is_within_any(access.subject, {policy_.places().temp_dir, policy_.places().cache_dir});
         const bool can_create =
             writes && !is_own &&
             os::kind_of(std::string(parent_of(access.subject))) == os::Kind::folder;
@@ -105,7 +107,7 @@ private:
         }
     }
 
-    Context& context_;
+    const EffectivePolicy& policy_;
     std::set<std::string> dialable_;
     std::set<std::pair<Action, std::string>> seen_;
     std::vector<Check> checks_;
@@ -113,8 +115,9 @@ private:
 
 } // namespace
 
-std::vector<Check> checks_for_policy(Context& context, const std::vector<std::string>& targets) {
-    return Collector(context, targets).run();
+std::vector<Check> checks_for_policy(const EffectivePolicy& policy,
+                                     const std::vector<std::string>& targets) {
+    return Collector(policy, targets).run();
 }
 
 } // namespace cordon::verify

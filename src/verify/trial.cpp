@@ -82,11 +82,11 @@ void serve_trial(const std::string& folder) {
     os::create_file(join_path(folder, "results"), to_cbor(results));
 }
 
-std::vector<Finding> run_trial(Context& context, const std::string& backend,
+std::vector<Finding> run_trial(const EffectivePolicy& policy, const std::string& backend,
                                const std::vector<Check>& checks) {
-    os::make_private_folder(context.host.runtime_dir);
+    os::make_private_folder(policy.host().runtime_dir);
     const os::ScratchFolder scratch(
-        join_path(context.places.cache_dir, "verify-" + os::random_text(8)));
+        join_path(policy.places().cache_dir, "verify-" + os::random_text(8)));
     Json attempts = Json::array();
     for (const Check& check : checks) {
         attempts.push_back(
@@ -96,8 +96,8 @@ std::vector<Finding> run_trial(Context& context, const std::string& backend,
     }
     os::create_file(join_path(scratch.path, "attempts"), to_cbor(attempts));
 
-    AuditLog audit(context);
-    Run run(context,
+    AuditLog audit(policy.project());
+    Run run(policy,
             {.argv = {os::to_native(os::own_program()), "verify", "--inside", scratch.path},
              .backend = backend,
              .report = "",
@@ -113,7 +113,7 @@ std::vector<Finding> run_trial(Context& context, const std::string& backend,
     std::vector<Finding> findings;
     for (std::size_t i = 0; i < checks.size(); ++i) {
         findings.push_back(judge(checks[i], {results.at(i).at(0), results.at(i).at(1)},
-                                 run.verdicts(), context.places));
+                                 run.verdicts(), policy.places()));
     }
     return findings;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/context.hpp"
+#include "policy/effective_policy.hpp"
 #include "verify/probe.hpp"
 #include "verify/witness.hpp"
 
@@ -27,7 +27,7 @@ struct Finding {
 
 /// Makes each attempt in one live sandbox, then again unconfined. A failure counts as a refusal
 /// only if the unconfined attempt works, and a success only if its effect is seen from outside.
-std::vector<Finding> run_trial(Context& context, const std::string& backend,
+std::vector<Finding> run_trial(const EffectivePolicy& policy, const std::string& backend,
                                const std::vector<Check>& checks);
 
 /// The other half of a trial, inside the sandbox.
@@ -38,7 +38,8 @@ std::vector<std::string> trial_rules();
 
 /// Checks drawn from the policy's rules and `expect` lines. `targets` are hosts that may be
 /// dialled.
-std::vector<Check> checks_for_policy(Context& context, const std::vector<std::string>& targets);
+std::vector<Check> checks_for_policy(const EffectivePolicy& policy,
+                                     const std::vector<std::string>& targets);
 
 /// The suite that every backend must pass, on scratch files and a policy of its own.
 std::vector<Finding> run_conformance(const std::string& backend);

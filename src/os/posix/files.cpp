@@ -1,8 +1,8 @@
 #include "os/files.hpp"
 
 #include "cordon/path.hpp"
-#include "platform/posix/fd.hpp"
 #include "os/system.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

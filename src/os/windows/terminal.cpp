@@ -6,7 +6,6 @@ namespace cordon::os {
 
 using namespace windows;
 
-
 bool has_person_at_terminal() {
     DWORD mode = 0;
     return ::GetConsoleMode(::GetStdHandle(STD_INPUT_HANDLE), &mode) &&

@@ -1,0 +1,79 @@
+#include "policy/effective_policy.hpp"
+
+#include "cordon/private_tmp.hpp"
+#include "layers/policy_server.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr const char* read_only_rule =
+    "deny write / except $TMP $CACHE /dev/null /dev/zero /dev/full /dev/random /dev/urandom "
+    "/dev/tty /dev/ptmx /dev/pts /dev/ttys* /dev/fd because \"--read-only was given\"";
+
+} // namespace
+
+PolicyReader::PolicyReader(Project project) {
+    const auto& server = project.settings.policy_server;
+    std::string served =
+        server ? obtain_served_policy(*server, project.settings, project.host) : "";
+    inputs_ = std::make_shared<Inputs>(Inputs{std::move(project), std::move(served)});
+}
+
+EffectivePolicy PolicyReader::read() const { return read_with({project().policy_file}); }
+
+EffectivePolicy PolicyReader::read_with(Substitute substitute) const {
+    const Host& host = project().host;
+    const PolicyOptions& options = project().options;
+    SourceLoader loader(host, std::move(substitute.texts));
+    for (const std::string& path : project().organisation_files)
+        loader.add_file(path, Layer::organisation);
+    if (const auto& server = project().settings.policy_server)
+        loader.add_text(server->url, inputs_->served_policy, Layer::organisation, true);
+    if (!substitute.organisation_draft.empty()) loader.add_draft(substitute.organisation_draft);
+
+    if (options.bypass) {
+        loader.add_module("danger-full-access", Layer::project);
+    } else {
+        const AbsolutePath user_file = host.config_dir / policy_file_name;
+        if (os::read_if_present(user_file)) loader.add_file(user_file, Layer::user);
+        substitute.file.empty() ? loader.add_module("workspace-write", Layer::project)
+                                : loader.add_file(substitute.file, Layer::project);
+    }
+    if (!options.rules.empty())
+        loader.add_text("--rule", join(options.rules, "\n"), Layer::command_line, false);
+    if (options.read_only)
+        loader.add_text("--read-only", read_only_rule, Layer::command_line, false);
+
+    Sources sources = std::move(loader).finish();
+    Binding binding = bind_policy(sources, host, project().places, std::move(substitute.links));
+    if (has_errors(binding.diagnostics)) throw InvalidPolicy(std::move(binding.diagnostics));
+    return {*this, std::move(sources), std::move(binding)};
+}
+
+EffectivePolicy load_policy(PolicyOptions options) {
+    return PolicyReader(find_project(std::move(options))).read();
+}
+
+Access EffectivePolicy::access_to(Action action, const std::string& target) const {
+    if (!takes_paths(action)) {
+        Access access = Access::parse(action, target);
+        if (access.address) access.note_own_addresses(os::own_addresses());
+        return access;
+    }
+    const Resolution resolution = resolve_path(target);
+    for (const AbsolutePath& spelling : resolution.spellings()) {
+        if (evaluator().decide({action, spelling}).is_closed()) return {action, spelling};
+    }
+    const AbsolutePath& path = resolution.path;
+    // Whoever names something that is in the host's /tmp means that, and not a private namesake.
+    const auto may_be_mounted = [](const AbsolutePath& folder) {
+        const os::Kind kind = os::kind_of(folder);
+        return kind == os::Kind::folder || kind == os::Kind::link;
+    };
+    const bool is_private = os::current_system() == System::linux_ && is_within(path, "/tmp") &&
+                            (path == "/tmp" || !path_exists(PrivateTmp::top_folder_of(path))) &&
+                            PrivateTmp::is_possible(evaluator(), places().temp_dir, may_be_mounted);
+    return {action, is_private ? PrivateTmp(bound(), places().temp_dir).policy_path(path) : path};
+}
+
+} // namespace cordon

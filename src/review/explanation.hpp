@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cordon/change.hpp"
+#include "cordon/decide.hpp"
+#include "workspace/places.hpp"
+
+/// Decisions, rules and changes, in words.
+namespace cordon {
+
+/// "write ./src/a.c", "connect example.com:443".
+std::string describe(const Access& access, const Places& places);
+std::string describe(const Change& change, const Places& places);
+/// The rule as it was bound, in the policy language.
+std::string spell(const Rule& rule, const Places& places);
+std::string spell_target(const Target& target, const Places& places);
+
+/// Why the decision came out as it did.
+std::string reason_for(const Access& access, const Decision& decision);
+/// The narrowest statement that would grant `access`, were no `deny` in the way.
+std::string grant_for(const Access& access, const Decision& decision, const Places& places);
+/// The line to add, or what to edit.
+std::string fix_for(const Access& access, const Decision& decision, const Places& places);
+/// The smallest standard module that allows a connection, if one does.
+std::optional<std::string> module_for(const Access& access);
+
+} // namespace cordon

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cordon/spelling.hpp"
+#include "host/settings.hpp"
+#include "workspace/git_layout.hpp"
+
+namespace cordon {
+
+/// The folders that a policy's paths and variables stand for in one run.
+struct Places {
+    AbsolutePath workspace;
+    bool is_workspace_fixed = false; ///< It was named, or a policy was found in it.
+    AbsolutePath temp_dir;
+    std::optional<AbsolutePath> session_dir;
+    AbsolutePath cache_dir;
+    GitLayout git;
+    Paths tools;
+    /// Cordon's own files, which a later launch obeys.
+    Paths own_inputs;
+    /// The paths by which these places were found. A later launch must be led the same way.
+    Paths routes;
+    PathSpeller speller;
+};
+
+/// `session` may be empty. Nothing is created but the folder for caches.
+Places locate_places(const Host& host, const Settings& settings, const AbsolutePath& workspace,
+                     const std::string& session);
+
+} // namespace cordon
