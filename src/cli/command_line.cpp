@@ -13,7 +13,7 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
     parser.footer(command.details);
     for (const cli::Option& option : command.options) {
         const auto apply = [&invocation, &option](const std::string& value) {
-            if (option.value != nullptr && value.empty() && std::string_view(option.name) != "-c")
+            if (option.value != nullptr && value.empty() && !option.may_be_empty)
                 throw CLI::ValidationError(option.name, "it is empty");
             option.apply != nullptr ? option.apply(invocation, value)
                                     : void(invocation.switches.insert(option.name + 2));
@@ -22,15 +22,14 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
             parser
                 .add_flag_callback(
                     option.name, [apply] { apply(""); }, option.help)
-                ->group(*option.help == '\0' ? "" : "Options");
+                ->group(option.is_hidden ? "" : "Options");
             continue;
         }
         CLI::Option* added = parser.add_option(option.name)
-                                 ->description(option.help)
+                                 ->description(option.help_text())
                                  ->type_name(option.value)
                                  ->each(apply);
-        if (std::string_view(option.help).ends_with("may be repeated"))
-            added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        if (option.may_repeat) added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
     // Operands are taken as extras, because CLI11 would split a positional such as `[a,b]`.
     parser.allow_extras();
@@ -39,12 +38,11 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
 void take_operands(const cli::Command& command, std::vector<std::string> extras,
                    std::vector<std::string> after_dashes, Invocation& invocation) {
     const std::string usage =
-        fmt::format("usage: cordon {} [OPTIONS] {}", command.name, command.operands);
+        fmt::format("usage: cordon {} [OPTIONS] {}", command.name, command.operands.shown);
     if (!extras.empty() && extras[0].starts_with('-') && extras[0] != "-")
         throw Error("unknown option " + ticked(extras[0]),
                     "see `cordon " + std::string(command.name) + " --help`");
-    const bool takes_command =
-        std::string_view(command.operands).find("-- COMMAND") != std::string_view::npos;
+    const bool takes_command = command.operands.are_a_command;
     for (const std::string& extra : extras) {
         if (!takes_command && extra.starts_with("--"))
             throw Error("unknown option " + ticked(extra), usage);
@@ -55,7 +53,7 @@ void take_operands(const cli::Command& command, std::vector<std::string> extras,
             throw Error("`-c` takes the whole line as one argument", "put quotes around it");
         invocation.command = std::move(extras);
     } else {
-        if (extras.size() < command.least_operands || extras.size() > command.most_operands)
+        if (extras.size() < command.operands.least || extras.size() > command.operands.most)
             throw Error("wrong number of arguments", usage);
         invocation.operands = std::move(extras);
     }
@@ -63,8 +61,7 @@ void take_operands(const cli::Command& command, std::vector<std::string> extras,
 
 /// Where the confined command starts: after `--`, or at the first word that is no option or value.
 std::size_t end_of_options(const cli::Command& command, const std::vector<std::string>& arguments) {
-    const bool takes_command =
-        std::string_view(command.operands).find("-- COMMAND") != std::string_view::npos;
+    const bool takes_command = command.operands.are_a_command;
     for (std::size_t i = 1; i < arguments.size(); ++i) {
         if (arguments[i] == "--" || (takes_command && !arguments[i].starts_with('-'))) return i;
         const auto option =
@@ -113,8 +110,8 @@ void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& p
     try {
         parser.parse(options);
     } catch (const CLI::CallForHelp&) {
-        print(
-            replace_all(parser.help(), "[OPTIONS]", std::string("[OPTIONS] ") + command->operands));
+        print(replace_all(parser.help(), "[OPTIONS]",
+                          std::string("[OPTIONS] ") + command->operands.shown));
         parsed.status = 0;
         return;
     } catch (const CLI::ParseError& error) {

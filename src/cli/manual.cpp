@@ -6,7 +6,7 @@ namespace {
 
 std::vector<cli::Option> shown_options(const cli::Command& command) {
     std::vector<cli::Option> options = command.options;
-    std::erase_if(options, [](const cli::Option& option) { return *option.help == '\0'; });
+    std::erase_if(options, [](const cli::Option& option) { return option.is_hidden; });
     return options;
 }
 
@@ -37,7 +37,9 @@ complete -o default -F _cordon cordon
 
 std::string for_fish() {
     std::string text;
-    const auto quote = [](const char* help) { return "'" + replace_all(help, "'", "\\'") + "'"; };
+    const auto quote = [](const std::string& help) {
+        return "'" + replace_all(help, "'", "\\'") + "'";
+    };
     for (const cli::Command& command : cli::all_commands()) {
         text += fmt::format("complete -c cordon -f -n __fish_use_subcommand -a {} -d {}\n",
                             command.name, quote(command.summary));
@@ -46,7 +48,7 @@ std::string for_fish() {
             text += fmt::format(
                 "complete -c cordon -n '__fish_seen_subcommand_from {}' {} {}{} -d {}\n",
                 command.name, is_long ? "-l" : "-s", option.name + (is_long ? 2 : 1),
-                option.value != nullptr ? " -r" : "", quote(option.help));
+                option.value != nullptr ? " -r" : "", quote(option.help_text()));
         }
     }
     return text;
@@ -56,12 +58,12 @@ std::string man_page() {
     std::string text =
         ".TH CORDON 1\n.SH NAME\ncordon - run a command confined, under a policy\n.SH COMMANDS\n";
     for (const cli::Command& command : cli::all_commands()) {
-        text +=
-            fmt::format(".SS cordon {} {}\n{}.\n", command.name, command.operands, command.summary);
+        text += fmt::format(".SS cordon {} {}\n{}.\n", command.name, command.operands.shown,
+                            command.summary);
         if (*command.details != '\0') text += replace_all(command.details, "\n", "\n.br\n") + "\n";
         for (const cli::Option& option : shown_options(command)) {
             text += fmt::format(".TP\n.B {} {}\n{}\n", option.name,
-                                option.value != nullptr ? option.value : "", option.help);
+                                option.value != nullptr ? option.value : "", option.help_text());
         }
     }
     return replace_all(text, "-", "\\-");
