@@ -1,9 +1,6 @@
 #include "gateway/dialer.hpp"
 
-#include "support/http.hpp"
-
-#include <boost/asio/write.hpp>
-#include <boost/beast/http/empty_body.hpp>
+#include "support/proxy_tunnel.hpp"
 
 #include <list>
 
@@ -122,45 +119,13 @@ private:
             outcome_.access.address = race->winning_address;
         } else if (outcome_.access.port == 80) {
             outcome_.plain_proxy = proxy; // Proxies commonly refuse to tunnel to this port.
-        } else if (const std::string problem = co_await tunnel_through(*outcome_.server, *proxy);
+        } else if (const std::string problem = co_await open_tunnel(
+                       *outcome_.server, outcome_.access.target(), proxy->authorization);
                    !problem.empty()) {
             co_return failed("the upstream proxy " + problem);
         }
         outcome_.result = CORDON_CONNECTED;
         co_return std::move(outcome_);
-    }
-
-    Task<std::string> tunnel_through(Socket& socket, const UpstreamProxy& proxy) {
-        http::request_header<> request;
-        request.method(http::verb::connect);
-        request.target(outcome_.access.target());
-        request.set(http::field::host, outcome_.access.target());
-        if (!proxy.authorization.empty())
-            request.set(http::field::proxy_authorization, proxy.authorization);
-        const std::string text = header_text(request);
-        ErrorCode error;
-        co_await asio::async_write(socket, asio::buffer(text), into(error));
-
-        // Nothing past the header may be taken: a server that speaks first is right behind it.
-        std::string header;
-        for (std::array<char, 512> chunk{};
-             !error && !header.ends_with("\r\n\r\n") && header.size() < largest_header;) {
-            const std::size_t seen = co_await socket.async_receive(
-                asio::buffer(chunk), Socket::message_peek, into(error));
-            const auto end = (header + std::string(chunk.data(), seen)).find("\r\n\r\n");
-            const std::size_t wanted = end == std::string::npos ? seen : end + 4 - header.size();
-            if (!error)
-                header.append(chunk.data(), socket.receive(asio::buffer(chunk, wanted), 0, error));
-        }
-        http::response_parser<http::empty_body> response;
-        response.skip(true);
-        response.header_limit(largest_header);
-        if (!error) response.put(asio::buffer(header), error);
-        if (error) co_return "broke off: " + error.message();
-        const unsigned status = response.get().result_int();
-        co_return status / 100 == 2
-            ? ""
-            : "answered " + std::to_string(status) + " " + printable(view(response.get().reason()));
     }
 
     Dialled refused() {

@@ -1,7 +1,7 @@
 #include "cordon/limits.hpp"
 #include "cordon/pattern/host_pattern.hpp"
 #include "cordon/plugin/abi.h"
-#include "support/http.hpp"
+#include "support/proxy_tunnel.hpp"
 #include "tls/exchange.hpp"
 
 #include <boost/asio/connect.hpp>
@@ -27,7 +27,6 @@ Task<std::string> ask(Stream& stream, http::request_header<> request) {
     boost::beast::flat_buffer buffer;
     http::response_parser<http::string_body> response;
     response.body_limit(limits::policy_bytes);
-    response.skip(request.method() == http::verb::connect);
     co_await http::async_read(stream, buffer, response, asio::use_awaitable);
     if (response.get().result_int() != 200)
         throw Error("the answer was " + std::to_string(response.get().result_int()));
@@ -41,17 +40,14 @@ Task<std::string> fetch(asio::io_context& loop, Context& context, Download downl
         asio::ip::tcp::resolver(loop).resolve(download.via_host, std::to_string(download.via_port));
     co_await asio::async_connect(stream.next_layer(), addresses, asio::use_awaitable);
     const std::string authority = join_port(download.host, std::to_string(download.port));
-    http::request_header<> request;
-    request.set(http::field::host, authority);
     if (download.proxy_authorization) {
-        http::request_header<> tunnel = request;
-        tunnel.method(http::verb::connect);
-        tunnel.target(authority);
-        if (!download.proxy_authorization->empty())
-            tunnel.set(http::field::proxy_authorization, *download.proxy_authorization);
-        co_await ask(stream.next_layer(), tunnel);
+        const std::string problem =
+            co_await open_tunnel(stream.next_layer(), authority, *download.proxy_authorization);
+        if (!problem.empty()) throw Error("the upstream proxy " + problem);
     }
     co_await stream.async_handshake(asio::ssl::stream_base::client, asio::use_awaitable);
+    http::request_header<> request;
+    request.set(http::field::host, authority);
     request.method(http::verb::get);
     request.target(download.target);
     request.set(http::field::cache_control, "no-cache");
