@@ -67,6 +67,8 @@ add_project_arguments(
   cpp.get_supported_arguments(
     '-Wconversion', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
     '-fstack-protector-strong',
+    # A new effect or action must not compile until every switch says what it does with it.
+    '-Werror=switch',
     # A target is compiled as one piece, and GCC then takes each source file for a header.
     '-Wno-subobject-linkage',
     # GCC 12 reports these inside its own std::string and std::optional.

@@ -18,9 +18,13 @@ inline std::string text_of(const Target& target) {
 
 /// The inverse of text_of.
 inline Target parse_target(Action action, std::string_view text) {
-    if (takes_paths(action)) return PathPattern(text);
-    if (action == Action::connect) return HostPattern::parse(text);
-    if (action == Action::listen) return PortRange::parse(text);
+    switch (target_kind_of(action)) {
+    case TargetKind::paths: return PathPattern(text);
+    case TargetKind::hosts: return HostPattern::parse(text);
+    case TargetKind::ports: return PortRange::parse(text);
+    case TargetKind::names:
+    case TargetKind::nothing: break;
+    }
     return Glob(text);
 }
 

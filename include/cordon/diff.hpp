@@ -52,11 +52,26 @@ inline bool is_redundant(const Comparison& comparison, const Hit& changed) {
 inline std::optional<Access> find_widening(Comparison& comparison, FlatSearch& flat,
                                            const Hit& changed) {
     if (is_redundant(comparison, changed)) return std::nullopt;
-    if (!takes_paths(changed.rule->action)) return flat.run(changed);
-    if (auto found = PathSearch(comparison, changed, changed.rule->action).run()) return found;
-    const Action implied = changed.rule->action == Action::read ? Action::write : Action::read;
-    return changed.bears_on(implied) ? PathSearch(comparison, changed, implied).run()
-                                     : std::nullopt;
+    const Action action = changed.rule->action;
+    const auto among_paths = [&](Action accessed) {
+        return changed.bears_on(accessed) ? PathSearch(comparison, changed, accessed).run()
+                                          : std::nullopt;
+    };
+    switch (action) {
+    case Action::read:
+    case Action::write:
+        if (auto found = among_paths(action)) return found;
+        return among_paths(action == Action::read ? Action::write : Action::read);
+    case Action::socket: return among_paths(action);
+    case Action::connect:
+    case Action::listen:
+    case Action::env:
+    case Action::git_config:
+    case Action::keychain:
+    case Action::secret:
+    case Action::bypass: break;
+    }
+    return flat.run(changed);
 }
 
 /// Access can widen only under a grant that `from` lacks, or a restriction that `to` lacks.

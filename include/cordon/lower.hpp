@@ -50,15 +50,15 @@ inline std::vector<ir::Target> lower_targets(WordReader& words, Action action, b
         const std::string& text = words.take("");
         ir::Target& target = targets.emplace_back();
         target.span = words.focus();
-        if (takes_paths(action)) {
-            target.value = lower_path(text);
-        } else if (action == Action::connect) {
+        switch (target_kind_of(action)) {
+        case TargetKind::paths: target.value = lower_path(text); break;
+        case TargetKind::hosts:
             target.value =
                 HostPattern::parse(text, all_ports ? std::optional(PortRange{}) : std::nullopt);
-        } else if (action == Action::listen) {
-            target.value = PortRange::parse(text);
-        } else {
-            target.value = lower_name(action, text);
+            break;
+        case TargetKind::ports: target.value = PortRange::parse(text); break;
+        case TargetKind::names:
+        case TargetKind::nothing: target.value = lower_name(action, text);
         }
     }
     if (targets.empty()) words.missing("a target");
@@ -69,11 +69,9 @@ inline ir::Rule lower_rule(WordReader& words, Effect effect) {
     ir::Rule rule;
     rule.effect = effect;
     rule.action = words.choose<Action>("action");
-    if (effect == Effect::ask && rule.action != Action::connect) {
-        throw Error("`ask` goes only with `connect`", "use `allow` or `deny`");
-    }
-    if (effect != Effect::deny &&
-        (rule.action == Action::secret || rule.action == Action::bypass)) {
+    if (!is_kind_of_rule(effect, rule.action)) {
+        if (effect == Effect::ask)
+            throw Error("`ask` goes only with `connect`", "use `allow` or `deny`");
         throw Error(ticked(word_for(rule.action)) + " goes only with `deny`");
     }
     if (takes_targets(rule.action)) {

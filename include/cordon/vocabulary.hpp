@@ -60,14 +60,53 @@ std::optional<Enum> from_word(std::string_view word) {
     return std::nullopt;
 }
 
-constexpr bool grants(Effect effect) { return effect == Effect::allow || effect == Effect::ask; }
+// No switch over these enumerations has a `default`, and a missing case is an error. A new value
+// therefore does not compile until every backend, and the diff, say what they do with it.
 
-constexpr bool takes_paths(Action action) {
-    return action == Action::read || action == Action::write || action == Action::socket;
+constexpr bool grants(Effect effect) {
+    switch (effect) {
+    case Effect::allow:
+    case Effect::ask: return true;
+    case Effect::deny:
+    case Effect::guard: break;
+    }
+    return false;
 }
 
+/// What the rules about an action name.
+enum class TargetKind : std::uint8_t { paths, hosts, ports, names, nothing };
+
+constexpr TargetKind target_kind_of(Action action) {
+    switch (action) {
+    case Action::read:
+    case Action::write:
+    case Action::socket: return TargetKind::paths;
+    case Action::connect: return TargetKind::hosts;
+    case Action::listen: return TargetKind::ports;
+    case Action::env:
+    case Action::git_config:
+    case Action::secret: return TargetKind::names;
+    case Action::keychain:
+    case Action::bypass: break;
+    }
+    return TargetKind::nothing;
+}
+
+constexpr bool takes_paths(Action action) { return target_kind_of(action) == TargetKind::paths; }
 constexpr bool takes_targets(Action action) {
-    return action != Action::keychain && action != Action::bypass;
+    return target_kind_of(action) != TargetKind::nothing;
+}
+
+/// Whether the language has such a rule. A backend gives no verdict on any other, and so refuses
+/// it.
+constexpr bool is_kind_of_rule(Effect effect, Action action) {
+    switch (effect) {
+    case Effect::deny: return true;
+    case Effect::ask: return action == Action::connect;
+    case Effect::allow:
+    case Effect::guard: break;
+    }
+    return action != Action::secret && action != Action::bypass;
 }
 
 /// Whether a rule has a say in an access: writing grants reading, and hiding forbids writing.

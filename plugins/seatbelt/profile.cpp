@@ -93,9 +93,7 @@ Profile::Profile(const plugin::Request& request, const plugin::Verdicts& verdict
     grants_ = statement(true, "network-bind network-inbound network-outbound", temp);
     for (const Rule& rule : request.policy().rules) {
         try {
-            !takes_paths(rule.action) ? add_other(rule, verdicts)
-            : grants(rule.effect)     ? add_grant(rule, verdicts)
-                                      : add_restriction(rule, verdicts);
+            add(rule, verdicts);
         } catch (const Error& error) {
             verdicts.rule(rule, Verdict::none, error.what());
         }
@@ -170,19 +168,33 @@ void Profile::add_restriction(const Rule& rule, const plugin::Verdicts& verdicts
     judge_path_rule(rule, verdicts);
 }
 
-void Profile::add_other(const Rule& rule, const plugin::Verdicts& verdicts) {
-    const Evaluator& rules = request_.evaluator();
-    if (rule.action == Action::git_config)
+void Profile::add(const Rule& rule, const plugin::Verdicts& verdicts) {
+    const bool is_grant = grants(rule.effect);
+    switch (rule.action) {
+    case Action::read:
+    case Action::write:
+    case Action::socket:
+        return is_grant ? add_grant(rule, verdicts) : add_restriction(rule, verdicts);
+    case Action::git_config:
         return verdicts.rule(rule, Verdict::stricter, "git's config is guarded as a whole");
-    if (!grants(rule.effect)) return verdicts.rule(rule, Verdict::exact);
-    if (rule.action == Action::connect)
+    case Action::connect:
+        if (!is_grant) return verdicts.rule(rule, Verdict::exact);
         return verdicts.rule(rule, Verdict::stricter,
                              "only for programs that use the proxy variables");
-    if (rule.action == Action::keychain) {
-        if (rules.allows(Action::keychain, ""))
+    case Action::keychain:
+        if (is_grant && request_.evaluator().allows(Action::keychain, ""))
             grants_ += statement(true, "mach-lookup", std::string(keychain));
         return verdicts.rule(rule, Verdict::exact);
+    case Action::listen:
+        return is_grant ? add_servers(rule, verdicts) : verdicts.rule(rule, Verdict::exact);
+    case Action::env:
+    case Action::secret:
+    case Action::bypass: return; // Cordon holds these itself, and sends none.
     }
+}
+
+void Profile::add_servers(const Rule& rule, const plugin::Verdicts& verdicts) {
+    const Evaluator& rules = request_.evaluator();
     constexpr unsigned most_ports = 64;
     for (const Target& target : rule.targets) {
         const auto ports = std::get<PortRange>(target);

@@ -16,7 +16,8 @@ public:
 private:
     void add_grant(const Rule& rule, const plugin::Verdicts& verdicts);
     void add_restriction(const Rule& rule, const plugin::Verdicts& verdicts);
-    void add_other(const Rule& rule, const plugin::Verdicts& verdicts);
+    void add(const Rule& rule, const plugin::Verdicts& verdicts);
+    void add_servers(const Rule& rule, const plugin::Verdicts& verdicts);
 
     const plugin::Request& request_;
     // The last rule that matches wins, so the parts go in this order.

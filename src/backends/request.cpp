@@ -5,8 +5,19 @@ namespace {
 
 /// Cordon holds these itself, before any backend is involved.
 bool is_for_backend(const Rule& rule) {
-    return rule.action != Action::env && rule.action != Action::secret &&
-           rule.action != Action::bypass;
+    switch (rule.action) {
+    case Action::env:
+    case Action::secret:
+    case Action::bypass: return false;
+    case Action::read:
+    case Action::write:
+    case Action::connect:
+    case Action::listen:
+    case Action::socket:
+    case Action::git_config:
+    case Action::keychain: break;
+    }
+    return true;
 }
 
 } // namespace

@@ -13,7 +13,13 @@ public:
 
     static bool rises(const Decision& before, const Decision& after) {
         const auto rank = [](const Decision& d) {
-            return d.allowed() ? 2 : d.outcome() == Effect::ask ? 1 : 0;
+            switch (d.outcome()) {
+            case Effect::allow: return 2;
+            case Effect::ask: return 1;
+            case Effect::deny:
+            case Effect::guard: break;
+            }
+            return 0;
         };
         return rank(after) > rank(before);
     }

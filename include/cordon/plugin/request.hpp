@@ -30,7 +30,7 @@ public:
             const auto effect = from_word<Effect>(rule.effect);
             const auto action = from_word<Action>(rule.action);
             const auto resource = from_word<Resource>(rule.action);
-            if (effect && action) {
+            if (effect && action && is_kind_of_rule(*effect, *action)) {
                 policy.rules.push_back(read_rule(*effect, *action, rule));
                 raw_index_.push_back(i);
             } else if (resource && std::string_view(rule.effect) == "limit") {

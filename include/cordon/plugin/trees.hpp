@@ -127,16 +127,26 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
 /// problem.
 inline void give_offline_verdicts(const Request& request, const Verdicts& verdicts) {
     for (const Rule& rule : request.policy().rules) {
-        if (rule.action == Action::read || rule.action == Action::write ||
-            rule.action == Action::git_config)
-            continue;
-        if (grants(rule.effect)) {
-            verdicts.rule(rule, Verdict::none, "this backend cannot grant that");
-        } else if (rule.action == Action::socket) {
-            verdicts.rule(rule, Verdict::partial,
-                          "a socket inside a granted folder can be reached");
-        } else {
-            verdicts.rule(rule, Verdict::exact);
+        switch (rule.action) {
+        case Action::read:
+        case Action::write:
+        case Action::git_config: break; // plan_trees judges these.
+        case Action::connect:
+        case Action::listen:
+        case Action::keychain:
+        case Action::socket:
+            if (grants(rule.effect)) {
+                verdicts.rule(rule, Verdict::none, "this backend cannot grant that");
+            } else if (rule.action == Action::socket) {
+                verdicts.rule(rule, Verdict::partial,
+                              "a socket inside a granted folder can be reached");
+            } else {
+                verdicts.rule(rule, Verdict::exact);
+            }
+            break;
+        case Action::env:
+        case Action::secret:
+        case Action::bypass: break; // Cordon holds these itself, and sends none.
         }
     }
     verdicts.secrets(Verdict::none, "this backend cannot send connections through the gateway");

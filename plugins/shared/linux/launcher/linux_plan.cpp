@@ -84,19 +84,30 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
     for (const Limit& limit : request.policy().limits) plan_limit(limit, verdicts);
 }
 
-void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
-    for (const Rule& rule : request_.policy().rules) {
-        if (files_.fixed_at_launch.contains(&rule)) {
-            verdicts.rule(rule, Verdict::stricter,
-                          "a single file or absent path is readable only as it is at launch");
-        } else if (rule.action == Action::socket && grants(rule.effect)) {
-            verdicts.rule(rule, Verdict::stricter, "a datagram socket must be connected first");
-        } else if (rule.action == Action::keychain && grants(rule.effect)) {
-            verdicts.rule(rule, Verdict::stricter, "Linux has no keychain");
-        } else {
-            verdicts.rule(rule, Verdict::exact);
-        }
+void LinuxPlan::judge_rule(const Rule& rule, const plugin::Verdicts& verdicts) const {
+    const auto exact_unless = [&](bool is_stricter, const char* how) {
+        verdicts.rule(rule, is_stricter ? Verdict::stricter : Verdict::exact,
+                      is_stricter ? how : "");
+    };
+    switch (rule.action) {
+    case Action::read:
+    case Action::write:
+        return exact_unless(files_.fixed_at_launch.contains(&rule),
+                            "a single file or absent path is readable only as it is at launch");
+    case Action::socket:
+        return exact_unless(grants(rule.effect), "a datagram socket must be connected first");
+    case Action::keychain: return exact_unless(grants(rule.effect), "Linux has no keychain");
+    case Action::connect:
+    case Action::listen:
+    case Action::git_config: return verdicts.rule(rule, Verdict::exact);
+    case Action::env:
+    case Action::secret:
+    case Action::bypass: return; // Cordon holds these itself, and sends none.
     }
+}
+
+void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
+    for (const Rule& rule : request_.policy().rules) judge_rule(rule, verdicts);
     verdicts.secrets(Verdict::exact);
     if (!orders_.has_namespaces) {
         verdicts.closed_default(Verdict::stricter,

@@ -38,6 +38,7 @@ protected:
     Orders orders_;
 
 private:
+    void judge_rule(const Rule& rule, const plugin::Verdicts& verdicts) const;
     void judge_rules(const plugin::Verdicts& verdicts) const;
     void plan_limit(const Limit& limit, const plugin::Verdicts& verdicts);
 
