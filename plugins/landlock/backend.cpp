@@ -43,6 +43,11 @@ public:
 
     void warm_up() override { Starter::warm_up(keeper_recipe()); }
 
+    const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
+        static constexpr cordon_traits_1 traits{.reports_ungranted_reads = 1};
+        return plugin::offer(name, revision, &traits);
+    }
+
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,
                                           const plugin::Verdicts& verdicts) override {
         return std::make_unique<LandlockPlan>(request, host, verdicts);

@@ -22,6 +22,11 @@ public:
 
     [[nodiscard]] const std::string& name() const { return manifest_.name; }
 
+    template <class Extension>
+    [[nodiscard]] const Extension* extension() const {
+        return plugin::extension_of<Extension>(table_);
+    }
+
     /// Returns what it can do here.
     std::string probe(bool thorough);
     const std::vector<RuleVerdict>& compile(const BackendRequest& request);

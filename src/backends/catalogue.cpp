@@ -80,7 +80,9 @@ const cordon_backend& load_backend(const Manifest& manifest) {
         throw Error(manifest.problem, "install a version of the plugin made for this Cordon");
     const auto& backend =
         *static_cast<const cordon_backend*>(load_symbol(manifest.library, CORDON_BACKEND_SYMBOL));
-    if (backend.size < sizeof(cordon_backend) || backend.abi_version != CORDON_ABI_VERSION) {
+    // What was added after the first release is optional, and is read only where it is there.
+    if (!CORDON_HAS_MEMBER(cordon_backend, &backend, release_process) ||
+        backend.abi_version != CORDON_ABI_VERSION) {
         throw Error(ticked(manifest.library) + " was built for plugin interface " +
                         std::to_string(backend.abi_version) + ", and this Cordon speaks " +
                         std::to_string(CORDON_ABI_VERSION),

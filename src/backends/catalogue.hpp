@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cordon/plugin/abi.h"
+#include "cordon/plugin/extension.hpp"
 #include "workspace/project.hpp"
 
 #include <future>

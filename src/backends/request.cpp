@@ -41,19 +41,29 @@ BackendRequest::BackendRequest(const EffectivePolicy& policy, const CommandSpec&
     for (const auto& [name, value] : command.environment)
         variables.push_back((name + "=").append(value));
     const Places& places = policy.places();
-    raw_ = {.size = sizeof raw_,
-            .rules = rules_.data(),
-            .rule_count = rules_.size(),
-            .workspace = places.workspace.c_str(),
-            .temp_dir = places.temp_dir.c_str(),
-            .temp_is_shared = command.needs_shared_temp || places.session_dir ? 1 : 0,
-            .session_dir = places.session_dir ? places.session_dir->c_str() : "",
-            .state_dir = policy.host().runtime_dir.c_str(),
-            .git_dirs = keep(Paths(places.git.git_dirs.begin(), places.git.git_dirs.end())),
-            .argv = keep(command.argv),
-            .environment = keep(variables),
-            .working_dir = policy.host().working_dir.c_str(),
-            .wants_all_refusals = command.wants_all_refusals ? 1 : 0};
+    raw_.request = {.size = sizeof raw_.request,
+                    .rules = rules_.data(),
+                    .rule_count = rules_.size(),
+                    .workspace = places.workspace.c_str(),
+                    .temp_dir = places.temp_dir.c_str(),
+                    .temp_is_shared = command.needs_shared_temp || places.session_dir ? 1 : 0,
+                    .session_dir = places.session_dir ? places.session_dir->c_str() : "",
+                    .state_dir = policy.host().runtime_dir.c_str(),
+                    .git_dirs = keep(Paths(places.git.git_dirs.begin(), places.git.git_dirs.end())),
+                    .argv = keep(command.argv),
+                    .environment = keep(variables),
+                    .working_dir = policy.host().working_dir.c_str(),
+                    .wants_all_refusals = command.wants_all_refusals ? 1 : 0,
+                    .extension = Extended::find};
+    raw_.names = {policy.bound().ignores_case ? 1 : 0};
+    raw_.folders = {keep(places.cache_dir.parent().text())};
+    raw_.rule_origins = rule_origins_.data();
+}
+
+const void* BackendRequest::Extended::find(const cordon_request* request, const char* name,
+                                           std::uint32_t revision) noexcept {
+    const auto& self = *reinterpret_cast<const Extended*>(request);
+    return plugin::offer(name, revision, &self.names, &self.folders, self.rule_origins);
 }
 
 const char* const* BackendRequest::keep(const std::vector<std::string>& list) {
@@ -79,6 +89,7 @@ void BackendRequest::add(std::string_view effect, std::string_view action, const
     rules_.push_back({effect.data(), action.data(), nullptr, 0, nullptr, 0, 0, layer,
                       origin.is_standard ? 1 : 0});
     origins_.push_back(&origin);
+    rule_origins_.push_back({origin.file.c_str(), origin.line});
 }
 
 void BackendRequest::add_rules(const Evaluator& evaluator) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cordon/plugin/abi.h"
+#include "cordon/plugin/extension.hpp"
 #include "policy/effective_policy.hpp"
 
 #include <deque>
@@ -21,7 +21,7 @@ public:
     BackendRequest(const BackendRequest&) = delete;
     BackendRequest& operator=(const BackendRequest&) = delete;
 
-    [[nodiscard]] const cordon_request& raw() const { return raw_; }
+    [[nodiscard]] const cordon_request& raw() const { return raw_.request; }
     /// One for each of the request's rules.
     [[nodiscard]] const std::vector<const Origin*>& origins() const { return origins_; }
 
@@ -32,7 +32,19 @@ private:
     void add(std::string_view effect, std::string_view action, const Origin& origin);
     void add_rules(const Evaluator& evaluator);
 
-    cordon_request raw_{};
+    /// The request comes first, so that a plugin's pointer to it leads to the rest.
+    struct Extended {
+        cordon_request request;
+        cordon_names_1 names;
+        cordon_folders_1 folders;
+        const cordon_rule_origin_1* rule_origins;
+
+        static const void* find(const cordon_request* request, const char* name,
+                                std::uint32_t revision) noexcept;
+    };
+
+    Extended raw_{};
+    std::vector<cordon_rule_origin_1> rule_origins_;
     Origin default_origin_;
     std::vector<cordon_rule> rules_;
     std::vector<const Origin*> origins_;

@@ -115,6 +115,30 @@ struct HostServices::Callbacks {
         });
         return is_taken ? 0 : 1;
     }
+
+    static void report_own_refusal(void* context, const char* action, const char* target,
+                                   const char* because, int yields) noexcept {
+        in_run(context, [&](RunServices& run) {
+            run.record_own_refusal(access_from(action, target), because, yields != 0);
+        });
+    }
+
+    static int list_guarded(void* context, const char* folder, void (*found)(void*, const char*),
+                            void* user) noexcept {
+        return guarded(context, 1, [&](HostServices& self) {
+            for (const AbsolutePath& path :
+                 guarded_in_repository(self.policy_.host(), AbsolutePath(folder)))
+                found(user, path.c_str());
+            return 0;
+        });
+    }
+
+    static const void* extension(void* /*context*/, const char* name,
+                                 std::uint32_t revision) noexcept {
+        static constexpr cordon_own_refusals_1 own_refusals{report_own_refusal};
+        static constexpr cordon_repositories_1 repositories{list_guarded};
+        return plugin::offer(name, revision, &own_refusals, &repositories);
+    }
 };
 
 HostServices::HostServices(const EffectivePolicy& policy, std::string backend, RunServices* run)
@@ -124,7 +148,8 @@ HostServices::HostServices(const EffectivePolicy& policy, std::string backend, R
                         Callbacks::decide,       Callbacks::report_refusal,
                         Callbacks::prepare_temp, Callbacks::connect,
                         Callbacks::relay,        Callbacks::serve_dns,
-                        Callbacks::open_proxy,   Callbacks::watch} {}
+                        Callbacks::open_proxy,   Callbacks::watch,
+                        Callbacks::extension} {}
 
 void HostServices::stop_watching() {
     const std::scoped_lock lock(watching_->mutex);

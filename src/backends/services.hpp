@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cordon/plugin/abi.h"
+#include "cordon/plugin/extension.hpp"
 #include "policy/effective_policy.hpp"
 
 #include <deque>
@@ -15,6 +15,9 @@ class RunServices {
 public:
     virtual ~RunServices() = default;
     virtual void record_refusal(const Access& access) = 0;
+    /// One that the rules allow. If it `yields`, a grant that names it would let it pass.
+    virtual void record_own_refusal(const Access& access, const std::string& because,
+                                    bool yields) = 0;
     virtual void record_process_limit() = 0;
     virtual void prepare_temp() = 0;
     virtual Gateway& gateway() = 0;

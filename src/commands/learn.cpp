@@ -18,14 +18,21 @@ struct Lesson {
 };
 
 /// Under bubblewrap what is not granted is not there, so a read of it is not seen as a refusal.
-std::string backend_that_sees_reads(const EffectivePolicy& policy) try {
+std::string backend_that_sees_reads(const EffectivePolicy& policy) {
     const BackendRequest request(policy, {{"true"}, command_environment(policy)});
-    Backend backend(candidate_backends(policy, "landlock").at(0), policy, nullptr);
-    backend.probe(false);
-    backend.compile(request);
-    backend.require_enforceable();
-    return backend.name();
-} catch (const Error&) {
+    for (const Manifest& manifest : find_backends(policy.project())) {
+        if (!manifest.runs_here() || manifest.priority <= 0) continue;
+        try {
+            Backend backend(candidate_backends(policy, manifest.name).at(0), policy, nullptr);
+            const auto* traits = backend.extension<cordon_traits_1>();
+            if (traits == nullptr || traits->reports_ungranted_reads == 0) continue;
+            backend.probe(false);
+            backend.compile(request);
+            backend.require_enforceable();
+            return backend.name();
+        } catch (const Error&) { // NOLINT(*-empty-catch): the next one may serve.
+        }
+    }
     return "";
 }
 

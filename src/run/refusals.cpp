@@ -82,6 +82,16 @@ std::optional<std::string> RefusalLog::add(const Access& access, const Decision&
     return line;
 }
 
+Decision RefusalLog::decision_for(const std::string& because, bool yields) {
+    const std::scoped_lock lock(mutex_);
+    Rule& rule = backends_reasons_[because];
+    if (rule.because.empty()) {
+        rule.because = because;
+        rule.origin = {.file = "<builtin>", .layer = Layer::builtin};
+    }
+    return {yields ? Decision::Reason::guarded : Decision::Reason::denied, &rule};
+}
+
 void RefusalLog::add_failure(const std::string& target, const std::string& why) {
     const std::scoped_lock lock(mutex_);
     if (failures_.size() < most_shown) failures_.emplace(target, why);

@@ -20,6 +20,8 @@ public:
 
     /// Returns the refusal as a line of JSON, or nothing if it is a repeat.
     std::optional<std::string> add(const Access& access, const Decision& decision);
+    /// Stands for a backend's own reason to refuse, as if a built-in rule had given it.
+    Decision decision_for(const std::string& because, bool yields);
     void add_failure(const std::string& target, const std::string& why);
 
     [[nodiscard]] std::vector<Refusal> all() const;
@@ -35,6 +37,7 @@ private:
     std::vector<Refusal> refusals_;
     std::set<std::pair<Action, std::string>> seen_;
     std::map<std::string, std::string> failures_;
+    std::map<std::string, Rule> backends_reasons_;
     bool report_is_incomplete_ = false;
 };
 

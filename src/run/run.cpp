@@ -165,6 +165,10 @@ void Run::record_refusal(const Access& access) {
     if (!decision.allowed()) refused(access, decision);
 }
 
+void Run::record_own_refusal(const Access& access, const std::string& because, bool yields) {
+    refused(access, refusals_.decision_for(because, yields));
+}
+
 void Run::refused(const Access& access, const Decision& decision) {
     if (const auto record = refusals_.add(access, decision)) audit_.refusal(*record);
 }

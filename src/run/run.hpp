@@ -63,6 +63,7 @@ private:
     void explain_missing_program();
 
     void record_refusal(const Access& access) override;
+    void record_own_refusal(const Access& access, const std::string& because, bool yields) override;
     void record_process_limit() override { hit_process_limit_ = true; }
     void prepare_temp() override;
     Gateway& gateway() override;

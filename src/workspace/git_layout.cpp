@@ -40,7 +40,33 @@ public:
         return std::move(layout_);
     }
 
+    AbsolutePaths read_other(const AbsolutePath& folder) {
+        const bool is_bare = os::kind_of(folder / ".git") == os::Kind::missing;
+        const AbsolutePaths git_dirs = is_bare ? AbsolutePaths{folder} : git_dirs_named_in(folder);
+        const GitSettings settings = read_repository(git_dirs, users_settings_, folder);
+        if (is_bare) {
+            for (const char* name : {"config", "config.worktree", "commondir", "hooks"})
+                guard(folder / name);
+        } else if (has_hooks(git_dirs, settings)) {
+            // The hooks that these managers install take their commands from the work tree.
+            for (const char* name : {".husky", ".pre-commit-config.yaml", "lefthook.yml",
+                                     "lefthook.yaml", "lefthook-local.yml", "lefthook-local.yaml"})
+                guard(folder / name);
+        }
+        AbsolutePaths paths;
+        for (const std::string& path : layout_.hooks_and_includes)
+            std::ranges::move(resolver_.resolve(path).spellings(), std::back_inserter(paths));
+        return paths;
+    }
+
 private:
+    static bool has_hooks(const AbsolutePaths& git_dirs, const GitSettings& settings) {
+        const auto is_hook = [](const std::string& name) { return !name.ends_with(".sample"); };
+        return std::ranges::count(settings, "core.hookspath", &GitSetting::key) > 0 ||
+               (!git_dirs.empty() &&
+                std::ranges::any_of(os::names_in(git_dirs[0] / "hooks"), is_hook));
+    }
+
     /// Resolves a path that one of git's files gives.
     AbsolutePath follow(std::string_view text, const AbsolutePath& base) {
         return resolver_.resolve(layout_.routes.emplace_back(host_.absolute(trim(text), base)))
@@ -188,6 +214,10 @@ std::optional<AbsolutePath> find_work_tree(const Host& host, AbsolutePath start)
 
 GitLayout read_git_layout(const Host& host, const AbsolutePath& workspace) {
     return LayoutReader(host).read(workspace);
+}
+
+AbsolutePaths guarded_in_repository(const Host& host, const AbsolutePath& folder) {
+    return LayoutReader(host).read_other(folder);
 }
 
 } // namespace cordon

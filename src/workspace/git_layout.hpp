@@ -23,4 +23,8 @@ struct GitLayout {
 
 GitLayout read_git_layout(const Host& host, const AbsolutePath& workspace);
 
+/// What git would run or obey in `folder` that a pattern cannot name: the files that its settings
+/// lead to and, unless it has a `.git`, what would make it a harmful bare repository.
+AbsolutePaths guarded_in_repository(const Host& host, const AbsolutePath& folder);
+
 } // namespace cordon

@@ -108,6 +108,16 @@ static cordon_outcome wait_for(cordon_process* process, const cordon_reply* repl
 
 static void release_process(cordon_process* process) { process->pid = 0; }
 
-CORDON_EXPORT const cordon_backend cordon_backend_v1 = {
-    sizeof(cordon_backend), CLAIMED_ABI, probe,       NULL, compile,  describe,
-    release_plan,           launch,      send_signal, NULL, wait_for, release_process};
+CORDON_EXPORT const cordon_backend cordon_backend_v1 = {sizeof(cordon_backend),
+                                                        CLAIMED_ABI,
+                                                        probe,
+                                                        NULL,
+                                                        compile,
+                                                        describe,
+                                                        release_plan,
+                                                        launch,
+                                                        send_signal,
+                                                        NULL,
+                                                        wait_for,
+                                                        release_process,
+                                                        NULL};

@@ -4,6 +4,9 @@
  * members at the end; check it before reading one that this header lacks. All other structs are
  * frozen.
  *
+ * The interface grows by extensions, which extensions.h lists. The backend, the host and each
+ * request answer `extension(name, revision)` with a struct, or with null for one that they lack.
+ *
  * Strings end with a zero byte and are never null unless a comment says so. Paths are absolute, use
  * `/`, and need not be UTF-8. Whatever the host passes stays valid until the plan is released.
  * Whatever a backend passes need only last for the call. */
@@ -76,6 +79,9 @@ typedef struct cordon_request {
     const char* const* environment; /* NAME=VALUE. The command gets these and no others. */
     const char* working_dir;
     int wants_all_refusals; /* Report refused reads too, even at some cost. */
+    /* Since 0.2. More about this request, or about each of its rules. */
+    const void* (*extension)(const struct cordon_request* request, const char* name,
+                             uint32_t revision);
 } cordon_request;
 
 /* ---- Host services ---- */
@@ -127,6 +133,8 @@ typedef struct cordon_host {
      * gateway's thread, where `connect` is quickest. It must not block. The calls end when one
      * returns zero, and before the process is released. Returns zero on success. */
     int (*watch)(void* context, cordon_socket socket, int (*ready)(void* user), void* user);
+    /* Since 0.2. More services. Their functions take `context` first, too. */
+    const void* (*extension)(void* context, const char* name, uint32_t revision);
 } cordon_host;
 
 /* ---- The backend ---- */
@@ -196,7 +204,15 @@ typedef struct cordon_backend {
     cordon_outcome (*wait)(cordon_process* process, const cordon_reply* reply);
     /* Ends whatever still runs. */
     void (*release_process)(cordon_process* process);
+
+    /* Since 0.2, and may be null. More that the backend can do. It may be called at any time, on
+     * any thread, and what it returns must last for as long as the library is loaded. */
+    const void* (*extension)(const char* name, uint32_t revision);
 } cordon_backend;
+
+/* Whether the struct at `pointer`, which may come from an older program, has `member`. */
+#define CORDON_HAS_MEMBER(type, pointer, member)                                                   \
+    ((pointer)->size >= offsetof(type, member) + sizeof((pointer)->member))
 
 #ifdef __cplusplus
 }

@@ -67,6 +67,10 @@ public:
     /// Returns what the backend can do here, or throws why it cannot run.
     virtual std::string probe(Host host, bool thorough) = 0;
     virtual void warm_up() {}
+    /// Answer with plugin::offer.
+    virtual const void* extension(std::string_view /*name*/, std::uint32_t /*revision*/) noexcept {
+        return nullptr;
+    }
     /// `request` outlives the plan.
     virtual std::unique_ptr<Plan> compile(const Request& request, Host host,
                                           const Verdicts& verdicts) = 0;
@@ -165,6 +169,10 @@ struct Exports {
         delete reinterpret_cast<Process*>(process);
     }
 
+    static const void* extension(const char* name, std::uint32_t revision) noexcept {
+        return Concrete().extension(name, revision);
+    }
+
     static constexpr cordon_backend table{sizeof(cordon_backend),
                                           CORDON_ABI_VERSION,
                                           probe,
@@ -176,7 +184,8 @@ struct Exports {
                                           signal,
                                           pause,
                                           wait,
-                                          release_process};
+                                          release_process,
+                                          extension};
 };
 
 } // namespace detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/evaluator.hpp"
-#include "cordon/plugin/abi.h"
+#include "cordon/plugin/extension.hpp"
 
 #include <memory>
 
@@ -25,6 +25,8 @@ class Request {
 public:
     explicit Request(const cordon_request& request) : raw(request) {
         BoundPolicy policy;
+        if (const auto* names = extension_of<cordon_names_1>(raw))
+            policy.ignores_case = names->ignores_case != 0;
         for (std::size_t i = 0; i < raw.rule_count; ++i) {
             const cordon_rule& rule = raw.rules[i];
             const auto effect = from_word<Effect>(rule.effect);
@@ -44,6 +46,14 @@ public:
     [[nodiscard]] const BoundPolicy& policy() const { return evaluator_->policy(); }
     [[nodiscard]] std::size_t raw_index(const Rule& rule) const {
         return raw_index_[evaluator_->index_of(rule)];
+    }
+
+    /// `file:line`, for messages.
+    [[nodiscard]] std::string place_of(const Rule& rule) const {
+        const auto* origins = extension_of<cordon_rule_origin_1>(raw);
+        if (origins == nullptr) return "rule " + std::to_string(raw_index(rule) + 1);
+        const cordon_rule_origin_1& origin = origins[raw_index(rule)];
+        return origin.file + (":" + std::to_string(origin.line));
     }
 
     const cordon_request& raw;
