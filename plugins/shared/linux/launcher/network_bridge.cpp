@@ -88,29 +88,33 @@ NetworkBridge::~NetworkBridge() {
     }
 }
 
-void NetworkBridge::handle(Message& message) {
-    auto& descriptors = message.descriptors;
-    if (message.topic == Topic::open_network) {
-        open(message);
-    } else if (message.topic == Topic::publish) {
-        Channel::answer(message, publish(message.port, message.number != 0));
-    } else if (message.topic == Topic::open_socket) {
-        Channel::answer(message, 0, open_socket_file(message.text));
-    } else if (message.topic == Topic::dns && descriptors.size() == 1) {
-        host_.raw.serve_dns(host_.raw.context, descriptors[0].release());
-    } else if (message.topic == Topic::relay && descriptors.size() == 2) {
-        host_.raw.relay(host_.raw.context, descriptors[0].release(), descriptors[1].release());
-    }
+void NetworkBridge::publish(message::Publish& question) {
+    Channel::answer(question, {start_serving(question.port, question.is_for_host)});
 }
 
-void NetworkBridge::open(Message& message) {
-    if (message.descriptors.size() != 4 || connects_) return;
+void NetworkBridge::open_socket(message::OpenSocket& question) {
+    Channel::answer(question, {message::Descriptor(open_socket_file(question.path))});
+}
+
+void NetworkBridge::serve_dns(message::ServeDns& socket) const {
+    if (socket.queries) host_.raw.serve_dns(host_.raw.context, socket.queries.take().release());
+}
+
+void NetworkBridge::relay(message::Relay& streams) const {
+    if (!streams.inside || !streams.outside) return;
+    host_.raw.relay(host_.raw.context, streams.inside.take().release(),
+                    streams.outside.take().release());
+}
+
+void NetworkBridge::open(message::OpenNetwork& question) {
+    // It comes last, so the other descriptors have arrived if it has.
+    if (!question.reply_to || connects_) return;
     landing_ = std::make_shared<Landing>();
-    landing_->calls = std::move(message.descriptors[0]);
-    landing_->server = std::move(message.descriptors[1]);
-    landing_->endpoint = {loopback_v4, message.port};
+    landing_->calls = question.seccomp_listener.take();
+    landing_->server = question.landing.take();
+    landing_->endpoint = {loopback_v4, question.landing_port};
     if (has_namespaces_) {
-        for (Fd& socket : open_namespace_dns(message.descriptors[2]))
+        for (Fd& socket : open_namespace_dns(question.network_namespace.take()))
             host_.raw.serve_dns(host_.raw.context, socket.release());
     }
     auto [ours, wardens] = Channel::make_pair();
@@ -118,16 +122,16 @@ void NetworkBridge::open(Message& message) {
     Fd watched = ours.copy();
     connects_.emplace(std::move(ours));
     if (watched && host_.raw.watch(host_.raw.context, watched.release(), take_connect, this) == 0)
-        return Channel::answer(message, 0, wardens);
+        return Channel::answer(question, {message::lend(wardens)});
     connects_.reset(); // The command's next socket() tries again.
 }
 
 int NetworkBridge::take_connect(void* bridge) noexcept {
     auto& self = *static_cast<NetworkBridge*>(bridge);
-    std::optional<Message> message;
+    std::optional<message::Connect> message;
     try {
         errno = 0;
-        message = self.connects_->receive();
+        message = self.connects_->receive_only<message::Connect>();
         if (!message) return errno == EAGAIN ? 1 : 0;
         self.connect(*message);
     } catch (const std::exception&) {
@@ -136,10 +140,9 @@ int NetworkBridge::take_connect(void* bridge) noexcept {
     return 1;
 }
 
-void NetworkBridge::connect(Message& message) {
-    if (message.descriptors.empty())
-        return kernel::answer_call(landing_->calls.get(), message.call, -ENOBUFS);
-    Fd client = std::move(message.descriptors[0]);
+void NetworkBridge::connect(message::Connect& message) {
+    if (!message.socket) return kernel::answer_call(landing_->calls.get(), message.call, -ENOBUFS);
+    Fd client = message.socket.take();
     const bool is_local = is_loopback(effective_address(message.address));
     if (is_local) {
         if (Fd sibling = dial_session(message.port)) {
@@ -150,7 +153,7 @@ void NetworkBridge::connect(Message& message) {
         // Where nothing listens, nothing was refused. Looking again without a namespace could find
         // a server that the command has started since.
         const auto servers = has_namespaces_ ? listeners_on(message.port) : std::nullopt;
-        if (message.number != 0 || (servers && servers->empty()))
+        if (message.saw_no_server || (servers && servers->empty()))
             return kernel::answer_call(landing_->calls.get(), message.call, -ECONNREFUSED);
     }
     // Waiting gives the server's true answer, but it stalls an event loop and defers signals.
@@ -161,7 +164,7 @@ void NetworkBridge::connect(Message& message) {
                       finish_connect, pending.release());
 }
 
-int NetworkBridge::publish(std::uint16_t port, bool on_host) {
+int NetworkBridge::start_serving(std::uint16_t port, bool on_host) {
     const std::scoped_lock lock(ports_mutex_);
     if (on_host && has_namespaces_ && !host_ports_.contains(port)) {
         Fd server = listen_on(SocketAddress({loopback_v4, port}));
@@ -203,7 +206,7 @@ void NetworkBridge::accept(int server) {
         std::ranges::find(published_, server, [](const Published& p) { return p.server.get(); });
     const Fd client(::accept4(server, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (client) {
-        warden_.send({.topic = Topic::dial_inside, .port = published->port}, {}, {client.get()});
+        warden_.send(message::DialInside{published->port, message::lend(client)});
     } else if (errno == EMFILE || errno == ENFILE) {
         ::usleep(10'000); // The client waits in the backlog until a descriptor is free.
     }

@@ -20,7 +20,11 @@ public:
     NetworkBridge& operator=(const NetworkBridge&) = delete;
     ~NetworkBridge();
 
-    void handle(Message& message);
+    void open(message::OpenNetwork& question);
+    void publish(message::Publish& question);
+    static void open_socket(message::OpenSocket& question);
+    void serve_dns(message::ServeDns& socket) const;
+    void relay(message::Relay& streams) const;
 
     /// Adds the published servers, for accept() to be called when one is ready.
     void watch(std::vector<pollfd>& watched) const;
@@ -34,10 +38,9 @@ private:
         std::uint16_t port;
     };
 
-    void open(Message& message);
     static int take_connect(void* bridge) noexcept;
-    void connect(Message& message);
-    int publish(std::uint16_t port, bool on_host);
+    void connect(message::Connect& message);
+    int start_serving(std::uint16_t port, bool on_host);
     [[nodiscard]] std::string session_path(std::uint16_t port) const;
     [[nodiscard]] Fd dial_session(std::uint16_t port) const;
 

@@ -57,8 +57,7 @@ void Starter::finish() {
     late_arguments_ = Fd();
     // The warden ends every process of the run when the channel closes.
     ::shutdown(channel_.fd(), SHUT_WR);
-    while (channel_.receive()) {
-    }
+    channel_.drain();
     process_->wait();
 }
 
@@ -80,9 +79,9 @@ void Starter::send_late_arguments(const std::vector<std::string>& arguments) {
 }
 
 void Starter::await_keeper() const {
-    const auto reply = channel_.receive();
+    const auto reply = channel_.receive<std::variant<message::KeeperReady, message::Failed>>();
     if (!reply) throw Error("the warden did not start: " + output());
-    if (reply->topic != Topic::keeper_ready) throw Error(reply->text);
+    if (const auto* failure = std::get_if<message::Failed>(&*reply)) throw Error(failure->why);
 }
 
 std::string Starter::output() const {

@@ -35,20 +35,18 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
     const Fd lock(checked(::open(lock_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200),
                           "open " + ticked(lock_path_)));
     auto [rules_exit, rules_entry] = posix::make_pipe();
-    std::vector<int> descriptors{encoded.get(), lock.get(), rules_exit.get()};
+    message::Start start{message::lend(encoded), message::lend(rules_exit), message::lend(lock)};
     for (const int stream : {0, 1, 2}) {
         // The host fills a closed stream with a placeholder that is closed on exec.
         if (::fcntl(stream, F_GETFD) == 0)
             orders.open_streams |= 1U << static_cast<unsigned>(stream);
-        descriptors.push_back(stream);
+        start.streams.push_back(message::Descriptor::lent(stream));
     }
-    std::vector<Fd> entrances;
-    for (const auto& entry : cgroups_)
-        descriptors.push_back(entrances.emplace_back(entry.second.entrance()).get());
+    for (const auto& entry : cgroups_) start.cgroups.emplace_back(entry.second.entrance());
     if (!posix::write_all(encoded.get(), encode(orders)))
         throw Error("cannot pass on the plan: " + posix::error_text());
     ::lseek(encoded.get(), 0, SEEK_SET);
-    channel_.send({Topic::start}, {}, descriptors);
+    channel_.send(start);
 
     rules_exit = Fd();
     std::vector<const Rule*> rules;
@@ -58,22 +56,22 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
     // If the warden has failed, its reply says why.
     posix::write_all(std::exchange(rules_entry, {}).get(), encode(rules));
 
-    const auto reply = channel_.receive();
-    if (reply && reply->topic == Topic::started) return std::nullopt;
-    if (reply) throw Error(reply->text);
+    const auto reply = channel_.receive<std::variant<message::Started, message::Failed>>();
+    if (reply && std::holds_alternative<message::Started>(*reply)) return std::nullopt;
+    if (reply) throw Error(std::get<message::Failed>(*reply).why);
     const std::string output = starter_->output();
     return output.empty() ? "the sandbox ended before the command started" : output;
 }
 
-void WardenProcess::signal(int number) { channel_.send({Topic::signal, number}); }
+void WardenProcess::signal(int number) { channel_.send(message::Signal{number}); }
 
-std::optional<Message> WardenProcess::next_message() {
+std::optional<message::ToLauncher> WardenProcess::next_message() {
     for (;;) {
         std::vector<pollfd> watched{{channel_.fd(), POLLIN, 0}};
         network_.watch(watched);
-        if (watched.size() == 1) return channel_.receive();
+        if (watched.size() == 1) return channel_.receive<message::ToLauncher>();
         ::poll(watched.data(), watched.size(), -1);
-        if (watched[0].revents != 0) return channel_.receive();
+        if (watched[0].revents != 0) return channel_.receive<message::ToLauncher>();
         for (const pollfd& server : watched) {
             if (server.revents != 0) network_.accept(server.fd);
         }
@@ -81,55 +79,77 @@ std::optional<Message> WardenProcess::next_message() {
 }
 
 cordon_outcome WardenProcess::wait() {
-    while (auto message = next_message()) {
-        switch (message->topic) {
-        case Topic::failed: throw Error(message->text);
-        case Topic::stopped: return {CORDON_STOPPED, message->number};
-        case Topic::finished: return outcome_of(message->number);
-        case Topic::ended_leftovers:
-            note_ = "ended what the command left running; keep a server in a command that goes on";
-            break;
-        case Topic::out_of_memory: is_out_of_memory_ = true; break;
-        case Topic::out_of_processes:
-            host_.raw.report_refusal(host_.raw.context, "processes", "");
-            break;
-        case Topic::refused:
-        case Topic::refused_if_real: report(*message); break;
-        case Topic::refused_if_empty: made_empty_.push_back(message->text); break;
-        case Topic::reclaim_terminal:
-            reclaim_terminal();
-            Channel::answer(*message, 0);
-            break;
-        default: network_.handle(*message);
-        }
+    for (outcome_.reset(); !outcome_;) {
+        auto next = next_message();
+        if (!next) throw Error("the sandbox's warden was killed, and the command with it");
+        std::visit([this](auto& message) { this->handle(message); }, *next);
     }
-    throw Error("the sandbox's warden was killed, and the command with it");
+    return *outcome_;
 }
 
-void WardenProcess::report(const Message& message) const {
-    const auto action = static_cast<Action>(message.number);
-    const std::string needed(action == Action::write ? parent_of(message.text) : message.text);
-    if (message.topic == Topic::refused || (needed != "/tmp" && posix::type_of(needed) != 0))
-        host_.report_refusal(action, message.text);
+void WardenProcess::handle(const message::EndedLeftovers& /*leftovers*/) {
+    note_ = "ended what the command left running; keep a server in a command that goes on";
 }
 
-cordon_outcome WardenProcess::outcome_of(int status) {
+void WardenProcess::handle(const message::HitLimit& limit) {
+    if (limit.resource == Resource::memory) is_out_of_memory_ = true;
+    if (limit.resource == Resource::processes)
+        host_.raw.report_refusal(host_.raw.context, "processes", "");
+}
+
+void WardenProcess::handle(const message::Refused& refusal) {
+    using Counts = message::Refused::Counts;
+    if (refusal.counts == Counts::if_still_empty) return made_empty_.push_back(refusal.target);
+    const std::string needed(refusal.action == Action::write ? parent_of(refusal.target)
+                                                             : refusal.target);
+    if (refusal.counts == Counts::always || (needed != "/tmp" && posix::type_of(needed) != 0))
+        host_.report_refusal(refusal.action, refusal.target);
+}
+
+void WardenProcess::handle(const message::RefusedByBroker& refusal) const {
+    if (const auto* refusals = plugin::extension_of<cordon_own_refusals_1>(host_.raw)) {
+        refusals->report(host_.raw.context, "write", refusal.path.c_str(), refusal.because.c_str(),
+                         refusal.yields_to_grant ? 1 : 0);
+    }
+}
+
+/// Unanswered, the broker guards the whole folder.
+void WardenProcess::handle(message::ListGuarded& question) const {
+    const auto* repositories = plugin::extension_of<cordon_repositories_1>(host_.raw);
+    std::string paths;
+    const auto add = [](void* list, const char* path) {
+        (*static_cast<std::string*>(list) += path) += '\0';
+    };
+    if (repositories != nullptr &&
+        repositories->list_guarded(host_.raw.context, question.folder.c_str(), add, &paths) == 0 &&
+        paths.size() < Channel::most_bytes / 2)
+        Channel::answer(question, {std::move(paths)});
+}
+
+void WardenProcess::handle(message::ReclaimTerminal& question) const {
+    reclaim_terminal();
+    Channel::answer(question, {});
+}
+
+void WardenProcess::handle(const message::Finished& end) {
+    const int status = end.wait_status;
     for (const std::string& path : made_empty_) {
         struct stat file {};
         if (::lstat(path.c_str(), &file) == 0 && file.st_size == 0)
             host_.report_refusal(Action::write, path);
     }
     for (const auto& [resource, group] : limited_) {
-        if (!group->was_exceeded(resource)) continue;
-        if (resource == Resource::memory) is_out_of_memory_ = true;
-        if (resource == Resource::processes)
-            host_.raw.report_refusal(host_.raw.context, "processes", "");
+        if (group->was_exceeded(resource)) handle(message::HitLimit{resource});
     }
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
         note_ = "programs for another architecture, such as 32-bit x86, cannot run confined";
-    if (is_out_of_memory_) return {CORDON_OUT_OF_MEMORY, SIGKILL};
-    return WIFSIGNALED(status) ? cordon_outcome{CORDON_SIGNALLED, WTERMSIG(status)}
-                               : cordon_outcome{CORDON_EXITED, WEXITSTATUS(status)};
+    if (is_out_of_memory_) {
+        outcome_ = {CORDON_OUT_OF_MEMORY, SIGKILL};
+    } else if (WIFSIGNALED(status)) {
+        outcome_ = {CORDON_SIGNALLED, WTERMSIG(status)};
+    } else {
+        outcome_ = {CORDON_EXITED, WEXITSTATUS(status)};
+    }
 }
 
 void WardenProcess::reclaim_terminal() const {

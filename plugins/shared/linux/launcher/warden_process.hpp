@@ -20,14 +20,29 @@ public:
     std::optional<std::string> start(Orders& orders, const BoundPolicy& policy);
 
     void signal(int number) override;
-    bool pause(bool paused) override { return channel_.ask({Topic::pause, paused ? 1 : 0}) == 0; }
+    bool pause(bool paused) override { return channel_.error_from(message::Pause{paused}) == 0; }
     cordon_outcome wait() override;
     [[nodiscard]] std::string note() const override { return note_; }
 
 private:
-    std::optional<Message> next_message();
-    void report(const Message& message) const;
-    cordon_outcome outcome_of(int status);
+    std::optional<message::ToLauncher> next_message();
+
+    // One for each kind of message. Those that end a wait set `outcome_`.
+    static void handle(const message::Failed& failure) { throw Error(failure.why); }
+    void handle(const message::Stopped& stop) { outcome_ = {CORDON_STOPPED, stop.signal}; }
+    void handle(const message::Finished& end);
+    void handle(const message::EndedLeftovers& leftovers);
+    void handle(const message::HitLimit& limit);
+    void handle(const message::Refused& refusal);
+    void handle(const message::RefusedByBroker& refusal) const;
+    void handle(message::ListGuarded& question) const;
+    void handle(message::ReclaimTerminal& question) const;
+    void handle(message::ServeDns& socket) { network_.serve_dns(socket); }
+    void handle(message::Relay& streams) { network_.relay(streams); }
+    void handle(message::OpenNetwork& question) { network_.open(question); }
+    void handle(message::Publish& question) { network_.publish(question); }
+    static void handle(message::OpenSocket& question) { NetworkBridge::open_socket(question); }
+
     void reclaim_terminal() const;
 
     plugin::Host host_;
@@ -38,6 +53,7 @@ private:
     std::map<std::string, Cgroup> cgroups_;
     std::map<Resource, const Cgroup*> limited_;
     NetworkBridge network_;
+    std::optional<cordon_outcome> outcome_;
     bool is_out_of_memory_ = false;
     std::string note_;
     Paths made_empty_;

@@ -48,7 +48,7 @@ void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgr
     checked(::chdir(orders.working_dir.c_str()), "enter " + ticked(orders.working_dir));
     checked(::prctl(PR_SET_DUMPABLE, 1), "let the broker see the command");
     if (ruleset) checked(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
-    warden.send({Topic::started}, {}, {install_filter(orders).get()});
+    warden.send(message::Confined{message::Descriptor(install_filter(orders))});
 }
 
 bool is_on_path(const std::string& program) {
@@ -91,18 +91,21 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
         const Channel warden(std::move(theirs));
         try {
             confine(orders, ruleset, cgroups, warden);
-            launcher.send({Topic::started});
+            launcher.send(message::Started{});
             execute(orders);
         } catch (const std::exception& error) {
-            warden.send({Topic::failed}, error.what());
+            warden.send(message::Failed{error.what()});
         }
         ::_exit(125);
     }
     theirs = Fd();
-    auto report = Channel(std::move(ours)).receive();
-    if (!report || report->descriptors.empty())
-        throw Error(report ? report->text : "the command died before it could start");
-    return {pid, std::move(report->descriptors[0])};
+    auto report =
+        Channel(std::move(ours)).receive<std::variant<message::Confined, message::Failed>>();
+    if (!report) throw Error("the command died before it could start");
+    if (const auto* failure = std::get_if<message::Failed>(&*report)) throw Error(failure->why);
+    Fd listener = std::get<message::Confined>(*report).seccomp_listener.take();
+    if (!listener) throw Error("the warden has run out of descriptors");
+    return {pid, std::move(listener)};
 }
 
 } // namespace cordon::sandbox

@@ -39,34 +39,30 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-[[noreturn]] void leave(const Channel& launcher, const Heading& last_word,
-                        std::string_view text = {}) {
+template <class Message>
+[[noreturn]] void leave(const Channel& launcher, const Message& last_word) {
     end_descendants();
-    launcher.send(last_word, text);
+    launcher.send(last_word);
     // Other threads may be anywhere, so nothing is unwound.
     ::_exit(0);
 }
 
-[[noreturn]] void serve(const Channel& launcher, Message start) {
-    auto& descriptors = start.descriptors;
-    const auto take_next = [&] {
-        Fd next = std::move(descriptors.at(0));
-        descriptors.erase(descriptors.begin());
-        return next;
-    };
-    const Orders orders = decode_orders(posix::read_all(take_next().get()));
-    Fd lock_file = take_next();
-    Fd rules = take_next();
-    for (const int stream : {0, 1, 2})
-        checked(::dup2(take_next().get(), stream), "take over the streams");
+[[noreturn]] void serve(const Channel& launcher, message::Start start) {
+    const Orders orders = decode_orders(posix::read_all(start.orders.take().get()));
+    Fd lock_file = start.lock_file.take();
+    Fd rules = start.rules.take();
+    for (int stream = 0; message::Descriptor & given : start.streams)
+        checked(::dup2(given.take().get(), stream++), "take over the streams");
+    std::vector<Fd> cgroups;
+    for (message::Descriptor& cgroup : start.cgroups) cgroups.push_back(cgroup.take());
     if (orders.has_namespaces && ::getpid() != 1)
         throw Error("`bwrap` did not make the namespaces");
     confine_warden(orders);
 
     const Streams streams;
-    StartedCommand command = start_command(orders, descriptors, launcher);
+    StartedCommand command = start_command(orders, cgroups, launcher);
     const pid_t pid = command.pid;
-    descriptors.clear();
+    cgroups.clear();
     let_go_of_streams();
     raise_descriptor_limit();
 
@@ -74,8 +70,8 @@ void raise_descriptor_limit() {
     // If it throws, the warden dies and so does the run.
     std::thread([&] { broker.run(std::move(rules)); }).detach();
     const auto status = Supervisor(orders, launcher, broker, pid).run();
-    if (end_descendants() && orders.in_session && status) launcher.send({Topic::ended_leftovers});
-    leave(launcher, {Topic::finished, status.value_or(SIGKILL)});
+    if (end_descendants() && orders.in_session && status) launcher.send(message::EndedLeftovers{});
+    leave(launcher, message::Finished{status.value_or(SIGKILL)});
 }
 
 } // namespace
@@ -95,9 +91,10 @@ int main(int argc, char** argv) {
         if (argc > 1 && argv[1] == keeper_flag) fork_keeper();
         ::closefrom(warden_descriptor);
         give_up_privileges();
-        if (auto start = launcher.receive()) serve(launcher, std::move(*start));
+        if (auto start = launcher.receive_only<message::Start>())
+            serve(launcher, std::move(*start));
     } catch (const std::exception& error) {
-        leave(launcher, {Topic::failed}, error.what());
+        leave(launcher, message::Failed{error.what()});
     }
     return 0;
 }

@@ -64,12 +64,12 @@ Decision Judge::decide(Action action, const std::string& path) const {
                                       : PathIndex::step(folder, last_name_of(access.subject)).hits);
 }
 
-void Judge::report(Action action, const std::string& target, Topic topic) {
+void Judge::report(Action action, const std::string& target, Counts counts) {
     constexpr std::size_t most_reports = 10'000;
     if (reported_.size() >= most_reports ||
-        !reported_.insert(static_cast<char>(topic) + word_for(action) + target).second)
+        !reported_.insert(static_cast<char>(counts) + word_for(action) + target).second)
         return;
-    launcher_.send({topic, static_cast<int>(action)}, target);
+    launcher_.send(message::Refused{action, target, counts});
 }
 
 void Judge::refuse(Action action, const std::string& target) {
@@ -103,7 +103,7 @@ int Judge::unreachable(Action action, const Place& place, bool must_exist) {
     const int error = place.error != 0 ? place.error : must_exist && !place.status ? ENOENT : 0;
     if (error == ENOENT && !is_mounted(place.path) && !evaluator_.allows(action, place.path)) {
         if (action == Action::write && !is_private(place.path)) refuse(action, place.path);
-        report(action, place.path, Topic::refused_if_real);
+        report(action, place.path, Counts::if_host_has_it);
     }
     return error;
 }

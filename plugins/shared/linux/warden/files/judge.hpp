@@ -11,6 +11,8 @@ namespace cordon::sandbox {
 /// Applies the policy to paths as the sandbox sees them, and reports what it refuses.
 class Judge {
 public:
+    using Counts = message::Refused::Counts;
+
     Judge(const Orders& orders, std::vector<Rule> rules, const Channel& launcher);
 
     [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
@@ -24,7 +26,7 @@ public:
 
     /// Reports a refusal and throws EACCES.
     [[noreturn]] void refuse(Action action, const std::string& target);
-    void report(Action action, const std::string& target, Topic topic = Topic::refused);
+    void report(Action action, const std::string& target, Counts counts = Counts::always);
 
     /// Refuses unless the access is allowed, by the real path and by every link on the way.
     void require(Action action, const Place& place);

@@ -67,7 +67,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
 
     if (creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
-        context_.judge.report(Action::write, place.path, Topic::refused_if_empty);
+        context_.judge.report(Action::write, place.path, Judge::Counts::if_still_empty);
         return create(call, place, flags & ~(O_ACCMODE | O_TRUNC), mode);
     }
     if (!(action == Action::read && context_.judge.is_scaffolding(place)))

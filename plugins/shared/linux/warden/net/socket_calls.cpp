@@ -53,8 +53,9 @@ void SocketCalls::open_network(const Call& call) {
     const Fd network_namespace(or_fail(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC)));
     const std::uint16_t port =
         SocketAddress::local_to(landing.get()).endpoint().value_or(Endpoint{}).port;
-    Fd gateway = launcher_.fetch({.topic = Topic::open_network, .port = port}, {},
-                                 {call.listener(), landing.get(), network_namespace.get()});
+    Fd gateway = launcher_.descriptor_from(
+        message::OpenNetwork{message::Descriptor::lent(call.listener()), message::lend(landing),
+                             port, message::lend(network_namespace)});
     if (!gateway) throw Failure{EMFILE};
     gateway_.emplace(std::move(gateway));
     landing_port_ = port;
@@ -86,7 +87,7 @@ Reply SocketCalls::socket(const Call& call) {
 Reply SocketCalls::make_dns_only_socket(int type) {
     auto [inside, outside] = Channel::make_pair();
     ::fcntl(inside.get(), F_SETFL, type & SOCK_NONBLOCK);
-    launcher_.send({Topic::dns}, {}, {outside.get()});
+    launcher_.send(message::ServeDns{message::lend(outside)});
     return Reply::opened(std::move(inside), type);
 }
 
@@ -165,8 +166,7 @@ Reply SocketCalls::listen(const Call& call) {
         servers_.confine_listener(socket, is_published);
         or_fail(::listen(socket.get(), call.integer(1)));
         if ((is_published && files_.orders.has_namespaces) || files_.orders.in_session) {
-            if (const int error = launcher_.ask(
-                    {.topic = Topic::publish, .number = is_published ? 1 : 0, .port = port})) {
+            if (const int error = launcher_.error_from(message::Publish{port, is_published})) {
                 ::shutdown(socket.get(), SHUT_RDWR);
                 return Reply::failure(error);
             }
@@ -238,9 +238,8 @@ Reply SocketCalls::connect(const Call& call) {
         servers_.mark(socket);
         return connect_now(call, std::move(socket), SocketAddress(judged, family));
     }
-    gateway_->send({Topic::connect, owner == Servers::Owner::nobody ? 1 : 0, call.id(),
-                    endpoint->address, endpoint->port},
-                   {}, {socket.get()});
+    gateway_->send(message::Connect{call.id(), endpoint->address, endpoint->port,
+                                    owner == Servers::Owner::nobody, message::lend(socket)});
     source_.let_go(socket);
     return Reply::elsewhere();
 }
@@ -258,7 +257,7 @@ Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress
     if (files_.orders.has_namespaces && !place.handle && !judge.is_private(place.path) &&
         judge.decide(Action::socket, place.path).allowed()) {
         judge.require_spellings(Action::socket, place);
-        file = launcher_.fetch({Topic::open_socket}, place.path);
+        file = launcher_.descriptor_from(message::OpenSocket{place.path});
     }
     if (!file) {
         if (const int error = judge.unreachable(Action::socket, place, true))

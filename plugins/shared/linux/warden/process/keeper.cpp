@@ -17,7 +17,7 @@ void fork_keeper() {
     const pid_t warden = posix::checked(::fork(), "start the warden");
     if (warden == 0) return;
     ::setpgid(0, 0);
-    Channel(Fd(channel_descriptor)).send({Topic::keeper_ready});
+    Channel(Fd(channel_descriptor)).send(message::KeeperReady{});
     const std::string argument = posix::read_all(late_arguments_descriptor);
     ::waitpid(warden, nullptr, 0);
     end_descendants();

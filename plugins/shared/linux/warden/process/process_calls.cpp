@@ -56,8 +56,9 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher) {
     case SYS_ioctl:
         // Cordon's process group has no number in the namespace, so a shell that hands the terminal
         // back asks for group zero.
-        return call.object<pid_t>(2) == 0 ? Reply::failure(launcher.ask({Topic::reclaim_terminal}))
-                                          : Reply::proceed();
+        return call.object<pid_t>(2) == 0
+                   ? Reply::failure(launcher.error_from(message::ReclaimTerminal{}))
+                   : Reply::proceed();
     default: return std::nullopt;
     }
 }

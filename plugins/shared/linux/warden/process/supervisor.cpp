@@ -59,9 +59,9 @@ std::optional<int> Supervisor::run() {
         ::poll(watched.data(), watched.size(),
                samples ? static_cast<int>(sample_interval.count()) : -1);
         if (watched[0].revents != 0) {
-            auto message = launcher_.receive();
-            if (!message) return std::nullopt;
-            obey(*message);
+            auto next = launcher_.receive<message::ToSupervisor>();
+            if (!next) return std::nullopt;
+            std::visit([this](auto& order) { obey(order); }, *next);
         }
         const auto status =
             watched[1].revents != 0 && take_pending(child_changes) ? reap() : std::nullopt;
@@ -73,18 +73,16 @@ std::optional<int> Supervisor::run() {
     }
 }
 
-void Supervisor::obey(const Message& message) {
-    if (message.topic == Topic::signal) {
-        forward(message.number);
-    } else if (message.topic == Topic::pause) {
-        const bool is_paused = message.number != 0 && pause();
-        if (!is_paused) resume();
-        Channel::answer(message, is_paused == (message.number != 0) ? 0 : EAGAIN);
-    } else if (message.topic == Topic::dial_inside && !message.descriptors.empty()) {
-        const Fd inside = broker_.servers().dial(message.port);
-        if (inside)
-            launcher_.send({Topic::relay}, {}, {inside.get(), message.descriptors[0].get()});
-    }
+void Supervisor::obey(message::Pause& question) {
+    const bool is_paused = question.holds_still && pause();
+    if (!is_paused) resume();
+    Channel::answer(question, {is_paused == question.holds_still ? 0 : EAGAIN});
+}
+
+void Supervisor::obey(message::DialInside& request) {
+    if (!request.client) return;
+    if (const Fd inside = broker_.servers().dial(request.port))
+        launcher_.send(message::Relay{message::lend(inside), std::move(request.client)});
 }
 
 bool Supervisor::pause() {
@@ -117,7 +115,7 @@ std::optional<int> Supervisor::reap() {
     for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
         if (pid != command_) continue;
         if (!WIFSTOPPED(status)) return status;
-        if (paused_.empty()) launcher_.send({Topic::stopped, WSTOPSIG(status)});
+        if (paused_.empty()) launcher_.send(message::Stopped{WSTOPSIG(status)});
     }
     return std::nullopt;
 }
@@ -145,14 +143,14 @@ void Supervisor::check_limits() {
         const bool is_hit =
             !orders_.limits_by_rlimit || has_ended || tasks >= orders_.process_limit;
         if (is_hit && !std::exchange(reported_processes_, true))
-            launcher_.send({Topic::out_of_processes});
+            launcher_.send(message::HitLimit{Resource::processes});
         if (!orders_.limits_by_rlimit && !has_ended) ::kill(command_, SIGKILL);
     }
     if (orders_.memory_limit > 0 &&
         total([](const ProcessInfo& p) { return p.resident_bytes; }) > orders_.memory_limit &&
         total([](const ProcessInfo& p) { return proportional_bytes(p.pid); }) >
             orders_.memory_limit) {
-        launcher_.send({Topic::out_of_memory});
+        launcher_.send(message::HitLimit{Resource::memory});
         if (is_descendant(command_)) ::kill(command_, SIGKILL);
     }
 }

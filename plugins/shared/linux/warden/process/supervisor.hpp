@@ -15,7 +15,9 @@ public:
     std::optional<int> run();
 
 private:
-    void obey(const Message& message);
+    void obey(const message::Signal& signal) const { forward(signal.number); }
+    void obey(message::Pause& question);
+    void obey(message::DialInside& request);
     std::optional<int> reap();
     void forward(int signal) const;
     void check_limits();

@@ -1,0 +1,199 @@
+#pragma once
+
+#include "cordon/pattern/address.hpp"
+#include "cordon/vocabulary.hpp"
+#include "platform/posix/fd.hpp"
+
+#include <variant>
+
+/// What the launcher, in the `cordon` process, and the warden, inside the sandbox, say to each
+/// other. A message that has an `Answer` is a question, and its `reply_to` takes that answer.
+namespace cordon::sandbox::message {
+
+/// A descriptor in a message. The sender lends it, and the receiver owns a copy. It arrives empty
+/// if the receiver has no room for it.
+class Descriptor {
+public:
+    Descriptor() = default;
+    explicit Descriptor(posix::Fd owned) : number_(owned.get()), owned_(std::move(owned)) {}
+
+    static Descriptor lent(int number) {
+        Descriptor descriptor;
+        descriptor.number_ = number;
+        return descriptor;
+    }
+
+    [[nodiscard]] int get() const { return number_; }
+    explicit operator bool() const { return number_ >= 0; }
+    /// For the receiver.
+    posix::Fd take() { return std::move(owned_); }
+
+private:
+    int number_ = -1;
+    posix::Fd owned_;
+};
+
+inline Descriptor lend(const posix::Fd& fd) { return Descriptor::lent(fd.get()); }
+
+// ---- Answers ----
+
+struct Done {
+    int error = 0; ///< An errno.
+};
+
+struct Opened {
+    Descriptor descriptor; ///< Empty on failure.
+};
+
+struct GuardedPaths {
+    std::string paths; ///< Each ends with a zero byte.
+};
+
+// ---- To the warden ----
+
+struct Start {
+    Descriptor orders;
+    Descriptor rules;
+    Descriptor lock_file;
+    std::vector<Descriptor> streams; ///< Standard input, output and error.
+    std::vector<Descriptor> cgroups;
+};
+
+struct Signal {
+    int number;
+};
+
+struct Pause {
+    using Answer = Done;
+    bool holds_still; ///< Otherwise the processes go on.
+    Descriptor reply_to = {};
+};
+
+/// Joins a client from outside to the run's server on `port`.
+struct DialInside {
+    std::uint16_t port;
+    Descriptor client;
+};
+
+using ToSupervisor = std::variant<Signal, Pause, DialInside>;
+
+// ---- While the command starts ----
+
+/// The keeper has left the process group, so a kill of the group will not end it.
+struct KeeperReady {};
+
+/// From the command's process to the warden, just before its exec.
+struct Confined {
+    Descriptor seccomp_listener;
+};
+
+struct Started {};
+
+struct Failed {
+    std::string why;
+};
+
+// ---- To the launcher, once it runs ----
+
+struct Stopped {
+    int signal;
+};
+
+/// Every other process is gone too.
+struct Finished {
+    int wait_status;
+};
+
+/// In a session, where a server might have been meant to last.
+struct EndedLeftovers {};
+
+struct HitLimit {
+    Resource resource;
+};
+
+struct Refused {
+    enum class Counts : std::uint8_t {
+        always,
+        if_host_has_it, ///< The sandbox cannot see the path, and the host may lack it too.
+        if_still_empty, ///< The file was made, but could not be written.
+    };
+
+    Action action;
+    std::string target;
+    Counts counts = Counts::always;
+};
+
+/// A write that the rules allow, and that the broker refused for a reason of its own.
+struct RefusedByBroker {
+    std::string path;
+    std::string because;
+    bool yields_to_grant;
+};
+
+/// Asks what git on the host would run or obey in a repository.
+struct ListGuarded {
+    using Answer = GuardedPaths;
+    std::string folder;
+    Descriptor reply_to = {};
+};
+
+struct ReclaimTerminal {
+    using Answer = Done;
+    Descriptor reply_to = {};
+};
+
+struct ServeDns {
+    Descriptor queries;
+};
+
+/// What comes of DialInside.
+struct Relay {
+    Descriptor inside;
+    Descriptor outside;
+};
+
+/// The answer carries the channel for Connect, which the gateway's thread reads.
+struct OpenNetwork {
+    using Answer = Opened;
+    Descriptor seccomp_listener;
+    Descriptor landing;
+    std::uint16_t landing_port;
+    Descriptor network_namespace;
+    Descriptor reply_to = {};
+};
+
+/// A server inside listens on `port`.
+struct Publish {
+    using Answer = Done;
+    std::uint16_t port;
+    bool is_for_host;
+    Descriptor reply_to = {};
+};
+
+/// The answer carries the host's socket file at `path`, if there is one.
+struct OpenSocket {
+    using Answer = Opened;
+    std::string path;
+    Descriptor reply_to = {};
+};
+
+using ToLauncher =
+    std::variant<Failed, Stopped, Finished, EndedLeftovers, HitLimit, Refused, RefusedByBroker,
+                 ListGuarded, ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket>;
+
+/// Connects `socket`, and then ends the brokered `call`.
+struct Connect {
+    std::uint64_t call;
+    Address address;
+    std::uint16_t port;
+    bool saw_no_server; ///< The warden saw nothing listen there.
+    Descriptor socket;
+};
+
+/// A message travels under its place in this list.
+using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
+                         Confined, Started, Failed, Stopped, Finished, EndedLeftovers, HitLimit,
+                         Refused, RefusedByBroker, ListGuarded, ReclaimTerminal, ServeDns, Relay,
+                         OpenNetwork, Publish, OpenSocket, Connect>;
+
+} // namespace cordon::sandbox::message
