@@ -29,7 +29,7 @@ install_build_packages() {
     if grep -q bookworm /etc/os-release; then boost=libboost1.81-dev; fi
     install_packages g++ meson ninja-build pkg-config git ca-certificates bubblewrap "$boost" \
         tao-pegtl-dev libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev \
-        libseccomp-dev libssl-dev
+        libseccomp-dev libssl-dev libutf8proc-dev
 }
 
 # For the sanitizers and the fuzzers, unless the caller has chosen a compiler.

@@ -13,6 +13,7 @@ namespace cordon::posix {
 struct FolderEntry {
     std::string name;
     unsigned char type; ///< DT_DIR, DT_LNK and so on; never DT_UNKNOWN for an entry that exists.
+    ino_t inode;
 };
 
 /// Unset if the folder cannot be listed.
@@ -21,7 +22,7 @@ inline std::optional<std::vector<FolderEntry>> list_folder(const std::string& pa
     if (!folder) return std::nullopt;
     std::vector<FolderEntry> entries;
     while (const dirent* entry = ::readdir(folder.get())) {
-        FolderEntry found{entry->d_name, entry->d_type};
+        FolderEntry found{entry->d_name, entry->d_type, entry->d_ino};
         if (found.name == "." || found.name == "..") continue;
         struct stat status {};
         if (found.type == DT_UNKNOWN &&

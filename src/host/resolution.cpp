@@ -41,6 +41,8 @@ AbsolutePaths Resolution::spellings() const {
 const PathResolver::Entry& PathResolver::look_at(const AbsolutePath& path) const {
     if (const auto known = entries_.find(path); known != entries_.end()) return known->second;
     Entry entry{path, os::kind_of(path), ""};
+    // Two rules about one folder must agree on its name, however each of them spells it.
+    if (entry.kind != os::Kind::missing) entry.path = path.parent() / os::stored_name(path);
     if (entry.kind == os::Kind::link) entry.link_text = os::link_text(path);
     return entries_.emplace(path, std::move(entry)).first->second;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "cordon/error.hpp"
+#include "cordon/path.hpp"
+#include "cordon/vocabulary.hpp"
 
 #include <chrono>
 #include <cstdio>
@@ -8,6 +10,10 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+namespace cordon {
+class PathIndex;
+}
 
 /// Failures throw Error, naming the path.
 namespace cordon::os {
@@ -18,6 +24,10 @@ enum class Kind { missing, file, folder, link, other };
 Kind kind_of(const std::string& path);
 /// Empty if `path` is not a link.
 std::string link_text(const std::string& path);
+/// The name under which its folder lists `path`, which may differ where case is ignored.
+std::string stored_name(const AbsolutePath& path);
+/// `path` as the rule that decides about it spells it, where the disk takes both for the same.
+AbsolutePath as_rules_spell(const PathIndex& rules, Action action, const AbsolutePath& path);
 bool is_program(const std::string& path);
 bool can_write(const std::string& path);
 /// Sorted, and empty if the folder is missing.

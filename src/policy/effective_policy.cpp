@@ -61,10 +61,11 @@ Access EffectivePolicy::access_to(Action action, const std::string& target) cons
         return access;
     }
     const Resolution resolution = resolve_path(target);
+    AbsolutePath path;
     for (const AbsolutePath& spelling : resolution.spellings()) {
-        if (evaluator().decide({action, spelling}).is_closed()) return {action, spelling};
+        path = os::as_rules_spell(evaluator().paths(), action, spelling);
+        if (evaluator().decide({action, path}).is_closed()) return {action, path};
     }
-    const AbsolutePath& path = resolution.path;
     // Whoever names something that is in the host's /tmp means that, and not a private namesake.
     const auto may_be_mounted = [](const AbsolutePath& folder) {
         const os::Kind kind = os::kind_of(folder);

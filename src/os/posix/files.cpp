@@ -3,6 +3,7 @@
 #include "cordon/path.hpp"
 #include "os/system.hpp"
 #include "platform/posix/fd.hpp"
+#include "platform/posix/same_names.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -75,6 +76,12 @@ Kind kind_of(const std::string& path) {
 }
 
 std::string link_text(const std::string& path) { return posix::read_link(path).value_or(""); }
+
+std::string stored_name(const AbsolutePath& path) { return posix::stored_name(path); }
+
+AbsolutePath as_rules_spell(const PathIndex& rules, Action action, const AbsolutePath& path) {
+    return posix::deciding_reading(action, posix::SameNames(rules).readings_of(path)).path;
+}
 
 bool is_program(const std::string& path) {
     struct stat status {};

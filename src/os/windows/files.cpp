@@ -60,6 +60,13 @@ std::string link_text(const std::string& path) {
     return lowercase(resolved) == lowercase(path) ? "" : resolved;
 }
 
+// Rules ignore case everywhere here.
+std::string stored_name(const AbsolutePath& path) { return std::string(path.name()); }
+AbsolutePath as_rules_spell(const PathIndex& /*rules*/, Action /*action*/,
+                            const AbsolutePath& path) {
+    return path;
+}
+
 bool is_program(const std::string& path) {
     return kind_of(path) == Kind::file || kind_of(path) == Kind::link;
 }

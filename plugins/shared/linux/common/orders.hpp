@@ -40,7 +40,6 @@ struct Orders {
     bool has_namespaces = false;
     bool in_session = false;
     FileGrants files;
-    bool folds_case = false; ///< Some granted tree ignores letter case.
     std::string temp_dir;
     Paths git_dirs;
 

@@ -1,11 +1,7 @@
 #include "linux/launcher/file_plan.hpp"
 
+#include "cordon/private_tmp.hpp"
 #include "platform/posix/folder.hpp"
-
-#include <linux/fs.h>
-#include <linux/magic.h>
-#include <sys/ioctl.h>
-#include <sys/vfs.h>
 
 #include <unordered_map>
 
@@ -29,21 +25,6 @@ Paths outermost(const PathSet& trees) {
     return kept;
 }
 
-/// Whether `.GIT` may be another name for `.git` there: Windows drives, shares, and casefold
-/// folders.
-bool may_ignore_case(const std::string& path) {
-    constexpr auto foreign = std::to_array<std::uint32_t>(
-        {MSDOS_SUPER_MAGIC, V9FS_MAGIC, 0x2011BAB0 /* exFAT */, 0x7366746E /* NTFS */,
-         0x65735546 /* FUSE */, 0xFF534D42 /* CIFS */, 0xFE534D42 /* SMB2 */,
-         0x786F4256 /* VirtualBox */, 0x6A656A63 /* Docker Desktop */});
-    const posix::Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    struct statfs system {};
-    int flags = 0;
-    if (::fstatfs(folder.get(), &system) != 0) return false;
-    return std::ranges::count(foreign, static_cast<std::uint32_t>(system.f_type)) > 0 ||
-           (::ioctl(folder.get(), FS_IOC_GETFLAGS, &flags) == 0 && (flags & FS_CASEFOLD_FL) != 0);
-}
-
 class Planner {
 public:
     Planner(const plugin::Request& request, FileAbilities abilities)
@@ -60,9 +41,13 @@ public:
         for (const Hit& grant : others) add_part_of_tree(grant);
 
         FileGrants& grants = plan_.grants;
-        grants.has_private_tmp = abilities_.has_namespaces && !readable_.contains("/tmp") &&
-                                 !is_covered("/tmp", writable_) &&
-                                 evaluator_.allows(Action::write, request_.raw.temp_dir);
+        const auto may_be_mounted = [&](const AbsolutePath& path) {
+            return type_of(path) == S_IFDIR || type_of(path) == S_IFLNK;
+        };
+        grants.has_private_tmp =
+            abilities_.has_namespaces &&
+            PrivateTmp::is_possible(evaluator_, AbsolutePath(request_.raw.temp_dir),
+                                    may_be_mounted);
         grants.has_private_dev = abilities_.has_namespaces && !is_covered("/dev", writable_);
         grants.readable = outermost(readable_);
         grants.writable = outermost(writable_);
@@ -73,8 +58,6 @@ public:
 
         std::erase_if(plan_.links,
                       [&](const auto& link) { return is_covered(link.first, readable_); });
-        plan_.folds_case = std::ranges::any_of(
-            grants.brokers_reads ? grants.readable : grants.writable, may_ignore_case);
         return std::move(plan_);
     }
 
@@ -184,6 +167,7 @@ private:
                                           !is_covered(pattern.root(), writable_);
             if (is_system_secret) cut_out(pattern);
             grants.brokers_reads |= !is_system_secret;
+            if (grants.brokers_reads) plan_.hides_inside_grant = hit.rule;
         });
     }
 

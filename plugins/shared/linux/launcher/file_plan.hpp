@@ -12,7 +12,8 @@ struct FilePlan {
     std::map<std::string, std::string> links;
     /// Grants that hold only for what is there at launch.
     std::set<const Rule*> fixed_at_launch;
-    bool folds_case = false;
+    /// A rule that hides something in a readable tree, and so makes the broker judge reads.
+    const Rule* hides_inside_grant = nullptr;
 };
 
 struct FileAbilities {

@@ -64,7 +64,6 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
     orders_.has_namespaces = has_namespaces;
     files_ = plan_files(request, {has_namespaces, orders_.landlock_abi > 0});
     orders_.files = files_.grants;
-    orders_.folds_case = files_.folds_case;
     orders_.argv = plugin::strings_of(request.raw.argv);
     orders_.working_dir = request.raw.working_dir;
     orders_.temp_dir = request.raw.temp_dir;
@@ -159,6 +158,8 @@ std::string LinuxPlan::describe() const {
     list("kernel hides ", orders_.files.holes);
     list("kernel opens ", orders_.files.devices);
     list("broker writes ", orders_.files.writable);
+    if (const Rule* rule = files_.hides_inside_grant)
+        text += "broker hides what " + printable(request_.place_of(*rule)) + " closes\n";
     return text + "broker judges " + (orders_.files.brokers_reads ? "reads, " : "") +
            "writes, sockets\n";
 }

@@ -17,12 +17,12 @@ bool has_only_readable_images(FileContext& context, pid_t pid) {
     const auto mappings = posix::entries_of(folder);
     return !mappings.empty() &&
            std::ranges::all_of(mappings, [&](const posix::FolderEntry& mapping) {
-               Place image;
-               image.path = posix::read_link(join_path(folder, mapping.name)).value_or("");
-               if (image.path.starts_with("/memfd:")) return true;
-               const std::string path = former_path(image);
+               const std::string image =
+                   posix::read_link(join_path(folder, mapping.name)).value_or("");
+               if (image.starts_with("/memfd:")) return true;
+               const AbsolutePath path = former_path(image);
                const bool is_readable =
-                   path.starts_with('/') && context.judge.decide(Action::read, path).allowed();
+                   image.starts_with('/') && context.judge.decide(Action::read, path).allowed();
                if (!is_readable) context.judge.report(Action::read, path);
                return is_readable;
            });

@@ -97,18 +97,19 @@ inline bool is_device_path(const std::string& path) {
 }
 
 /// The path that a removed file had, which is what the rules know it by.
-inline std::string former_path(const Place& place) {
+inline AbsolutePath former_path(std::string_view description) {
     constexpr std::string_view mark = " (deleted)";
-    return place.path.substr(0, place.path.size() - (place.path.ends_with(mark) ? mark.size() : 0));
+    if (description.ends_with(mark)) description.remove_suffix(mark.size());
+    return AbsolutePath(description);
 }
 
 /// For an open file that has no path here. A pipe or memory file is the command's own; a removed
 /// file goes by the name that it had; a stream from outside is not the command's to change.
 inline bool may_use_unnamed(FileContext& context, const Place& place, Action action) {
-    if (!place.path.starts_with('/') ||
-        (place.path.starts_with("/memfd:") && place.status->st_nlink == 0))
+    if (!place.description.starts_with('/') ||
+        (place.description.starts_with("/memfd:") && place.status->st_nlink == 0))
         return true;
-    const std::string path = former_path(place);
+    const AbsolutePath path = former_path(place.description);
     return path != place.path && !context.streams.include(FileId::of(*place.status)) &&
            context.judge.decide(action, path).allowed();
 }

@@ -64,40 +64,43 @@ GitRules::GitRules(const Orders& orders, Judge& judge)
 
 /// The `.git` that `path` is in, if only a standard guard closes `path` and the repository is not
 /// the workspace's own.
-std::optional<std::string> GitRules::nested_git_dir(const std::string& path) const {
-    const auto at = (path + "/").find("/.git/");
+std::optional<AbsolutePath> GitRules::nested_git_dir(const AbsolutePath& path) const {
+    const auto at = (path.text() + "/").find("/.git/");
     if (!is_enabled_ || at == std::string::npos) return std::nullopt;
-    std::string git_dir = path.substr(0, at + 5);
+    // Spelled in another way, the workspace's own could pass for a nested one.
+    if (!judge_.rules().other_spellings(path).empty()) return std::nullopt;
+    AbsolutePath git_dir(path.text().substr(0, at + 5));
     const Decision decision = judge_.decide(Action::write, path);
     const bool is_own = std::ranges::any_of(orders_.git_dirs, [&](const std::string& own) {
         return is_within(own, git_dir) || is_within(git_dir, own);
     });
     if (is_own || decision.reason != Decision::Reason::guarded ||
         !decision.rule->origin.is_standard ||
-        !judge_.decide(Action::write, std::string(parent_of(git_dir))).allowed()) {
+        !judge_.decide(Action::write, git_dir.parent()).allowed()) {
         return std::nullopt;
     }
     return git_dir;
 }
 
-bool GitRules::may_make_folder(const std::string& path) const {
+bool GitRules::may_make_folder(const AbsolutePath& path) const {
     const auto git_dir = nested_git_dir(path);
-    return git_dir && (path == *git_dir || path == *git_dir + "/hooks");
+    return git_dir && (path == *git_dir || path == *git_dir / "hooks");
 }
 
-void GitRules::note_made_folder(const std::string& path) {
-    if (path.ends_with("/.git")) made_in_this_run_.insert(path);
+void GitRules::note_made_folder(const AbsolutePath& path) {
+    if (path.name() == ".git") made_in_this_run_.insert(path);
 }
 
-bool GitRules::may_make_empty(const std::string& path) const {
-    return made_in_this_run_.contains(parent_of(path)) && is_guarded_config(path);
+bool GitRules::may_make_empty(const AbsolutePath& path) const {
+    return made_in_this_run_.contains(path.parent()) && is_guarded_config(path);
 }
 
-bool GitRules::may_remove(const std::string& path) const {
+bool GitRules::may_remove(const AbsolutePath& path) const {
     return nested_git_dir(path).has_value();
 }
 
-bool GitRules::may_carry(const std::string& path, const std::string& moved, bool is_folder) const {
+bool GitRules::may_carry(const AbsolutePath& path, const AbsolutePath& moved,
+                         bool is_folder) const {
     // A `.git` file holds a relative path, which would point somewhere else after the move.
     const auto git_dir = nested_git_dir(path);
     return git_dir && !is_within(moved, *git_dir) && (is_folder || path != *git_dir) &&
@@ -109,23 +112,23 @@ bool GitRules::may_change_mode(const Place& place, mode_t mode) const {
            is_guarded_config(place.path);
 }
 
-bool GitRules::is_guarded_config(const std::string& path) const {
+bool GitRules::is_guarded_config(const AbsolutePath& path) const {
     const std::string_view name = last_name_of(path);
     const bool in_git_dir =
-        path.find("/.git/") != std::string::npos || is_within_any(path, orders_.git_dirs);
+        path.text().find("/.git/") != std::string::npos || is_within_any(path, orders_.git_dirs);
     if (!is_enabled_ ||
         !(name == ".gitconfig" || (in_git_dir && (name == "config" || name == "config.worktree"))))
         return false;
     const Decision decision = judge_.decide(Action::write, path);
     // If its lock file is closed too, the guard is on the folder and has nothing to do with git.
     return decision.reason == Decision::Reason::guarded && decision.rule->action == Action::write &&
-           judge_.decide(Action::write, path + ".lock").allowed();
+           judge_.decide(Action::write, AbsolutePath(path.text() + ".lock")).allowed();
 }
 
-void GitRules::require_granted_changes(const std::string& path,
+void GitRules::require_granted_changes(const AbsolutePath& path,
                                        const std::vector<git_config::Entry>& before,
                                        const std::vector<git_config::Entry>& after) {
-    const bool is_new = made_in_this_run_.contains(parent_of(path));
+    const bool is_new = made_in_this_run_.contains(path.parent());
     Settings old_settings = by_key(before);
     const Settings new_settings = by_key(after);
     for (const auto& entry : after) old_settings.try_emplace(entry.key);
@@ -139,11 +142,11 @@ void GitRules::require_granted_changes(const std::string& path,
         const Decision decision = judge_.evaluator().decide({Action::git_config, lowercase(key)});
         if (!decision.allowed() &&
             (decision.is_closed() || !is_new || !is_initial_setting(key, old_values, values))) {
-            judge_.refuse(Action::git_config, lowercase(key));
+            judge_.refuse_git_key(lowercase(key));
         }
         if (is_address_in_disguise(key, values, new_settings) &&
             !judge_.evaluator().allows(Action::git_config, "remote.*.url")) {
-            judge_.refuse(Action::git_config, "remote.*.url");
+            judge_.refuse_git_key("remote.*.url");
         }
     }
     // Order counts too: an include overrides only what stands before it.

@@ -21,30 +21,28 @@ void require_existing(FileContext& context, const Place& place) {
     if (is_device_path(place.path)) throw Failure{EACCES};
 }
 
-void require_link_allowed(Judge& judge, const std::string& path) {
-    if (const auto diverted = judge.diverted_by_link(path)) judge.refuse(Action::write, *diverted);
-}
-
 /// One side of a move: the entry's path, and the path of what is being moved as a whole.
 struct Side {
-    std::string path;
-    const std::string& moved;
+    AbsolutePath path;
+    const AbsolutePath& moved;
 };
 
 void require_entry_movable(FileContext& context, const Side& from, const Side& to, unsigned type) {
     Judge& judge = context.judge;
+    const posix::Move move{from.moved, to.moved};
     const auto is_open = [&](const Side& side) {
-        const bool is_allowed = judge.decide(Action::write, side.path).allowed();
+        const bool is_allowed = judge.decide(Action::write, side.path, &move).allowed();
         if (!is_allowed && !context.git.may_carry(side.path, side.moved, type == DT_DIR))
-            judge.refuse(Action::write, side.path);
-        if (type == DT_LNK) require_link_allowed(judge, side.path);
+            judge.refuse(Action::write, side.path, &move);
+        if (type == DT_LNK) judge.require_link_allowed(side.path);
         return is_allowed;
     };
     // Git's guarded files may move only from one guarded place to another.
     const bool was_open = is_open(from);
     if (is_open(to) != was_open) judge.refuse(Action::write, was_open ? to.path : from.path);
     const auto can_connect = [&](const Side& side) {
-        return judge.is_private(side.path) || judge.decide(Action::socket, side.path).allowed();
+        return judge.rules().is_private(side.path) ||
+               judge.decide(Action::socket, side.path).allowed();
     };
     if (type == DT_SOCK && can_connect(to) && !can_connect(from))
         judge.refuse(Action::socket, from.path);
@@ -52,8 +50,8 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
     const auto entries = posix::list_folder(from.path);
     if (!entries) throw Failure{EACCES};
     for (const auto& entry : *entries) {
-        require_entry_movable(context, {join_path(from.path, entry.name), from.moved},
-                              {join_path(to.path, entry.name), to.moved}, entry.type);
+        require_entry_movable(context, {from.path / entry.name, from.moved},
+                              {to.path / entry.name, to.moved}, entry.type);
     }
 }
 
@@ -84,7 +82,8 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     require_vacant(context, place);
     context.judge.require_spellings(Action::write, place);
     if (!context.judge.decide(Action::write, place.path).allowed() &&
-        !context.git.may_make_folder(place.path) && !context.judge.leads_to_grant(place.path)) {
+        !context.git.may_make_folder(place.path) &&
+        !context.judge.rules().leads_to_grant(place.path)) {
         context.judge.refuse(Action::write, place.path);
     }
     context.umask.adopt(call);
@@ -106,7 +105,7 @@ Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
     const TreeLock lock(context.lock_file, TreeLock::changing);
     const Place place = locate(context, call, path);
     require_new_name(context, place);
-    require_link_allowed(context.judge, place.path);
+    context.judge.require_link_allowed(place.path);
     return Reply::of(
         ::symlinkat(call.text(0).c_str(), place.folder.get(), place.spelled_name().c_str()));
 }
@@ -149,7 +148,7 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
         context.judge.require_spellings(Action::write, place);
     } else {
         context.judge.require(Action::write, place);
-        if (place.is(S_IFLNK)) require_link_allowed(context.judge, place.path);
+        if (place.is(S_IFLNK)) context.judge.require_link_allowed(place.path);
     }
     return Reply::of(::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags));
 }
@@ -172,7 +171,7 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
     }
     require_movable(context, source, target);
     if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);
-    if (target.is(S_IFLNK)) require_link_allowed(context.judge, target.path);
+    if (target.is(S_IFLNK)) context.judge.require_link_allowed(target.path);
     return Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
                                  target.folder.get(), target.spelled_name().c_str(), flags));
 }

@@ -99,7 +99,7 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
     const int existing = (flags | own_flags) & ~O_CREAT;
     const std::string name = place.handle ? path_through(place.handle) : place.name;
     const int how = place.handle ? existing & ~O_NOFOLLOW : existing | O_NOFOLLOW;
-    if (place.is(S_IFIFO) && place.path.starts_with('/') && (flags & O_NONBLOCK) == 0) {
+    if (place.is(S_IFIFO) && !place.description.starts_with("pipe:") && (flags & O_NONBLOCK) == 0) {
         // Held by its inode, since the name may mean something else by the time the other end
         // comes.
         auto fifo = std::make_shared<Fd>(or_fail(

@@ -8,13 +8,10 @@
 #include <sys/vfs.h>
 
 namespace cordon::sandbox {
-namespace {
 
-/// Opens the folder of `place.path`. Refusing links here is what makes the text trustworthy.
 void settle(Place& place) {
-    place.folder =
-        kernel::open_without_links(std::string(parent_of(place.path)), O_PATH | O_DIRECTORY);
-    place.name = place.path == "/" ? "." : last_name_of(place.path);
+    place.folder = kernel::open_without_links(place.path.parent(), O_PATH | O_DIRECTORY);
+    place.name = place.path.is_root() ? "." : place.path.name();
     place.status.emplace();
     place.error = 0;
     if (place.folder &&
@@ -23,6 +20,8 @@ void settle(Place& place) {
     if (!place.folder || errno != ENOENT) place.error = errno;
     place.status.reset();
 }
+
+namespace {
 
 /// The broker may see more of a process than the caller may: its own memory, for one.
 void require_visible(const Call& call, std::string_view path) {
@@ -41,16 +40,18 @@ void require_visible(const Call& call, std::string_view path) {
 Place open_file_behind(const std::string& link) {
     Place place;
     place.is_by_descriptor = true;
-    place.path = posix::read_link(link).value_or("");
+    const std::string named = posix::read_link(link).value_or("");
     struct stat file {};
     if (::stat(link.c_str(), &file) != 0) throw Failure{errno};
-    if (place.path.starts_with('/')) {
+    if (named.starts_with('/')) {
+        place.path = AbsolutePath(named);
         settle(place);
         if (place.status && FileId::of(*place.status) == FileId::of(file)) return place;
     }
     // The descriptor can change between looks, so what counts is read from the warden's own copy.
     place.handle = Fd(or_fail(::open(link.c_str(), O_PATH | O_CLOEXEC)));
-    place.path = posix::read_link(path_through(place.handle)).value_or("");
+    place.description = posix::read_link(path_through(place.handle)).value_or("");
+    place.path = AbsolutePath(place.description);
     ::fstat(place.handle.get(), &place.status.emplace());
     place.folder = Fd();
     place.error = 0;
@@ -67,10 +68,10 @@ public:
             const std::string name = std::move(pending_.back());
             pending_.pop_back();
             if (name == "." || name == "..") {
-                at_ = normal_path(name, at_);
+                at_ = at_ / name;
                 continue;
             }
-            const std::string next = enter(name);
+            const AbsolutePath next = enter(name);
             require_visible(call_, next);
             struct stat status {};
             const bool exists = ::lstat(next.c_str(), &status) == 0;
@@ -99,26 +100,24 @@ private:
         pending_.insert(pending_.end(), names.rbegin(), names.rend());
     }
 
-    [[nodiscard]] std::string with_pending(std::string path) const {
-        for (auto name = pending_.rbegin(); name != pending_.rend(); ++name)
-            path = normal_path(*name, path);
+    [[nodiscard]] AbsolutePath with_pending(AbsolutePath path) const {
+        for (auto name = pending_.rbegin(); name != pending_.rend(); ++name) path = path / *name;
         return path;
     }
 
     /// The broker's /proc/self is not the caller's.
-    [[nodiscard]] std::string enter(const std::string& name) const {
-        if (at_ != "/proc") return join_path(at_, name);
-        if (name == "self") return "/proc/" + std::to_string(call_.process());
+    [[nodiscard]] AbsolutePath enter(const std::string& name) const {
+        if (at_ != "/proc") return at_ / name;
+        if (name == "self") return at_ / std::to_string(call_.process());
         if (name == "thread-self")
-            return "/proc/" + std::to_string(call_.process()) + "/task/" +
-                   std::to_string(call_.thread());
-        return join_path(at_, name);
+            return at_ / std::to_string(call_.process()) / "task" / std::to_string(call_.thread());
+        return at_ / name;
     }
 
-    std::optional<Place> follow(const std::string& link, Place& place) {
+    std::optional<Place> follow(const AbsolutePath& link, Place& place) {
         if (++links_ > 40) throw Failure{ELOOP};
-        std::string target = posix::read_link(link).value_or(link);
-        if (link.starts_with("/proc/") && is_digit(link[6])) {
+        std::string target = posix::read_link(link).value_or(link.text());
+        if (link.text().starts_with("/proc/") && is_digit(link.text()[6])) {
             Place behind = open_file_behind(link);
             if (pending_.empty()) return behind;
             if (behind.handle) throw Failure{behind.is(S_IFDIR) ? ENOENT : ENOTDIR};
@@ -126,13 +125,13 @@ private:
         } else {
             place.spellings.push_back(with_pending(link));
         }
-        if (target.starts_with('/')) at_ = "/";
+        if (target.starts_with('/')) at_ = AbsolutePath();
         push(target);
         return std::nullopt;
     }
 
     const Call& call_;
-    std::string at_ = "/";
+    AbsolutePath at_;
     std::vector<std::string> pending_; ///< The next name is last.
     int links_ = 0;
 };
@@ -169,7 +168,7 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
     place.ends_in_dots = names.empty() || names.back() == "." || names.back() == "..";
     const bool follows_last = follow == Follow::yes || place.ends_in_dots;
 
-    place.path = normal_path(whole);
+    place.path = AbsolutePath(whole);
     const bool is_plain = std::ranges::count(names, "..") == 0 && !is_within(place.path, "/proc");
     if (is_plain) settle(place);
     if (!is_plain || place.error == ELOOP || (follows_last && place.is(S_IFLNK))) {

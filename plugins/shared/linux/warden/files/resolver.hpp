@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cordon/path.hpp"
 #include "linux/warden/call.hpp"
 
 namespace cordon::sandbox {
@@ -7,18 +8,20 @@ namespace cordon::sandbox {
 /// Where a caller's path leads. Acting on `folder` and `name` without following links acts on
 /// `path`.
 struct Place {
-    std::string path; ///< Absolute, and free of links.
+    AbsolutePath path; ///< Free of links.
     Fd folder;
     std::string name;
     int error = 0; ///< Why `folder` could not be reached, in which case `path` is a best guess.
     std::optional<struct stat> status; ///< Of the entry itself, if it exists.
     bool wants_folder = false;         ///< The path ended in a slash.
     bool ends_in_dots = false; ///< It ended in `.` or `..`, which cannot be made or removed.
-    std::vector<std::string> spellings; ///< The path as it read at each link on the way.
+    AbsolutePaths spellings;   ///< The path as it read at each link on the way.
 
     /// Set, in place of `folder`, for an open file that has no path here: a pipe, a removed file,
     /// or a stream from outside the sandbox.
     Fd handle;
+    /// With a handle, what the kernel calls the file, such as `pipe:[7]` or `/a/b (deleted)`.
+    std::string description;
     bool is_by_descriptor = false; ///< The path ended in /proc/PID/fd/N.
 
     [[nodiscard]] bool is(mode_t type) const {
@@ -27,6 +30,10 @@ struct Place {
     /// The name for a system call, with the slash that it came with.
     [[nodiscard]] std::string spelled_name() const { return wants_folder ? name + "/" : name; }
 };
+
+/// Opens the folder of `place.path`, and looks at what is there now. Refusing links here is what
+/// makes the path trustworthy.
+void settle(Place& place);
 
 /// Resolves paths as the calling thread would, to text that can be judged.
 class Resolver {

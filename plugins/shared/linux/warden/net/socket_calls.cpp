@@ -140,15 +140,16 @@ Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAdd
     if (place.status) return Reply::failure(EADDRINUSE);
     require_new_name(files_, place);
     files_.umask.adopt(call);
+    const std::string& path = place.path;
     // Programs read the name back, so it is kept wherever it needs no link to reach the judged
     // place.
-    const bool keeps_name = name == place.path || (place.path.ends_with("/" + name));
+    const bool keeps_name = name == place.path || path.ends_with("/" + name);
     const std::string base = keeps_name && name != place.path
-                                 ? place.path.substr(0, place.path.size() - name.size())
+                                 ? path.substr(0, path.size() - name.size())
                                  : std::string(parent_of(place.path));
-    const bool fits = place.path.size() < 108;
+    const bool fits = path.size() < 108;
     const SocketAddress bound =
-        keeps_name ? address : SocketAddress::unix_path(fits ? place.path : place.name);
+        keeps_name ? address : SocketAddress::unix_path(fits ? path : place.name);
     or_fail(::chdir(base.c_str()));
     or_fail(::bind(socket.get(), bound.get(), bound.size));
     servers_.note_unix(socket, Fd(::openat(place.folder.get(), place.name.c_str(),
@@ -254,7 +255,7 @@ Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress
     Judge& judge = files_.judge;
     Fd file;
     // A mount shows the socket of launch time, and its daemon may have restarted since.
-    if (files_.orders.has_namespaces && !place.handle && !judge.is_private(place.path) &&
+    if (files_.orders.has_namespaces && !place.handle && !judge.rules().is_private(place.path) &&
         judge.decide(Action::socket, place.path).allowed()) {
         judge.require_spellings(Action::socket, place);
         file = launcher_.descriptor_from(message::OpenSocket{place.path});
@@ -265,7 +266,7 @@ Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress
         if (place.handle || !place.is(S_IFSOCK)) return Reply::failure(ECONNREFUSED);
         file = Fd(or_fail(
             ::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
-        if (!judge.is_private(place.path) && !servers_.serves_file(file))
+        if (!judge.rules().is_private(place.path) && !servers_.serves_file(file))
             judge.require(Action::socket, place);
     }
     const SocketAddress judged = SocketAddress::unix_path(path_through(file));
