@@ -49,7 +49,8 @@ public:
         for (const Resource resource : {Resource::time, Resource::memory, Resource::processes})
             verdicts.limit(resource, Verdict::exact);
         verdicts.closed_default(Verdict::partial,
-                                "whatever Windows lets every AppContainer read stays readable");
+                                "whatever Windows lets every AppContainer read stays readable; a "
+                                "write changes a file under all of its hard links");
     }
 
     [[nodiscard]] std::string describe() const override {

@@ -32,8 +32,10 @@ Configuration::Configuration(const plugin::Request& request, const plugin::Verdi
         is_for_linux
             ? "MXC always lets the system be read; a write to a folder that leads to a grant, or "
               "into a hidden one, "
-              "seems to succeed and vanishes; a socket inside a granted folder can be reached"
-            : "MXC always lets the system be read");
+              "seems to succeed and vanishes; a socket inside a granted folder can be reached; a "
+              "write changes a file under all of its hard links"
+            : "MXC always lets the system be read; a write changes a file under all of its hard "
+              "links");
 }
 
 std::string Configuration::native(const std::string& path) const {

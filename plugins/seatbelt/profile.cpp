@@ -99,8 +99,9 @@ Profile::Profile(const plugin::Request& request, const plugin::Verdicts& verdict
         }
     }
     verdicts.secrets(Verdict::exact);
-    verdicts.closed_default(Verdict::stricter,
-                            "/tmp is closed, and a server inside needs `allow listen`");
+    verdicts.closed_default(Verdict::partial,
+                            "a write changes a file under all of its hard links; /tmp is closed, "
+                            "and a server inside needs `allow listen`");
     verdicts.limit(Resource::time, Verdict::partial,
                    "only the command itself is ended, not what it left running");
 }

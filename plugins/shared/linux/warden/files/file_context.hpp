@@ -1,27 +1,12 @@
 #pragma once
 
 #include "linux/warden/files/git_rules.hpp"
-
-#include <sys/file.h>
+#include "linux/warden/files/hard_links.hpp"
+#include "linux/warden/files/tree_lock.hpp"
 
 #include <chrono>
 
 namespace cordon::sandbox {
-
-/// Keeps one user's brokers, in all their runs, from moving a folder while another judges or fills
-/// it.
-class TreeLock {
-public:
-    enum Mode { changing = LOCK_SH, moving = LOCK_EX };
-
-    TreeLock(const Fd& lock_file, Mode mode) : fd_(lock_file.get()) { or_fail(::flock(fd_, mode)); }
-    TreeLock(const TreeLock&) = delete;
-    TreeLock& operator=(const TreeLock&) = delete;
-    ~TreeLock() { ::flock(fd_, LOCK_UN); }
-
-private:
-    int fd_;
-};
 
 /// Gives the broker the umask of whoever it creates a file for. Reading that from /proc costs as
 /// much as the rest of a call, so it is read only once some process has changed its own.
@@ -50,7 +35,8 @@ struct FileContext {
           resolver(orders.has_namespaces || grants_shared_memory(orders)
                        ? ""
                        : orders.temp_dir + "/.shm"),
-          judge(orders, std::move(rules), launcher), git(orders, judge) {}
+          judge(orders, std::move(rules), launcher), git(orders, judge), hard_links(orders, judge) {
+    }
 
     const Orders& orders;
     pid_t command;
@@ -59,6 +45,7 @@ struct FileContext {
     Resolver resolver;
     Judge judge;
     GitRules git;
+    HardLinks hard_links;
     Umask umask;
 
 private:
@@ -94,13 +81,6 @@ inline Place locate_at(FileContext& context, const Call& call, PathArgument path
 /// A device grant is for using the device, not for changing its node.
 inline bool is_device_path(const std::string& path) {
     return is_within(path, "/dev") && !is_within(path, "/dev/shm");
-}
-
-/// The path that a removed file had, which is what the rules know it by.
-inline AbsolutePath former_path(std::string_view description) {
-    constexpr std::string_view mark = " (deleted)";
-    if (description.ends_with(mark)) description.remove_suffix(mark.size());
-    return AbsolutePath(description);
 }
 
 /// For an open file that has no path here. A pipe or memory file is the command's own; a removed

@@ -10,6 +10,7 @@
 namespace cordon::sandbox {
 namespace {
 
+using Needs = HardLinks::Needs;
 using Times = std::optional<std::array<timespec, 2>>;
 
 class Change {
@@ -32,14 +33,20 @@ public:
         return call_.argument(1) == 0 ? descriptor() : path_at(flags);
     }
 
-    Reply mode(const Place& place, std::size_t index) {
+    Reply mode(Place place, std::size_t index) {
         const auto mode = static_cast<mode_t>(call_.argument(index));
         // `chmod -R u+w .` passes over guarded files too, and changes nothing in them.
         const bool is_guarded =
             place.status &&
             context_.judge.decide(Action::write, place.path).reason == Decision::Reason::guarded;
-        if (is_guarded && ((place.status->st_mode ^ mode) & 07777) == 0) return {};
+        const bool is_same = place.status && ((place.status->st_mode ^ mode) & 07777) == 0;
+        if (is_guarded && is_same) return {};
+        if (HardLinks::has_other_names(place)) lock_.hold_alone(place);
         if (!context_.git.may_change_mode(place, mode)) require(place);
+        // Installers set modes that are right already, and that is not worth a copy.
+        if (is_same && place.is(S_IFREG) && HardLinks::has_other_names(place) && is_users(place))
+            return {};
+        context_.hard_links.prepare_change(place, Needs::ownership);
         if (place.is(S_IFLNK)) return Reply::failure(EOPNOTSUPP);
         if (!place.handle) { // The quick way, from Linux 6.6.
             const long result = ::syscall(kernel::sys_fchmodat2, place.folder.get(),
@@ -49,41 +56,43 @@ public:
         return Reply::of(::chmod(path_through(hold(place)).c_str(), mode));
     }
 
-    Reply owner(const Place& place, std::size_t index) {
-        require(place);
+    Reply owner(Place place, std::size_t index) {
+        prepare(place, Needs::ownership);
         const auto [fd, name, flags] = at(place);
         return Reply::of(::fchownat(fd, name, static_cast<uid_t>(call_.argument(index)),
                                     static_cast<gid_t>(call_.argument(index + 1)), flags));
     }
 
-    Reply times(const Place& place, const Times& times) {
+    Reply times(Place place, const Times& times) {
         // `touch /dev/null` is harmless, and common enough.
         if (!times && is_device_path(place.path) &&
             context_.judge.decide(Action::write, place.path).allowed())
             return {};
-        require(place);
+        prepare(place, is_users(place) ? Needs::ownership : Needs::write_access);
         const auto [fd, name, flags] = at(place);
         return Reply::of(::utimensat(fd, name, times ? times->data() : nullptr, flags));
     }
 
-    Reply size(const Place& place) {
-        require(place);
+    Reply size(Place place) {
+        prepare(place, Needs::write_access);
         return Reply::of(
             ::truncate(path_through(hold(place)).c_str(), static_cast<off_t>(call_.argument(1))));
     }
 
-    Reply set_attribute(const Place& place) {
+    Reply set_attribute(Place place) {
         if (call_.argument(3) > XATTR_SIZE_MAX) return Reply::failure(E2BIG);
         std::string value(call_.argument(3), '\0');
         call_.read(2, value.data(), value.size());
-        require(place);
-        return Reply::of(::setxattr(path_through(hold(place)).c_str(), call_.text(1).c_str(),
-                                    value.data(), value.size(), call_.integer(4)));
+        const std::string name = call_.text(1);
+        prepare(place, needs_of_attribute(name));
+        return Reply::of(::setxattr(path_through(hold(place)).c_str(), name.c_str(), value.data(),
+                                    value.size(), call_.integer(4)));
     }
 
-    Reply remove_attribute(const Place& place) {
-        require(place);
-        return Reply::of(::removexattr(path_through(hold(place)).c_str(), call_.text(1).c_str()));
+    Reply remove_attribute(Place place) {
+        const std::string name = call_.text(1);
+        prepare(place, needs_of_attribute(name));
+        return Reply::of(::removexattr(path_through(hold(place)).c_str(), name.c_str()));
     }
 
     template <class Stored, class Convert>
@@ -94,6 +103,21 @@ public:
     }
 
 private:
+    static bool is_users(const Place& place) {
+        return place.status && place.status->st_uid == ::geteuid();
+    }
+
+    static Needs needs_of_attribute(std::string_view name) {
+        return name.starts_with("user.") ? Needs::write_access : Needs::ownership;
+    }
+
+    /// Judges the change, and makes sure that it stays with this name.
+    void prepare(Place& place, Needs needs) {
+        if (HardLinks::has_other_names(place)) lock_.hold_alone(place);
+        require(place);
+        context_.hard_links.prepare_change(place, needs);
+    }
+
     void require(const Place& place) {
         Judge& judge = context_.judge;
         judge.require_reachable(Action::write, place, true);

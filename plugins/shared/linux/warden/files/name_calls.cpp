@@ -122,16 +122,19 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
     if (source.handle) {
         // Only a file made with O_TMPFILE, which has never had a name, can be linked like this.
         if (source.status->st_nlink > 0) return Reply::failure(EXDEV);
-        return Reply::of(::linkat(AT_FDCWD, path_through(source.handle).c_str(),
-                                  target.folder.get(), target.spelled_name().c_str(),
-                                  AT_SYMLINK_FOLLOW));
+        or_fail(::linkat(AT_FDCWD, path_through(source.handle).c_str(), target.folder.get(),
+                         target.spelled_name().c_str(), AT_SYMLINK_FOLLOW));
+        context.hard_links.note_new_name(source);
+        return {};
     }
     // Tools that link from a read-only store copy instead when they see EXDEV.
     if (context.judge.decide(Action::write, source.path).reason == Decision::Reason::not_granted)
         return Reply::failure(EXDEV);
     require_movable(context, source, target);
-    return Reply::of(::linkat(source.folder.get(), source.spelled_name().c_str(),
-                              target.folder.get(), target.spelled_name().c_str(), 0));
+    or_fail(::linkat(source.folder.get(), source.spelled_name().c_str(), target.folder.get(),
+                     target.spelled_name().c_str(), 0));
+    context.hard_links.note_new_name(source);
+    return {};
 }
 
 Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
@@ -150,7 +153,9 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
         context.judge.require(Action::write, place);
         if (place.is(S_IFLNK)) context.judge.require_link_allowed(place.path);
     }
-    return Reply::of(::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags));
+    Reply reply = Reply::of(::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags));
+    if (reply.value == 0) context.hard_links.note_lost_name(place);
+    return reply;
 }
 
 Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
@@ -172,8 +177,12 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
     require_movable(context, source, target);
     if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);
     if (target.is(S_IFLNK)) context.judge.require_link_allowed(target.path);
-    return Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
-                                 target.folder.get(), target.spelled_name().c_str(), flags));
+    Reply reply = Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
+                                        target.folder.get(), target.spelled_name().c_str(), flags));
+    const bool replaces = (flags & RENAME_EXCHANGE) == 0 && target.status &&
+                          FileId::of(*target.status) != FileId::of(*source.status);
+    if (reply.value == 0 && replaces) context.hard_links.note_lost_name(target);
+    return reply;
 }
 
 } // namespace cordon::sandbox

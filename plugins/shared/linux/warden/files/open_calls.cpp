@@ -51,8 +51,9 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     if (may_create || writes(flags)) lock.emplace(context_.lock_file, TreeLock::changing);
 
     const bool follows = text.ends_with('/') || ((flags & O_NOFOLLOW) == 0 && !is_exclusive(flags));
-    const Place place = context_.resolver.resolve(
-        call, base, text, follows ? Resolver::Follow::yes : Resolver::Follow::no);
+    Place place = context_.resolver.resolve(call, base, text,
+                                            follows ? Resolver::Follow::yes : Resolver::Follow::no);
+    if (writes(flags) && HardLinks::has_other_names(place)) lock->hold_alone(place);
     const bool creates = is_unnamed(flags) || (may_create && !place.status);
     const Action action = creates || writes(flags) ? Action::write : Action::read;
     if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0))
@@ -73,6 +74,8 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     if (!(action == Action::read && context_.judge.is_scaffolding(place)))
         context_.judge.require(action, place);
     if (place.is(S_IFCHR) || place.is(S_IFBLK)) return open_device(call, place, flags);
+    if (writes(flags) && place.is(S_IFREG))
+        context_.hard_links.prepare_change(place, HardLinks::Needs::write_access);
     Reply reply = creates ? create(call, place, flags, mode) : open_existing(call, place, flags);
     // Something outside has made or removed the file since it was judged.
     const bool is_outdated = (flags & O_CREAT) != 0 && !is_exclusive(flags) &&
@@ -119,10 +122,12 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
 }
 
 /// /dev/stdout, /proc/self/fd/N and the like, where they lead to no path.
-Reply OpenCalls::reopen(const Call& call, const Place& place, int flags) {
+Reply OpenCalls::reopen(const Call& call, Place& place, int flags) {
     if (is_unnamed(flags)) return Reply::failure(ENOENT);
     if (!may_use_unnamed(context_, place, writes(flags) ? Action::write : Action::read))
         return Reply::failure(EACCES);
+    if (writes(flags) && place.is(S_IFREG))
+        context_.hard_links.prepare_change(place, HardLinks::Needs::write_access);
     return open_existing(call, place, flags);
 }
 

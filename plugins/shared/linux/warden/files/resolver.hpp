@@ -31,6 +31,13 @@ struct Place {
     [[nodiscard]] std::string spelled_name() const { return wants_folder ? name + "/" : name; }
 };
 
+/// The path that a removed file had, which is what the rules know it by.
+inline AbsolutePath former_path(std::string_view description) {
+    constexpr std::string_view mark = " (deleted)";
+    if (description.ends_with(mark)) description.remove_suffix(mark.size());
+    return AbsolutePath(description);
+}
+
 /// Opens the folder of `place.path`, and looks at what is there now. Refusing links here is what
 /// makes the path trustworthy.
 void settle(Place& place);
