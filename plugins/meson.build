@@ -35,7 +35,8 @@ backends = {
 
 if system == 'linux'
   linux_common = static_library(
-    'linux-common', 'shared/linux/common/channel.cpp', 'shared/linux/common/orders.cpp', 'shared/linux/common/sockets.cpp',
+    'linux-common', 'shared/linux/common/channel.cpp', 'shared/linux/common/link_ledger.cpp',
+    'shared/linux/common/orders.cpp', 'shared/linux/common/sockets.cpp',
     dependencies: [plugin_dep, header_only['nlohmann_json']],
     kwargs: hidden,
   )
@@ -69,10 +70,12 @@ if system == 'linux'
     'shared/linux/warden/files/git_rules.cpp',
     'shared/linux/warden/files/hard_links.cpp',
     'shared/linux/warden/files/judge.cpp',
+    'shared/linux/warden/files/link_guards.cpp',
     'shared/linux/warden/files/metadata_calls.cpp',
     'shared/linux/warden/files/name_calls.cpp',
     'shared/linux/warden/files/open_calls.cpp',
     'shared/linux/warden/files/private_copy.cpp',
+    'shared/linux/warden/files/repository_guards.cpp',
     'shared/linux/warden/files/resolver.cpp',
     'shared/linux/warden/files/rule_book.cpp',
     'shared/linux/warden/net/servers.cpp',

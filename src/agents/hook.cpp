@@ -110,7 +110,7 @@ std::vector<Access> accesses_of(const std::string& tool, const Json& arguments,
 void judge(const std::vector<Access>& accesses, const EffectivePolicy& policy) {
     if (!accesses.empty()) require_trust(policy);
     for (const Access& access : accesses) {
-        const Decision decision = policy.evaluator().decide(access);
+        const Decision decision = policy.decide_here(access);
         if (decision.allowed()) continue;
         throw Error("refused " + describe(access, policy.places()) + ": " +
                         reason_for(access, decision),

@@ -59,7 +59,7 @@ std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& acces
 int commands::explain(const Invocation& invocation) {
     const EffectivePolicy policy = load_policy(invocation.policy);
     const Access access = read_access(policy, invocation.operands);
-    const Decision decision = policy.evaluator().decide(access);
+    const Decision decision = policy.decide_here(access);
     const std::vector<Bearing> bearings = bearings_on(policy.evaluator(), access, decision);
     const std::string fix = decision.allowed() ? "" : fix_for(access, decision, policy.places());
 

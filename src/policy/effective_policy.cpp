@@ -1,6 +1,7 @@
 #include "policy/effective_policy.hpp"
 
 #include "cordon/private_tmp.hpp"
+#include "cordon/repository_guard.hpp"
 #include "layers/policy_server.hpp"
 
 namespace cordon {
@@ -52,6 +53,32 @@ EffectivePolicy PolicyReader::read_with(Substitute substitute) const {
 
 EffectivePolicy load_policy(PolicyOptions options) {
     return PolicyReader(find_project(std::move(options))).read();
+}
+
+Decision EffectivePolicy::decide_here(const Access& access) const {
+    const Decision decision = evaluator().decide(access);
+    if (access.action != Action::write || !decision.allowed()) return decision;
+    const AbsolutePath path(access.subject);
+    for (AbsolutePath top = path.parent(); !is_within(places().workspace, top);
+         top = top.parent()) {
+        const auto has = [&](std::string_view name) {
+            return os::kind_of(top / name) != os::Kind::missing;
+        };
+        // A `.git` folder has patterns of its own.
+        const bool is_repository =
+            has(".git") ||
+            (is_bare_repository(has) && (top.text() + "/").find("/.git/") == std::string::npos);
+        if (!is_repository ||
+            evaluator().decide({Action::write, config_of_repository_in(top)}).reason !=
+                Decision::Reason::guarded)
+            continue;
+        for (const AbsolutePath& guarded : guarded_in_repository(host(), top)) {
+            if (is_within(path, guarded) &&
+                is_closed_in_repository(path, evaluator().hits(access), guarded))
+                return {Decision::Reason::guarded, &repository_guard()};
+        }
+    }
+    return decision;
 }
 
 Access EffectivePolicy::access_to(Action action, const std::string& target) const {

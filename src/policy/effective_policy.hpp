@@ -60,6 +60,8 @@ public:
 
     /// The access that a command would make by using `target`. A path must be absolute.
     [[nodiscard]] Access access_to(Action action, const std::string& target) const;
+    /// As the evaluator does, but with the guards of the repositories that lie around a path now.
+    [[nodiscard]] Decision decide_here(const Access& access) const;
 
 private:
     friend class PolicyReader;

@@ -189,7 +189,7 @@ Diagnostics check_expectations(const EffectivePolicy& policy) {
     Diagnostics failures;
     for (const Expectation& expected : policy.binding().expectations) {
         const Access access = policy.access_to(expected.action, expected.target);
-        const Decision decision = policy.evaluator().decide(access);
+        const Decision decision = policy.decide_here(access);
         if (decision.outcome() == expected.outcome) continue;
         failures.push_back(
             {Severity::error, expected.where,

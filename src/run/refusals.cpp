@@ -1,5 +1,6 @@
 #include "run/refusals.hpp"
 
+#include "cordon/repository_guard.hpp"
 #include "review/explanation.hpp"
 #include "support/json.hpp"
 
@@ -87,7 +88,7 @@ Decision RefusalLog::decision_for(const std::string& because, bool yields) {
     Rule& rule = backends_reasons_[because];
     if (rule.because.empty()) {
         rule.because = because;
-        rule.origin = {.file = "<builtin>", .layer = Layer::builtin};
+        rule.origin = repository_guard().origin;
     }
     return {yields ? Decision::Reason::guarded : Decision::Reason::denied, &rule};
 }

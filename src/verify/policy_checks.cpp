@@ -52,7 +52,7 @@ private:
         } else if (access.action != Action::env) {
             check.reason_to_skip = "there is no harmless probe for it";
         }
-        const Decision decision = policy_.evaluator().decide(access);
+        const Decision decision = policy_.decide_here(access);
         check.should_succeed =
             expected != nullptr ? expected->outcome == Effect::allow : decision.allowed();
         check.origin = decision.rule != nullptr ? &decision.rule->origin : nullptr;

@@ -60,9 +60,12 @@ public:
     }
 
 private:
-    static bool has_hooks(const AbsolutePaths& git_dirs, const GitSettings& settings) {
+    [[nodiscard]] bool has_hooks(const AbsolutePaths& git_dirs, const GitSettings& settings) const {
         const auto is_hook = [](const std::string& name) { return !name.ends_with(".sample"); };
-        return std::ranges::count(settings, "core.hookspath", &GitSetting::key) > 0 ||
+        const auto folders_in = [](const GitSettings& some) {
+            return std::ranges::count(some, "core.hookspath", &GitSetting::key);
+        };
+        return folders_in(settings) > folders_in(users_settings_) ||
                (!git_dirs.empty() &&
                 std::ranges::any_of(os::names_in(git_dirs[0] / "hooks"), is_hook));
     }

@@ -55,6 +55,7 @@ struct Start {
     Descriptor orders;
     Descriptor rules;
     Descriptor lock_file;
+    Descriptor link_ledger;
     std::vector<Descriptor> streams; ///< Standard input, output and error.
     std::vector<Descriptor> cgroups;
 };

@@ -40,6 +40,7 @@ struct Orders {
     bool has_namespaces = false;
     bool in_session = false;
     FileGrants files;
+    std::string workspace;
     std::string temp_dir;
     Paths git_dirs;
 

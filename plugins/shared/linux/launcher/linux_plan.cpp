@@ -66,6 +66,7 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
     orders_.files = files_.grants;
     orders_.argv = plugin::strings_of(request.raw.argv);
     orders_.working_dir = request.raw.working_dir;
+    orders_.workspace = request.raw.workspace;
     orders_.temp_dir = request.raw.temp_dir;
     orders_.git_dirs = plugin::strings_of(request.raw.git_dirs);
     orders_.in_session = *request.raw.session_dir != '\0';

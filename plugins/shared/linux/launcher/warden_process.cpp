@@ -1,17 +1,40 @@
 #include "linux/launcher/warden_process.hpp"
 
+#include "linux/common/link_ledger.hpp"
 #include "platform/posix/folder.hpp"
 
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
 namespace cordon::sandbox {
+namespace {
+
+std::string ledger_path_for(const cordon_request& request) {
+    const auto* folders = plugin::extension_of<cordon_folders_1>(request);
+    return join_path(folders != nullptr ? folders->lasting_dir : request.state_dir,
+                     LinkLedger::file_name);
+}
+
+Fd open_ledger(const std::string& path, const Fd& tree_lock) {
+    Fd file(checked(::open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600),
+                    "open " + ticked(path)));
+    LinkLedger ledger(file.copy());
+    if (ledger.is_overgrown() && ::flock(tree_lock.get(), LOCK_EX | LOCK_NB) == 0) {
+        ledger.prune();
+        ::flock(tree_lock.get(), LOCK_UN);
+    }
+    return file;
+}
+
+} // namespace
 
 WardenProcess::WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request,
                              plugin::Host host, bool has_namespaces)
-    : host_(host), lock_path_(join_path(request.state_dir, "lock")), starter_(std::move(starter)),
+    : host_(host), lock_path_(join_path(request.state_dir, "lock")),
+      ledger_path_(ledger_path_for(request)), starter_(std::move(starter)),
       channel_(starter_->channel()),
       terminal_(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
       network_(host, channel_, request.session_dir, has_namespaces) {
@@ -35,7 +58,8 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
     const Fd lock(checked(::open(lock_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200),
                           "open " + ticked(lock_path_)));
     auto [rules_exit, rules_entry] = posix::make_pipe();
-    message::Start start{message::lend(encoded), message::lend(rules_exit), message::lend(lock)};
+    message::Start start{message::lend(encoded), message::lend(rules_exit), message::lend(lock),
+                         message::Descriptor(open_ledger(ledger_path_, lock))};
     for (const int stream : {0, 1, 2}) {
         // The host fills a closed stream with a placeholder that is closed on exec.
         if (::fcntl(stream, F_GETFD) == 0)

@@ -47,6 +47,7 @@ private:
 
     plugin::Host host_;
     std::string lock_path_;
+    std::string ledger_path_;
     std::unique_ptr<Starter> starter_;
     const Channel& channel_;
     Fd terminal_; ///< Open if this process had the terminal at the start.

@@ -12,13 +12,13 @@ namespace cordon::sandbox {
 
 Broker::Handlers::Handlers(Broker& broker, std::vector<Rule> rules)
     : files(broker.orders_, std::move(rules), broker.launcher_, broker.command_.pid,
-            broker.lock_file_.copy(), broker.streams_),
+            std::move(broker.shared_), broker.streams_),
       sockets(files, broker.launcher_, broker.servers_) {}
 
-Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd lock_file,
-               const Streams& streams)
+Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
+               SharedFiles shared, const Streams& streams)
     : orders_(orders), launcher_(launcher), command_(std::move(command)),
-      lock_file_(std::move(lock_file)), streams_(streams), servers_(orders.has_namespaces) {}
+      shared_(std::move(shared)), streams_(streams), servers_(orders.has_namespaces) {}
 
 void Broker::run(Fd rules) {
     const int listener = command_.calls.get();

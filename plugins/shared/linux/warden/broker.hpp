@@ -10,8 +10,8 @@ namespace cordon::sandbox {
 /// command.
 class Broker {
 public:
-    Broker(const Orders& orders, const Channel& launcher, StartedCommand command, Fd lock_file,
-           const Streams& streams);
+    Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
+           SharedFiles shared, const Streams& streams);
 
     /// Serves one call at a time, until no process is left to make one.
     void run(Fd rules);
@@ -35,7 +35,7 @@ private:
     const Orders& orders_;
     const Channel& launcher_;
     StartedCommand command_;
-    Fd lock_file_;
+    SharedFiles shared_;
     Streams streams_;
     Servers servers_;
     std::mutex tracing_;

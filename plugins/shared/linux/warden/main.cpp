@@ -49,7 +49,7 @@ template <class Message>
 
 [[noreturn]] void serve(const Channel& launcher, message::Start start) {
     const Orders orders = decode_orders(posix::read_all(start.orders.take().get()));
-    Fd lock_file = start.lock_file.take();
+    SharedFiles shared{start.lock_file.take(), start.link_ledger.take()};
     Fd rules = start.rules.take();
     for (int stream = 0; message::Descriptor & given : start.streams)
         checked(::dup2(given.take().get(), stream++), "take over the streams");
@@ -66,7 +66,7 @@ template <class Message>
     let_go_of_streams();
     raise_descriptor_limit();
 
-    Broker broker(orders, launcher, std::move(command), std::move(lock_file), streams);
+    Broker broker(orders, launcher, std::move(command), std::move(shared), streams);
     // If it throws, the warden dies and so does the run.
     std::thread([&] { broker.run(std::move(rules)); }).detach();
     const auto status = Supervisor(orders, launcher, broker, pid).run();

@@ -2,6 +2,7 @@
 
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
+#include "linux/warden/files/link_guards.hpp"
 #include "linux/warden/files/tree_lock.hpp"
 
 #include <chrono>
@@ -27,24 +28,33 @@ private:
     std::chrono::steady_clock::time_point known_since_;
 };
 
+/// The files through which one user's brokers keep in step.
+struct SharedFiles {
+    Fd tree_lock;
+    Fd link_ledger;
+};
+
 /// What the handlers of file calls share.
 struct FileContext {
     FileContext(const Orders& orders, std::vector<Rule> rules, const Channel& launcher,
-                pid_t command, Fd lock_file, const Streams& streams)
-        : orders(orders), command(command), streams(streams), lock_file(std::move(lock_file)),
+                pid_t command, SharedFiles shared, const Streams& streams)
+        : orders(orders), command(command), streams(streams),
+          lock_file(std::move(shared.tree_lock)), ledger(std::move(shared.link_ledger)),
           resolver(orders.has_namespaces || grants_shared_memory(orders)
                        ? ""
                        : orders.temp_dir + "/.shm"),
-          judge(orders, std::move(rules), launcher), git(orders, judge), hard_links(orders, judge) {
-    }
+          judge(orders, std::move(rules), ledger, launcher), git(orders, judge),
+          links(orders, judge, git, ledger), hard_links(orders, judge) {}
 
     const Orders& orders;
     pid_t command;
     Streams streams;
     Fd lock_file;
+    LinkLedger ledger;
     Resolver resolver;
     Judge judge;
     GitRules git;
+    LinkGuards links;
     HardLinks hard_links;
     Umask umask;
 

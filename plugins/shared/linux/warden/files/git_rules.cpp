@@ -1,5 +1,9 @@
 #include "linux/warden/files/git_rules.hpp"
 
+#include "cordon/repository_guard.hpp"
+#include "linux/warden/files/private_copy.hpp"
+#include "platform/posix/folder.hpp"
+
 #include <cstdio>
 
 namespace cordon::sandbox {
@@ -21,21 +25,33 @@ bool matches_any(const std::string& key, std::initializer_list<std::string_view>
         patterns, [&](std::string_view pattern) { return Glob(pattern).matches(key); });
 }
 
+/// Unset for a remote on another machine.
+std::optional<std::string> local_folder_of(const std::string& url) {
+    constexpr std::string_view scheme = "file://";
+    if (url.starts_with(scheme))
+        return url.substr(std::min(url.find('/', scheme.size()), url.size()));
+    const std::size_t colon = url.find(':');
+    if (colon != std::string::npos && colon < url.find('/')) return std::nullopt;
+    return url;
+}
+
 /// What `git init`, `git clone` and `git remote add` write. A promisor remote is left out, since
 /// even `git status` would dial it.
 bool is_initial_setting(const std::string& key, const Values& before, const Values& after) {
     if (matches_any(key, {"remote.*.url"})) {
-        // `helper::address` names a program to run.
+        // `helper::address` names a program to run. Where `~` or `%` leads is for git to say.
         return before.empty() && std::ranges::all_of(after, [](const auto& url) {
                    return url && !url->starts_with('-') &&
-                          url->find("::") >= url->find_first_of("/[");
+                          url->find("::") >= url->find_first_of("/[") &&
+                          local_folder_of(*url).value_or("").find_first_of("~%") != 0 &&
+                          !(url->starts_with("file:") && url->find('%') != std::string::npos);
                });
     }
     return matches_any(key, {"core.repositoryformatversion", "core.filemode", "core.bare",
                              "core.logallrefupdates", "core.symlinks", "core.ignorecase",
                              "core.precomposeunicode", "extensions.objectformat",
                              "extensions.refstorage", "remote.*.fetch", "remote.*.tagopt",
-                             "submodule.active"});
+                             "remote.*.mirror", "submodule.active"});
 }
 
 /// A branch's remote may be an address, which would get round the guard on remotes' addresses.
@@ -83,12 +99,65 @@ std::optional<AbsolutePath> GitRules::nested_git_dir(const AbsolutePath& path) c
 }
 
 bool GitRules::may_make_folder(const AbsolutePath& path) const {
+    if (path.name() == "hooks" && closing_repository(path) == path.parent()) return true;
     const auto git_dir = nested_git_dir(path);
     return git_dir && (path == *git_dir || path == *git_dir / "hooks");
 }
 
-void GitRules::note_made_folder(const AbsolutePath& path) {
-    if (path.name() == ".git") made_in_this_run_.insert(path);
+std::optional<AbsolutePath> GitRules::closing_repository(const AbsolutePath& path) const {
+    auto repository = judge_.repositories().closing(path);
+    if (!repository || !judge_.rules().rule_on(Action::write, path).decision.allowed())
+        return std::nullopt;
+    return repository;
+}
+
+/// `guarded` is what `path`, or a folder above it, would be guarded as.
+void GitRules::require_no_hooks(const AbsolutePath& on_disk, const AbsolutePath& path,
+                                const AbsolutePath& guarded) {
+    const mode_t type = posix::type_of(on_disk);
+    if (type == 0 && errno != EACCES) return;
+    if (const auto entries = type == S_IFDIR ? posix::list_folder(on_disk) : std::nullopt) {
+        for (const posix::FolderEntry& entry : *entries)
+            require_no_hooks(on_disk / entry.name, path / entry.name, guarded);
+    } else if (is_closed_in_repository(path, judge_.rules().cursor_at(path).hits, guarded)) {
+        judge_.refuse_because(path, repository_guard().because, true);
+    }
+}
+
+void GitRules::admit_work_tree(const AbsolutePath& top) {
+    if (judge_.repositories().watches(top)) {
+        for (const AbsolutePath& guarded : judge_.repositories().guarded_in(top)) {
+            const bool is_guarded_already = !judge_.decide(Action::write, guarded).allowed() &&
+                                            closing_repository(guarded) != top;
+            if (is_within(guarded, top) && !is_guarded_already)
+                require_no_hooks(guarded, guarded, guarded);
+        }
+    }
+    made_in_this_run_.insert(top / ".git");
+}
+
+Paths GitRules::admit_bare_repository(const AbsolutePath& on_disk, const AbsolutePath& path) {
+    Paths remotes;
+    Place config{.path = on_disk / "config"};
+    settle(config);
+    if (config.is(S_IFREG)) {
+        // The command may still hold it open or linked.
+        replace_with_copy(config);
+        const std::string text = content_of(config);
+        const auto settings = git_config::parse(text);
+        if (!settings || text.size() > largest_config)
+            judge_.refuse_because(path / "config", repository_guard().because, false);
+        remotes = require_granted_changes(path / "config", true, {}, *settings);
+    } else if (config.status && !config.is(S_IFDIR)) {
+        judge_.refuse_because(path / "config", repository_guard().because, false);
+    }
+    // Asked about where it is going, since the host cannot see a private folder.
+    for (const AbsolutePath& guarded : judge_.repositories().guarded_in(path)) {
+        if (is_within(guarded, path) && guarded != path / "config")
+            require_no_hooks(guarded.moved(path, on_disk), guarded, guarded);
+    }
+    made_in_this_run_.insert(path);
+    return remotes;
 }
 
 bool GitRules::may_make_empty(const AbsolutePath& path) const {
@@ -96,7 +165,7 @@ bool GitRules::may_make_empty(const AbsolutePath& path) const {
 }
 
 bool GitRules::may_remove(const AbsolutePath& path) const {
-    return nested_git_dir(path).has_value();
+    return nested_git_dir(path) || closing_repository(path);
 }
 
 bool GitRules::may_carry(const AbsolutePath& path, const AbsolutePath& moved,
@@ -107,6 +176,11 @@ bool GitRules::may_carry(const AbsolutePath& path, const AbsolutePath& moved,
            last_name_of(path) != "commondir";
 }
 
+bool GitRules::moves_with_repository(const AbsolutePath& path, const AbsolutePath& moved) const {
+    const auto repository = closing_repository(path);
+    return repository && is_within(*repository, moved);
+}
+
 bool GitRules::may_change_mode(const Place& place, mode_t mode) const {
     return place.is(S_IFREG) && ((place.status->st_mode ^ mode) & 07777 & ~mode_t{S_IXUSR}) == 0 &&
            is_guarded_config(place.path);
@@ -114,8 +188,9 @@ bool GitRules::may_change_mode(const Place& place, mode_t mode) const {
 
 bool GitRules::is_guarded_config(const AbsolutePath& path) const {
     const std::string_view name = last_name_of(path);
-    const bool in_git_dir =
-        path.text().find("/.git/") != std::string::npos || is_within_any(path, orders_.git_dirs);
+    const bool in_git_dir = path.text().find("/.git/") != std::string::npos ||
+                            is_within_any(path, orders_.git_dirs) ||
+                            (name == "config" && closing_repository(path) == path.parent());
     if (!is_enabled_ ||
         !(name == ".gitconfig" || (in_git_dir && (name == "config" || name == "config.worktree"))))
         return false;
@@ -125,10 +200,10 @@ bool GitRules::is_guarded_config(const AbsolutePath& path) const {
            judge_.decide(Action::write, AbsolutePath(path.text() + ".lock")).allowed();
 }
 
-void GitRules::require_granted_changes(const AbsolutePath& path,
-                                       const std::vector<git_config::Entry>& before,
-                                       const std::vector<git_config::Entry>& after) {
-    const bool is_new = made_in_this_run_.contains(path.parent());
+Paths GitRules::require_granted_changes(const AbsolutePath& path, bool is_new,
+                                        const std::vector<git_config::Entry>& before,
+                                        const std::vector<git_config::Entry>& after) {
+    Paths new_remotes;
     Settings old_settings = by_key(before);
     const Settings new_settings = by_key(after);
     for (const auto& entry : after) old_settings.try_emplace(entry.key);
@@ -143,6 +218,11 @@ void GitRules::require_granted_changes(const AbsolutePath& path,
         if (!decision.allowed() &&
             (decision.is_closed() || !is_new || !is_initial_setting(key, old_values, values))) {
             judge_.refuse_git_key(lowercase(key));
+        }
+        if (!decision.allowed() && matches_any(key, {"remote.*.url"})) {
+            for (const auto& url : values) {
+                if (auto folder = local_folder_of(url.value_or(""))) new_remotes.push_back(*folder);
+            }
         }
         if (is_address_in_disguise(key, values, new_settings) &&
             !judge_.evaluator().allows(Action::git_config, "remote.*.url")) {
@@ -159,9 +239,11 @@ void GitRules::require_granted_changes(const AbsolutePath& path,
     };
     if (std::ranges::any_of(after, includes) && unchanged(before) != unchanged(after))
         judge_.refuse(Action::write, path);
+    return new_remotes;
 }
 
-void GitRules::replace_config(const Place& source, const Place& config) {
+void GitRules::replace_config(const Place& source, const Place& config,
+                              const std::function<void(const std::string&)>& admit_remote) {
     if (!source.is(S_IFREG) || (config.status && !config.is(S_IFREG)))
         judge_.refuse(Action::write, config.path);
     const std::string text = content_of(source);
@@ -169,7 +251,9 @@ void GitRules::replace_config(const Place& source, const Place& config) {
     const auto after = git_config::parse(text);
     if (!before || !after || text.size() > largest_config)
         judge_.refuse(Action::write, config.path);
-    require_granted_changes(config.path, *before, *after);
+    const bool is_new = made_in_this_run_.contains(config.path.parent());
+    std::ranges::for_each(require_granted_changes(config.path, is_new, *before, *after),
+                          admit_remote);
 
     // The command may still hold `source` open or linked, so a new file takes its place first.
     const int folder = source.folder.get();

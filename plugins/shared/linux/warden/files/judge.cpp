@@ -1,12 +1,19 @@
 #include "linux/warden/files/judge.hpp"
 
+#include "cordon/repository_guard.hpp"
+
 namespace cordon::sandbox {
 
-Judge::Judge(const Orders& orders, std::vector<Rule> rules, const Channel& launcher)
-    : orders_(orders), launcher_(launcher), rules_(orders, std::move(rules)) {}
+Judge::Judge(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger,
+             const Channel& launcher)
+    : orders_(orders), launcher_(launcher), rules_(orders, std::move(rules), ledger),
+      repositories_(orders, rules_, ledger, launcher) {}
 
 Decision Judge::decide(Action action, const AbsolutePath& path, const posix::Move* move) const {
-    return rules_.rule_on(action, path, move).decision;
+    const Decision decision = rules_.rule_on(action, path, move).decision;
+    if (action == Action::write && decision.allowed() && repositories_.closing(path))
+        return {Decision::Reason::guarded, &repository_guard()};
+    return decision;
 }
 
 bool Judge::is_news(std::string key) {
@@ -20,7 +27,16 @@ void Judge::report(Action action, const std::string& target, Counts counts) {
 }
 
 void Judge::refuse(Action action, const AbsolutePath& path, const posix::Move* move) {
-    report(action, rules_.rule_on(action, path, move).path);
+    const RuleBook::Ruling ruling = rules_.rule_on(action, path, move);
+    if (action == Action::write && ruling.decision.allowed() && repositories_.closing(path))
+        refuse_because(path, repository_guard().because, true);
+    report(action, ruling.path);
+    throw Failure{EACCES};
+}
+
+void Judge::refuse_because(const AbsolutePath& path, const std::string& because, bool yields) {
+    if (is_news(because + path.text()))
+        launcher_.send(message::RefusedByBroker{rules_.policy_path(path), because, yields});
     throw Failure{EACCES};
 }
 
@@ -45,6 +61,8 @@ void Judge::require(Action action, const Place& place) {
 
 void Judge::require_link_allowed(const AbsolutePath& path) {
     if (const auto diverted = rules_.diverted_by_link(path)) refuse(Action::write, *diverted);
+    if (const auto diverted = repositories_.diverted_by_link(path))
+        refuse_because(*diverted, repository_guard().because, true);
 }
 
 bool Judge::is_mounted(const AbsolutePath& path) const {

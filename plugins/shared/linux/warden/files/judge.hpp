@@ -1,7 +1,7 @@
 #pragma once
 
+#include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/files/resolver.hpp"
-#include "linux/warden/files/rule_book.hpp"
 
 #include <unordered_set>
 
@@ -12,9 +12,11 @@ class Judge {
 public:
     using Counts = message::Refused::Counts;
 
-    Judge(const Orders& orders, std::vector<Rule> rules, const Channel& launcher);
+    Judge(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger,
+          const Channel& launcher);
 
     [[nodiscard]] const RuleBook& rules() const { return rules_; }
+    [[nodiscard]] const RepositoryGuards& repositories() const { return repositories_; }
     [[nodiscard]] const Evaluator& evaluator() const { return rules_.evaluator(); }
 
     /// With a `move`, `path` is where something is about to arrive.
@@ -25,6 +27,9 @@ public:
     [[noreturn]] void refuse(Action action, const AbsolutePath& path,
                              const posix::Move* move = nullptr);
     [[noreturn]] void refuse_git_key(const std::string& key);
+    /// For a write that the rules allow. If it `yields`, a grant that names `path` lets it pass.
+    [[noreturn]] void refuse_because(const AbsolutePath& path, const std::string& because,
+                                     bool yields);
     void report(Action action, const std::string& target, Counts counts = Counts::always);
 
     /// Refuses unless the access is allowed, by the real path and by every link on the way.
@@ -49,6 +54,7 @@ private:
     const Orders& orders_;
     const Channel& launcher_;
     RuleBook rules_;
+    RepositoryGuards repositories_;
     std::unordered_set<std::string> reported_;
 };
 

@@ -144,7 +144,7 @@ private:
 
     FileContext& context_;
     const Call& call_;
-    const TreeLock lock_{context_.lock_file, TreeLock::changing};
+    const TreeLock lock_{context_.lock_file, context_.ledger, TreeLock::changing};
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "linux/warden/files/name_calls.hpp"
 
+#include "cordon/repository_guard.hpp"
 #include "linux/common/kernel.hpp"
 #include "platform/posix/folder.hpp"
 
@@ -27,11 +28,20 @@ struct Side {
     const AbsolutePath& moved;
 };
 
+void prepare_repository_move(FileContext& context, const Side& from, const Side& to) {
+    const RepositoryGuards& repositories = context.judge.repositories();
+    const bool is_bare = RepositoryGuards::is_bare(from.path);
+    if (is_bare && repositories.watches(to.path) && !repositories.watches(from.path))
+        context.links.admit_bare_repository(from.path, to.path);
+    if (is_bare || posix::type_of(from.path / ".git") != 0) context.ledger.note_repository_change();
+}
+
 void require_entry_movable(FileContext& context, const Side& from, const Side& to, unsigned type) {
     Judge& judge = context.judge;
     const posix::Move move{from.moved, to.moved};
     const auto is_open = [&](const Side& side) {
-        const bool is_allowed = judge.decide(Action::write, side.path, &move).allowed();
+        const bool is_allowed = judge.decide(Action::write, side.path, &move).allowed() ||
+                                context.git.moves_with_repository(side.path, side.moved);
         if (!is_allowed && !context.git.may_carry(side.path, side.moved, type == DT_DIR))
             judge.refuse(Action::write, side.path, &move);
         if (type == DT_LNK) judge.require_link_allowed(side.path);
@@ -46,9 +56,17 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
     };
     if (type == DT_SOCK && can_connect(to) && !can_connect(from))
         judge.refuse(Action::socket, from.path);
+    if (type == DT_LNK) {
+        const std::string text = posix::read_link(from.path).value_or("");
+        context.links.admit(context.links.entries_for(to.path, text, &move), &move);
+    }
     if (type != DT_DIR) return;
     const auto entries = posix::list_folder(from.path);
     if (!entries) throw Failure{EACCES};
+    const auto may_be_gits = [](const posix::FolderEntry& entry) {
+        return RepositoryGuards::may_complete_repository(entry.name);
+    };
+    if (std::ranges::any_of(*entries, may_be_gits)) prepare_repository_move(context, from, to);
     for (const auto& entry : *entries) {
         require_entry_movable(context, {from.path / entry.name, from.moved},
                               {to.path / entry.name, to.moved}, entry.type);
@@ -65,9 +83,28 @@ void require_movable(FileContext& context, const Place& from, const Place& to) {
 
 } // namespace
 
+void hold_alone_for_new_name(const TreeLock& lock, Place& place) {
+    if (!place.status && RepositoryGuards::may_complete_repository(place.name))
+        lock.hold_alone(place);
+}
+
+void require_harmless_repository(FileContext& context, const Place& place) {
+    if (!RepositoryGuards::may_complete_repository(place.name)) return;
+    const AbsolutePath folder = place.path.parent();
+    if (!RepositoryGuards::is_bare(folder, place.name) || RepositoryGuards::is_bare(folder)) return;
+    context.ledger.note_repository_change();
+    if (!context.judge.repositories().watches(folder)) return;
+    if (posix::folded(place.name) == "commondir" &&
+        is_closed_in_repository(place.path, context.judge.rules().cursor_at(place.path).hits,
+                                place.path))
+        context.judge.refuse_because(place.path, repository_guard().because, true);
+    context.links.admit_bare_repository(folder, folder);
+}
+
 void require_new_name(FileContext& context, const Place& place) {
     require_vacant(context, place);
     context.judge.require(Action::write, place);
+    require_harmless_repository(context, place);
 }
 
 Reply make_folder(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
@@ -76,8 +113,9 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     if (text.starts_with('/') && !is_within(text, "/dev") &&
         kernel::open_without_links(text, O_PATH))
         return Reply::failure(EEXIST);
-    const TreeLock lock(context.lock_file, TreeLock::changing);
-    const Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
+    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
+    Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
+    hold_alone_for_new_name(lock, place);
     if (place.status) return Reply::failure(EEXIST);
     require_vacant(context, place);
     context.judge.require_spellings(Action::write, place);
@@ -86,34 +124,48 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
         !context.judge.rules().leads_to_grant(place.path)) {
         context.judge.refuse(Action::write, place.path);
     }
+    require_harmless_repository(context, place);
     context.umask.adopt(call);
-    Reply reply = Reply::of(::mkdirat(place.folder.get(), place.name.c_str(), mode));
-    if (reply.value == 0) context.git.note_made_folder(place.path);
-    return reply;
+    or_fail(::mkdirat(place.folder.get(), place.name.c_str(), mode));
+    try {
+        if (place.name == ".git") {
+            context.ledger.note_repository_change();
+            context.git.admit_work_tree(place.path.parent());
+        }
+    } catch (...) {
+        ::unlinkat(place.folder.get(), place.name.c_str(), AT_REMOVEDIR);
+        throw;
+    }
+    return {};
 }
 
 Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
     if (S_ISCHR(mode) || S_ISBLK(mode)) return Reply::failure(EPERM);
-    const TreeLock lock(context.lock_file, TreeLock::changing);
-    const Place place = locate(context, call, path);
+    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
+    Place place = locate(context, call, path);
+    hold_alone_for_new_name(lock, place);
     require_new_name(context, place);
     context.umask.adopt(call);
     return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, 0));
 }
 
 Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
-    const TreeLock lock(context.lock_file, TreeLock::changing);
-    const Place place = locate(context, call, path);
+    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
+    Place place = locate(context, call, path);
+    const std::string text = call.text(0);
+    require_vacant(context, place);
+    const bool needs_ledger = !context.links.entries_for(place.path, text).empty();
+    needs_ledger ? lock.hold_alone(place) : hold_alone_for_new_name(lock, place);
     require_new_name(context, place);
     context.judge.require_link_allowed(place.path);
-    return Reply::of(
-        ::symlinkat(call.text(0).c_str(), place.folder.get(), place.spelled_name().c_str()));
+    if (needs_ledger) context.links.admit(context.links.entries_for(place.path, text));
+    return Reply::of(::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str()));
 }
 
 Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to,
                 int flags) {
     if ((flags & ~(AT_EMPTY_PATH | AT_SYMLINK_FOLLOW)) != 0) return Reply::failure(EINVAL);
-    const TreeLock lock(context.lock_file, TreeLock::moving);
+    const TreeLock lock(context.lock_file, context.ledger, TreeLock::moving);
     const Place source = locate_at(context, call, from, flags, (flags & AT_SYMLINK_FOLLOW) != 0);
     const Place target = locate(context, call, to);
     context.judge.require_reachable(Action::read, source, true);
@@ -138,7 +190,7 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
 }
 
 Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
-    const TreeLock lock(context.lock_file, TreeLock::changing);
+    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
     const Place place = locate(context, call, path);
     if (const int error = context.judge.unreachable(Action::write, place, true))
         return Reply::failure(error);
@@ -161,7 +213,7 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
 Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
                 unsigned flags) {
     if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
-    const TreeLock lock(context.lock_file, TreeLock::moving);
+    const TreeLock lock(context.lock_file, context.ledger, TreeLock::moving);
     const Place source = locate(context, call, from);
     const Place target = locate(context, call, to);
     require_existing(context, source);
@@ -171,11 +223,14 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
 
     if ((flags & RENAME_EXCHANGE) == 0 && context.git.is_guarded_config(target.path)) {
         context.judge.require(Action::write, source);
-        context.git.replace_config(source, target);
+        context.git.replace_config(source, target, [&](const std::string& folder) {
+            context.links.admit_remote(target.path, folder);
+        });
         return {};
     }
     require_movable(context, source, target);
     if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);
+    if (!target.status) require_harmless_repository(context, target);
     if (target.is(S_IFLNK)) context.judge.require_link_allowed(target.path);
     Reply reply = Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
                                         target.folder.get(), target.spelled_name().c_str(), flags));

@@ -1,5 +1,6 @@
 #include "linux/warden/files/open_calls.hpp"
 
+#include "linux/warden/files/name_calls.hpp"
 #include "linux/warden/process/table.hpp"
 
 #include <sys/ioctl.h>
@@ -48,12 +49,14 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
                                             int flags, mode_t mode) {
     const bool may_create = (flags & O_CREAT) != 0 || is_unnamed(flags);
     std::optional<TreeLock> lock;
-    if (may_create || writes(flags)) lock.emplace(context_.lock_file, TreeLock::changing);
+    if (may_create || writes(flags))
+        lock.emplace(context_.lock_file, context_.ledger, TreeLock::changing);
 
     const bool follows = text.ends_with('/') || ((flags & O_NOFOLLOW) == 0 && !is_exclusive(flags));
     Place place = context_.resolver.resolve(call, base, text,
                                             follows ? Resolver::Follow::yes : Resolver::Follow::no);
     if (writes(flags) && HardLinks::has_other_names(place)) lock->hold_alone(place);
+    if (may_create) hold_alone_for_new_name(*lock, place);
     const bool creates = is_unnamed(flags) || (may_create && !place.status);
     const Action action = creates || writes(flags) ? Action::write : Action::read;
     if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0))
@@ -74,6 +77,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     if (!(action == Action::read && context_.judge.is_scaffolding(place)))
         context_.judge.require(action, place);
     if (place.is(S_IFCHR) || place.is(S_IFBLK)) return open_device(call, place, flags);
+    if (creates && !is_unnamed(flags)) require_harmless_repository(context_, place);
     if (writes(flags) && place.is(S_IFREG))
         context_.hard_links.prepare_change(place, HardLinks::Needs::write_access);
     Reply reply = creates ? create(call, place, flags, mode) : open_existing(call, place, flags);

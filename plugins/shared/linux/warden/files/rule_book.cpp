@@ -2,8 +2,8 @@
 
 namespace cordon::sandbox {
 
-RuleBook::RuleBook(const Orders& orders, std::vector<Rule> rules)
-    : orders_(orders), temp_dir_(orders.temp_dir),
+RuleBook::RuleBook(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger)
+    : orders_(orders), temp_dir_(orders.temp_dir), ledger_(ledger),
       evaluator_(BoundPolicy{.rules = std::move(rules)}), same_names_(evaluator_.paths()) {
     if (orders.files.has_private_tmp) private_tmp_.emplace(evaluator_.policy(), temp_dir_);
 }
@@ -61,7 +61,21 @@ RuleBook::Ruling RuleBook::rule_on_named(Action action, AbsolutePath named,
 
 RuleBook::Ruling RuleBook::rule_on(Action action, const AbsolutePath& path,
                                    const posix::Move* move) const {
-    return rule_on_named(action, policy_path(path), move);
+    Ruling ruling = rule_on_named(action, policy_path(path), move);
+    if (action != Action::write || !ruling.decision.allowed()) return ruling;
+    for (const LedgerEntry& entry : ledger_.holding(ruling.path)) {
+        if (!entry.seen_as) continue;
+        Ruling through_link =
+            rule_on_named(action, ruling.path.moved(entry.real, *entry.seen_as), nullptr);
+        if (through_link.decision.is_closed() && is_current(entry)) return through_link;
+    }
+    return ruling;
+}
+
+bool RuleBook::is_current(const LedgerEntry& entry) const {
+    const bool can_be_seen =
+        !orders_.has_namespaces || is_within_any(entry.cause, orders_.files.readable);
+    return !can_be_seen || LinkLedger::is_current(entry);
 }
 
 AbsolutePaths RuleBook::other_spellings(const AbsolutePath& path) const {
@@ -76,6 +90,12 @@ std::optional<AbsolutePath> RuleBook::diverted_by_link(const AbsolutePath& path)
     if (auto diverted = diverted_as_spelled(path)) return diverted;
     for (const AbsolutePath& spelling : other_spellings(path)) {
         if (auto diverted = diverted_as_spelled(spelling)) return diverted;
+    }
+    const AbsolutePath named = policy_path(path);
+    for (const LedgerEntry& entry : ledger_.holding(named)) {
+        if (!entry.seen_as || !is_current(entry)) continue;
+        if (auto diverted = diverted_as_spelled(named.moved(entry.real, *entry.seen_as)))
+            return diverted;
     }
     return std::nullopt;
 }

@@ -1,16 +1,18 @@
 #pragma once
 
 #include "cordon/private_tmp.hpp"
+#include "linux/common/link_ledger.hpp"
 #include "linux/common/orders.hpp"
 #include "platform/posix/same_names.hpp"
 
 namespace cordon::sandbox {
 
 /// What the policy's rules say about a path as the sandbox sees it. The same file can have other
-/// paths, under a private folder's name or in another letter case, and a rule on any of them holds.
+/// paths: under a private folder's name, in another letter case, or through a link in the ledger. A
+/// rule that closes any of them holds.
 class RuleBook {
 public:
-    RuleBook(const Orders& orders, std::vector<Rule> rules);
+    RuleBook(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger);
 
     [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
 
@@ -33,6 +35,9 @@ public:
     /// The other ways in which rules spell `path`, in folders that ignore case.
     [[nodiscard]] AbsolutePaths other_spellings(const AbsolutePath& path) const;
 
+    /// Whether the link that `entry` is about may still be there.
+    [[nodiscard]] bool is_current(const LedgerEntry& entry) const;
+
     /// A link at `path` would stand between some rule and what it is about. Returns such a path.
     [[nodiscard]] std::optional<AbsolutePath> diverted_by_link(const AbsolutePath& path) const;
     /// Whether `path` is a missing folder on the way to one that may be written.
@@ -54,6 +59,7 @@ private:
 
     const Orders& orders_;
     AbsolutePath temp_dir_;
+    LinkLedger& ledger_;
     Evaluator evaluator_;
     std::optional<PrivateTmp> private_tmp_;
     posix::SameNames same_names_;

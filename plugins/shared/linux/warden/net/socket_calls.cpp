@@ -134,7 +134,7 @@ Reply SocketCalls::bind(const Call& call) {
 }
 
 Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAddress& address) {
-    const TreeLock lock(files_.lock_file, TreeLock::moving);
+    const TreeLock lock(files_.lock_file, files_.ledger, TreeLock::moving);
     const std::string name = address.unix_name();
     const Place place = files_.resolver.resolve(call, AT_FDCWD, name, Resolver::Follow::no);
     if (place.status) return Reply::failure(EADDRINUSE);
