@@ -65,6 +65,12 @@ void Judge::require_link_allowed(const AbsolutePath& path) {
         refuse_because(*diverted, repository_guard().because, true);
 }
 
+void Judge::require_folder_open(const AbsolutePath& path, mode_t mode) {
+    constexpr mode_t needed = S_IRUSR | S_IXUSR;
+    if ((mode & needed) != needed && rules_.leads_to_rule(path))
+        refuse_because(path, "a later run must be able to look into this folder", false);
+}
+
 bool Judge::is_mounted(const AbsolutePath& path) const {
     return !orders_.has_namespaces || is_within_any(path, orders_.files.readable);
 }

@@ -37,6 +37,8 @@ public:
     void require_spellings(Action action, const Place& place);
     /// Refuses to put or take away a link that would stand between a rule and what it is about.
     void require_link_allowed(const AbsolutePath& path);
+    /// Refuses to leave a folder with a `mode` that would keep later launches from looking into it.
+    void require_folder_open(const AbsolutePath& path, mode_t mode);
     /// The errno for a place that cannot be reached, or zero. Where that only means that the path
     /// is not mounted, it is a refusal. Searches miss often, so this does not throw for them.
     int unreachable(Action action, const Place& place, bool must_exist);

@@ -3,15 +3,27 @@
 #include "linux/common/kernel.hpp"
 
 #include <linux/limits.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <utime.h>
+
+#include <cstring>
 
 namespace cordon::sandbox {
 namespace {
 
 using Needs = HardLinks::Needs;
 using Times = std::optional<std::array<timespec, 2>>;
+
+/// Setting an access control list sets the mode too. The owner's entry comes first.
+mode_t owner_mode_in_acl(std::string_view value) {
+    posix_acl_xattr_entry owner{};
+    constexpr std::size_t start = sizeof(posix_acl_xattr_header);
+    if (value.size() < start + sizeof owner) return S_IRWXU; // An empty list leaves the mode alone.
+    std::memcpy(&owner, value.data() + start, sizeof owner);
+    return static_cast<mode_t>(le16toh(owner.e_perm)) << 6U;
+}
 
 class Change {
 public:
@@ -47,6 +59,7 @@ public:
         if (is_same && place.is(S_IFREG) && HardLinks::has_other_names(place) && is_users(place))
             return {};
         context_.hard_links.prepare_change(place, Needs::ownership);
+        if (place.is(S_IFDIR)) context_.judge.require_folder_open(place.path, mode);
         if (place.is(S_IFLNK)) return Reply::failure(EOPNOTSUPP);
         if (!place.handle) { // The quick way, from Linux 6.6.
             const long result = ::syscall(kernel::sys_fchmodat2, place.folder.get(),
@@ -85,6 +98,8 @@ public:
         call_.read(2, value.data(), value.size());
         const std::string name = call_.text(1);
         prepare(place, needs_of_attribute(name));
+        if (place.is(S_IFDIR) && name == "system.posix_acl_access")
+            context_.judge.require_folder_open(place.path, owner_mode_in_acl(value));
         return Reply::of(::setxattr(path_through(hold(place)).c_str(), name.c_str(), value.data(),
                                     value.size(), call_.integer(4)));
     }

@@ -63,6 +63,7 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
     if (type != DT_DIR) return;
     const auto entries = posix::list_folder(from.path);
     if (!entries) throw Failure{EACCES};
+    if (::access(from.path.c_str(), X_OK) != 0) judge.require_folder_open(to.path, 0);
     const auto may_be_gits = [](const posix::FolderEntry& entry) {
         return RepositoryGuards::may_complete_repository(entry.name);
     };
@@ -128,6 +129,10 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     context.umask.adopt(call);
     or_fail(::mkdirat(place.folder.get(), place.name.c_str(), mode));
     try {
+        // The umask and the parent's access control list both have a say in the mode.
+        struct stat made {};
+        or_fail(::fstatat(place.folder.get(), place.name.c_str(), &made, AT_SYMLINK_NOFOLLOW));
+        context.judge.require_folder_open(place.path, made.st_mode);
         if (place.name == ".git") {
             context.ledger.note_repository_change();
             context.git.admit_work_tree(place.path.parent());

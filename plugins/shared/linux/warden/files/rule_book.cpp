@@ -123,6 +123,23 @@ std::optional<AbsolutePath> RuleBook::diverted_as_spelled(const AbsolutePath& pa
     return diverted;
 }
 
+bool RuleBook::leads_to_rule(const AbsolutePath& path) const {
+    const auto holds_linked_git_dirs = [&](const std::string& git_dir) {
+        return is_within(path, join_path(git_dir, "worktrees")) ||
+               is_within(path, join_path(git_dir, "modules"));
+    };
+    bool leads = std::ranges::any_of(orders_.git_dirs, holds_linked_git_dirs);
+    const auto look = [&](const AbsolutePath& spelling) {
+        PathIndex::for_each_beneath(
+            cursor_at(spelling), [&](const Hit& hit, const PathIndex::Node&) {
+                leads = leads || is_within(std::get<PathPattern>(*hit.target).root(), spelling);
+            });
+    };
+    look(path);
+    std::ranges::for_each(other_spellings(path), look);
+    return leads && !is_private(path);
+}
+
 bool RuleBook::leads_to_grant(const AbsolutePath& path) const {
     bool leads = false;
     PathIndex::for_each_beneath(cursor_at(path), [&](const Hit& hit, const PathIndex::Node&) {

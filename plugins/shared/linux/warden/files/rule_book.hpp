@@ -40,6 +40,8 @@ public:
 
     /// A link at `path` would stand between some rule and what it is about. Returns such a path.
     [[nodiscard]] std::optional<AbsolutePath> diverted_by_link(const AbsolutePath& path) const;
+    /// Whether a later launch must look into the folder at `path` to bind the policy.
+    [[nodiscard]] bool leads_to_rule(const AbsolutePath& path) const;
     /// Whether `path` is a missing folder on the way to one that may be written.
     [[nodiscard]] bool leads_to_grant(const AbsolutePath& path) const;
 
