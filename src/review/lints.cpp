@@ -33,6 +33,7 @@ public:
             if (rule.origin.is_standard || rule.origin.layer == Layer::builtin) continue;
             check_effect(rule);
             if (rule.effect == Effect::allow) check_escapes(rule);
+            if (!grants(rule.effect) && takes_paths(rule.action)) check_reach(rule);
         }
         for (const Secret& secret : evaluator_.policy().secrets) check_route(secret);
         const auto project =
@@ -150,6 +151,45 @@ private:
         }
     }
 
+    /// `**/name` reads as "anywhere", and means "anywhere in the workspace".
+    void check_reach(const Rule& rule) {
+        const AbsolutePath& workspace = policy_.places().workspace;
+        for (const Target& target : rule.targets) {
+            const auto& pattern = std::get<PathPattern>(target);
+            if (pattern.root() != workspace || !pattern.tail().starts_with("**/")) continue;
+            for (const auto& [grant, folder] : other_granted_folders()) {
+                const std::string there =
+                    PathPattern(Glob::escape(folder) + "/" + pattern.tail()).example();
+                if (!evaluator_.allows(rule.action, there)) continue;
+                return warn(rule,
+                            shown(target) + " holds only in the workspace, and " +
+                                printable(grant->origin.place()) + " opens " +
+                                ticked(policy_.places().speller.path(folder)) + " too",
+                            "to cover every grant, write " + ticked("/" + pattern.tail()));
+            }
+        }
+    }
+
+    /// The folders outside the workspace that the policy's own rules grant.
+    const std::vector<std::pair<const Rule*, std::string>>& other_granted_folders() {
+        if (other_granted_folders_) return *other_granted_folders_;
+        auto& folders = other_granted_folders_.emplace();
+        const Places& places = policy_.places();
+        for (const Rule& rule : evaluator_.policy().rules) {
+            if (!grants(rule.effect) || !takes_paths(rule.action) || rule.origin.is_standard)
+                continue;
+            for (const Target& target : rule.targets) {
+                const std::string root = std::get<PathPattern>(target).root();
+                if (!is_within_any(
+                        root, AbsolutePaths{places.workspace, places.temp_dir, places.cache_dir}) &&
+                    !is_within_any(root, os::system_paths()) &&
+                    os::kind_of(root) == os::Kind::folder)
+                    folders.emplace_back(&rule, root);
+            }
+        }
+        return folders;
+    }
+
     void check_route(const Secret& secret) {
         const auto is_reachable = [&](const HostPattern& host) {
             const std::string name =
@@ -182,6 +222,7 @@ private:
 
     const EffectivePolicy& policy_;
     const Evaluator& evaluator_;
+    std::optional<std::vector<std::pair<const Rule*, std::string>>> other_granted_folders_;
     Diagnostics found_;
 };
 
