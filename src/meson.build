@@ -59,7 +59,7 @@ folders = {
   'host': files('host/host.cpp', 'host/resolution.cpp', 'host/settings.cpp', 'host/upstream.cpp', 'tls/loader.cpp'),
   'workspace': files(
     'workspace/git_layout.cpp', 'workspace/git_settings.cpp', 'workspace/places.cpp',
-    'workspace/project.cpp', 'workspace/toolchains.cpp',
+    'workspace/project.cpp', 'workspace/shell_line.cpp', 'workspace/toolchains.cpp',
   ),
   'layers': generated + files('layers/policy_server.cpp', 'layers/sources.cpp'),
   'binding': files('binding/binding.cpp', 'binding/builtin_rules.cpp', 'binding/path_binder.cpp'),

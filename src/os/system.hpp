@@ -21,6 +21,7 @@ std::string current_folder();
 std::string own_program();
 /// From the account database, which the caller cannot change. Empty if there is none.
 std::string account_home();
+std::string home_of(const std::string& user);
 
 /// The system's usual places.
 std::string organisation_folder();

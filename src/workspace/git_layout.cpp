@@ -49,8 +49,9 @@ public:
                 guard(folder / name);
         } else if (has_hooks(git_dirs, settings)) {
             // The hooks that these managers install take their commands from the work tree.
-            for (const char* name : {".husky", ".pre-commit-config.yaml", "lefthook.yml",
-                                     "lefthook.yaml", "lefthook-local.yml", "lefthook-local.yaml"})
+            for (const char* name :
+                 {".husky", ".pre-commit-config.yaml", "prek.toml", "lefthook.yml", "lefthook.yaml",
+                  "lefthook-local.yml", "lefthook-local.yaml"})
                 guard(folder / name);
         }
         AbsolutePaths paths;
@@ -62,10 +63,12 @@ public:
 private:
     [[nodiscard]] bool has_hooks(const AbsolutePaths& git_dirs, const GitSettings& settings) const {
         const auto is_hook = [](const std::string& name) { return !name.ends_with(".sample"); };
-        const auto folders_in = [](const GitSettings& some) {
-            return std::ranges::count(some, "core.hookspath", &GitSetting::key);
+        const auto hooks_in = [](const GitSettings& some) {
+            return std::ranges::count_if(some, [](const GitSetting& setting) {
+                return setting.key == "core.hookspath" || setting.key.starts_with("hook.");
+            });
         };
-        return folders_in(settings) > folders_in(users_settings_) ||
+        return hooks_in(settings) > hooks_in(users_settings_) ||
                (!git_dirs.empty() &&
                 std::ranges::any_of(os::names_in(git_dirs[0] / "hooks"), is_hook));
     }
@@ -84,7 +87,7 @@ private:
         const AbsolutePath folder = host_.config_dir.parent() / "git";
         GitSettings settings;
         for (const std::string& path :
-             Paths{host_.home / ".gitconfig", folder / "config",
+             Paths{"/etc/gitconfig", host_.home / ".gitconfig", folder / "config",
                    host_.variable("GIT_CONFIG_GLOBAL"), host_.variable("GIT_CONFIG_SYSTEM")}) {
             if (!path.empty() && path != "/dev/null")
                 read_git_settings(host_, host_.absolute(path), layout_.user_configs, settings);

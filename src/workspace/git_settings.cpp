@@ -2,8 +2,69 @@
 
 #include "cordon/git_config.hpp"
 #include "os/files.hpp"
+#include "workspace/shell_line.hpp"
 
 namespace cordon {
+namespace {
+
+/// The settings whose value git hands to a shell in the course of ordinary commands. `*` is any
+/// subsection. An alias is not here, since it runs only when it is asked for by name.
+constexpr auto command_keys = std::to_array<std::string_view>({"hook.*.command",
+                                                               "core.fsmonitor",
+                                                               "core.editor",
+                                                               "core.pager",
+                                                               "core.askpass",
+                                                               "core.sshcommand",
+                                                               "core.gitproxy",
+                                                               "core.alternaterefscommand",
+                                                               "sequence.editor",
+                                                               "pager.*",
+                                                               "interactive.difffilter",
+                                                               "filter.*.clean",
+                                                               "filter.*.smudge",
+                                                               "filter.*.process",
+                                                               "diff.external",
+                                                               "diff.*.command",
+                                                               "diff.*.textconv",
+                                                               "merge.*.driver",
+                                                               "difftool.*.cmd",
+                                                               "mergetool.*.cmd",
+                                                               "credential.helper",
+                                                               "credential.*.helper",
+                                                               "gpg.program",
+                                                               "gpg.*.program",
+                                                               "gpg.ssh.defaultkeycommand",
+                                                               "trailer.*.cmd",
+                                                               "trailer.*.command",
+                                                               "gc.recentobjectshook"});
+
+bool is_command_key(std::string_view key) {
+    return std::ranges::any_of(command_keys, [&](std::string_view known) {
+        const std::size_t star = known.find('*');
+        if (star == std::string_view::npos) return key == known;
+        return key.size() >= known.size() && key.starts_with(known.substr(0, star)) &&
+               key.ends_with(known.substr(star + 1));
+    });
+}
+
+std::string with_named_home(const std::string& path) {
+    const std::size_t slash = std::min(path.find('/'), path.size());
+    if (!path.starts_with('~') || slash == 1) return path;
+    const std::string home = os::home_of(path.substr(1, slash - 1));
+    return home.empty() ? path : home + path.substr(slash);
+}
+
+/// What git may take a path setting to name. From 2.52 it drops a leading `:(optional)`, which an
+/// older git takes as part of the name.
+Paths readings_of(const std::string& value) {
+    constexpr std::string_view optional = ":(optional)";
+    Paths readings{with_named_home(value)};
+    if (value.starts_with(optional) && value != optional)
+        readings.push_back(with_named_home(value.substr(optional.size())));
+    return readings;
+}
+
+} // namespace
 
 GitSettings read_git_file(const std::string& path) {
     // Asked first, since a closed folder on the way must not pass for an absent file.
@@ -16,8 +77,9 @@ GitSettings read_git_file(const std::string& path) {
         return settings;
     }
     const std::string lowered = lowercase(text);
-    if (lowered.find("hookspath") == std::string::npos &&
-        lowered.find("[include") == std::string::npos)
+    if (std::ranges::none_of(std::array{"hookspath", "[include", "[hook"}, [&](const char* word) {
+            return lowered.find(word) != std::string::npos;
+        }))
         return {};
     throw Error("cannot parse " + ticked(path) + ", so the hooks that it names cannot be guarded",
                 "check it with `git config --list`");
@@ -32,7 +94,8 @@ void read_git_settings(const Host& host, const std::string& path, Paths& files,
         if (setting.value.empty()) continue;
         if (setting.key == "include.path" ||
             (setting.key.starts_with("includeif.") && setting.key.ends_with(".path"))) {
-            read_git_settings(host, host.absolute(setting.value, parent_of(path)), files, settings);
+            for (const std::string& included : readings_of(setting.value))
+                read_git_settings(host, host.absolute(included, parent_of(path)), files, settings);
         }
         settings.push_back(std::move(setting));
     }
@@ -43,14 +106,21 @@ Paths files_read_for(const GitSetting& setting) {
         {"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template",
          "init.templatedir", "http.sslcainfo", "http.sslcapath", "gpg.ssh.allowedsignersfile"});
     if (std::ranges::count(file_keys, setting.key) == 0) return {};
-    return {os::from_native(setting.value)};
+    return readings_of(os::from_native(setting.value));
 }
 
 Paths files_run_for(const GitSetting& setting) {
-    const bool is_run =
-        setting.key == "core.hookspath" ||
-        (setting.key == "core.fsmonitor" && setting.value.find('/') != std::string::npos);
-    return is_run ? Paths{setting.value} : Paths{};
+    // A template's hooks and config are copied into each new repository.
+    if (setting.key == "core.hookspath" || setting.key == "init.templatedir")
+        return readings_of(setting.value);
+    if (!is_command_key(setting.key)) return {};
+    Paths files;
+    for (const std::string& line : readings_of(setting.value)) {
+        // A credential helper that is a line of shell starts with `!`.
+        for (const std::string& script : scripts_run_by(line.substr(line.starts_with('!') ? 1 : 0)))
+            files.push_back(with_named_home(script));
+    }
+    return files;
 }
 
 } // namespace cordon

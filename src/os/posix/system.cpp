@@ -128,6 +128,11 @@ std::string account_home() {
     return account != nullptr ? account->pw_dir : "";
 }
 
+std::string home_of(const std::string& user) {
+    const passwd* account = ::getpwnam(user.c_str());
+    return account != nullptr ? account->pw_dir : "";
+}
+
 std::string from_native(std::string_view path) { return std::string(path); }
 std::string to_native(std::string_view path) { return std::string(path); }
 

@@ -31,6 +31,7 @@ std::string known_folder(int id) {
 
 System current_system() { return System::windows; }
 std::string account_home() { return known_folder(CSIDL_PROFILE); }
+std::string home_of(const std::string& /*user*/) { return ""; }
 std::string organisation_folder() { return known_folder(CSIDL_PROGRAM_FILES) + "/Cordon/policy"; }
 std::string runtime_folder() { return known_folder(CSIDL_LOCAL_APPDATA) + "/Temp/cordon"; }
 std::string hosts_file() { return known_folder(CSIDL_SYSTEM) + "/drivers/etc/hosts"; }
