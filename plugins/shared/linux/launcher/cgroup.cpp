@@ -10,11 +10,10 @@ namespace {
 
 constexpr std::string_view prefix = "cordon-";
 
-bool lists(const std::string& text, std::string_view word) {
-    return std::ranges::count(split(text, " ,\n"), word) > 0;
+bool write_setting(const std::string& group, const std::string& file, const std::string& text) {
+    return posix::write_all(
+        posix::Fd(::open(join_path(group, file).c_str(), O_WRONLY | O_CLOEXEC)).get(), text);
 }
-
-bool can_write(const std::string& path) { return ::access(path.c_str(), W_OK) == 0; }
 
 /// A killed Cordon cannot remove its group. Removing one that is in use fails.
 void remove_abandoned(const std::string& parent) {
@@ -26,50 +25,35 @@ void remove_abandoned(const std::string& parent) {
     }
 }
 
-bool has_own_limits(const std::string& group) {
-    return std::ranges::any_of(std::array{"/memory.max", "/cpu.max"}, [&](const char* file) {
-        const std::string value = posix::read_file(group + file);
-        return !value.empty() && !value.starts_with("max");
-    });
+/// Returns false if another run has removed the group meanwhile.
+bool make_shared_group(const std::string& path, std::uint64_t processes) {
+    if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST)
+        throw posix::failure("create the cgroup", path);
+    write_setting(path, "cgroup.subtree_control", "+memory"); // The parent may not give it.
+    return write_setting(path, "pids.max", std::to_string(processes)) &&
+           write_setting(path, "cgroup.subtree_control", "+pids");
 }
 
 } // namespace
 
-std::optional<Cgroup::Site> Cgroup::find_site(Resource resource) {
-    const std::string controller = resource == Resource::memory ? "memory" : "pids";
-    const std::string memberships = posix::read_file("/proc/self/cgroup");
-    for (const std::string_view line : split(memberships, "\n")) {
-        const auto first = line.find(':');
-        const auto second = line.find(':', first + 1);
-        const std::string controllers(line.substr(first + 1, second - first - 1));
-        const std::string own =
-            normal_path("/sys/fs/cgroup/" + controllers + std::string(line.substr(second + 1)));
-        if (lists(controllers, controller) && can_write(own)) return Site{own, false};
-        if (!controllers.empty()) continue;
-        // Version 2 gives controllers only to the children of a group that holds no process.
-        for (const std::string& parent : {own, std::string(parent_of(own))}) {
-            if (lists(posix::read_file(parent + "/cgroup.subtree_control"), controller) &&
-                can_write(parent) && can_write(parent + "/cgroup.procs")) {
-                return Site{parent, true};
-            }
-            if (has_own_limits(own)) break;
-        }
+Cgroup::Cgroup(const CgroupSite& site) : is_unified_(site.is_unified) {
+    if (site.allowance)
+        shared_ =
+            join_path(site.parent, std::string(prefix) + "of-" + site.allowance->callers_name);
+    const std::string& parent = site.allowance ? shared_ : site.parent;
+    path_ = join_path(parent, std::string(prefix) + std::to_string(::getpid()));
+    // The last run to leave a shared group removes it, perhaps just as this one arrives.
+    for (int tries_left = 20; tries_left > 0; --tries_left) {
+        if (site.allowance && !make_shared_group(shared_, site.allowance->processes)) continue;
+        remove_abandoned(parent);
+        if (::mkdir(path_.c_str(), 0755) == 0) return;
     }
-    return std::nullopt;
+    throw posix::failure("create the cgroup", path_);
 }
 
-Cgroup::Cgroup(Site site)
-    : is_unified_(site.is_unified),
-      path_(join_path(site.parent, std::string(prefix) + std::to_string(::getpid()))) {
-    remove_abandoned(site.parent);
-    posix::checked(::mkdir(path_.c_str(), 0755), "create the cgroup " + ticked(path_));
-}
-
-Cgroup::~Cgroup() { ::rmdir(path_.c_str()); }
-
-bool Cgroup::write(const std::string& file, const std::string& text) const {
-    return posix::write_all(
-        posix::Fd(::open(join_path(path_, file).c_str(), O_WRONLY | O_CLOEXEC)).get(), text);
+Cgroup::~Cgroup() {
+    ::rmdir(path_.c_str());
+    if (!shared_.empty()) ::rmdir(shared_.c_str());
 }
 
 void Cgroup::set_limit(Resource resource, std::uint64_t value) const {
@@ -79,13 +63,14 @@ void Cgroup::set_limit(Resource resource, std::uint64_t value) const {
     const char* file = !is_memory    ? "pids.max"
                        : is_unified_ ? "memory.max"
                                      : "memory.limit_in_bytes";
-    if (!write(file, amount))
+    if (!write_setting(path_, file, amount))
         throw Error("cannot set " + ticked(join_path(path_, file)) + ": " + posix::error_text());
     if (!is_memory) return;
     // These files exist only where swap is accounted.
-    write(is_unified_ ? "memory.swap.max" : "memory.memsw.limit_in_bytes",
-          is_unified_ ? "0" : amount);
-    write(is_unified_ ? "memory.oom.group" : "memory.swappiness", is_unified_ ? "1" : "0");
+    write_setting(path_, is_unified_ ? "memory.swap.max" : "memory.memsw.limit_in_bytes",
+                  is_unified_ ? "0" : amount);
+    write_setting(path_, is_unified_ ? "memory.oom.group" : "memory.swappiness",
+                  is_unified_ ? "1" : "0");
 }
 
 posix::Fd Cgroup::entrance() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cordon/vocabulary.hpp"
+#include "linux/launcher/cgroup_site.hpp"
 #include "platform/posix/fd.hpp"
 
 namespace cordon::sandbox {
@@ -8,15 +8,7 @@ namespace cordon::sandbox {
 /// A control group that limits one resource of one run, and is removed with this object.
 class Cgroup {
 public:
-    struct Site {
-        std::string parent;
-        bool is_unified = false; ///< cgroup v2.
-    };
-
-    /// Where this user may make a group for `resource`, without leaving a limit that already holds.
-    static std::optional<Site> find_site(Resource resource);
-
-    explicit Cgroup(Site site);
+    explicit Cgroup(const CgroupSite& site);
     Cgroup(const Cgroup&) = delete;
     Cgroup& operator=(const Cgroup&) = delete;
     ~Cgroup();
@@ -27,9 +19,8 @@ public:
     [[nodiscard]] bool was_exceeded(Resource resource) const;
 
 private:
-    bool write(const std::string& file, const std::string& text) const; // NOLINT(*-nodiscard)
-
     bool is_unified_;
+    std::string shared_; ///< The group above this one, if it is Cordon's too.
     std::string path_;
 };
 

@@ -51,7 +51,7 @@ std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough) {
     const int abi = landlock_abi(host);
     std::string abilities = abi > 0 ? "Landlock ABI " + std::to_string(abi) : "no Landlock";
     for (const Resource resource : {Resource::memory, Resource::processes}) {
-        abilities += (Cgroup::find_site(resource) ? "; a cgroup for " : "; no cgroup for ") +
+        abilities += (find_cgroup_site(resource) ? "; a cgroup for " : "; no cgroup for ") +
                      word_for(resource);
     }
     return abilities;
@@ -122,7 +122,7 @@ void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
 
 void LinuxPlan::plan_limit(const Limit& limit, const plugin::Verdicts& verdicts) {
     if (limit.resource == Resource::time) return verdicts.limit(limit.resource, Verdict::exact);
-    if (const auto site = Cgroup::find_site(limit.resource)) {
+    if (const auto site = find_cgroup_site(limit.resource)) {
         cgroup_sites_[limit.resource] = *site;
         orders_.has_cgroup = true;
         return verdicts.limit(limit.resource, Verdict::exact);
@@ -135,10 +135,10 @@ void LinuxPlan::plan_limit(const Limit& limit, const plugin::Verdicts& verdicts)
         orders_.limits_by_rlimit = true;
         return verdicts.limit(limit.resource, Verdict::exact);
     }
-    verdicts.limit(
-        limit.resource, Verdict::partial,
-        "no cgroup is delegated to this user (`systemd-run --user --scope` gives one), so use is "
-        "sampled every 50 ms and can overshoot");
+    verdicts.limit(limit.resource, Verdict::partial,
+                   "no cgroup can be made within the caller's limits (`systemd-run --user --scope` "
+                   "gives one), so use is "
+                   "sampled every 50 ms and can overshoot");
 }
 
 bool LinuxPlan::uses_host_temp() const {

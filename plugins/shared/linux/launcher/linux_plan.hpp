@@ -42,7 +42,7 @@ private:
     void judge_rules(const plugin::Verdicts& verdicts) const;
     void plan_limit(const Limit& limit, const plugin::Verdicts& verdicts);
 
-    std::map<Resource, Cgroup::Site> cgroup_sites_;
+    std::map<Resource, CgroupSite> cgroup_sites_;
 };
 
 } // namespace cordon::sandbox

@@ -46,7 +46,7 @@ WardenProcess::~WardenProcess() {
     if (terminal_ && ::kill(-::tcgetpgrp(terminal_.get()), 0) != 0) reclaim_terminal();
 }
 
-void WardenProcess::limit(const Cgroup::Site& site, Resource resource, std::uint64_t value) {
+void WardenProcess::limit(const CgroupSite& site, Resource resource, std::uint64_t value) {
     const Cgroup& group = cgroups_.try_emplace(site.parent, site).first->second;
     group.set_limit(resource, value);
     limited_[resource] = &group;

@@ -15,7 +15,7 @@ public:
     ~WardenProcess() override;
 
     /// Before start().
-    void limit(const Cgroup::Site& site, Resource resource, std::uint64_t value);
+    void limit(const CgroupSite& site, Resource resource, std::uint64_t value);
     /// Returns what went wrong if the command did not start.
     std::optional<std::string> start(Orders& orders, const BoundPolicy& policy);
 
