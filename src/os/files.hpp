@@ -46,6 +46,13 @@ void replace_file(const std::string& path, std::string_view text);
 /// Returns false, and changes nothing, if `path` exists.
 bool create_file(const std::string& path, std::string_view text);
 
+/// For a folder that a confined command can write, where no link may be followed. `path` is
+/// relative to `folder`. The first gives the start of a plain file, or nothing. The second replaces
+/// a link that is in the way, and removes the file if there is no text.
+std::string text_beneath(const std::string& folder, std::string_view path);
+void put_beneath(const std::string& folder, std::string_view path,
+                 const std::optional<std::string>& text);
+
 /// Creates `path` and its parents, and makes sure that only this user can enter it.
 void make_private_folder(const std::string& path);
 void make_folders(const std::string& path);
@@ -53,6 +60,7 @@ void remove_tree(const std::string& path);
 
 /// Throws unless only an administrator can change `path`.
 void require_administrator_only(const std::string& path);
+bool is_someone_elses(const std::string& path);
 /// Whether another user could have put `path` where it is.
 bool may_be_planted(const std::string& path);
 

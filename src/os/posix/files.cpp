@@ -61,7 +61,55 @@ void require_own_folders_open(std::string path) {
     errno = EACCES;
 }
 
+/// The folder that holds `path`, reached from `top` through no link.
+Fd open_parent_beneath(const std::string& top, std::string_view path, bool makes_way) {
+    constexpr int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    Fd folder(::open(top.c_str(), flags));
+    auto names = split(path, "/");
+    names.pop_back();
+    for (const std::string_view part : names) {
+        const std::string name(part);
+        Fd next(::openat(folder.get(), name.c_str(), flags));
+        if (!next && makes_way) {
+            ::unlinkat(folder.get(), name.c_str(), 0);
+            ::mkdirat(folder.get(), name.c_str(), 0700);
+            next = Fd(::openat(folder.get(), name.c_str(), flags));
+        }
+        folder = std::move(next);
+    }
+    return folder;
+}
+
 } // namespace
+
+std::string text_beneath(const std::string& folder, std::string_view path) {
+    const Fd parent = open_parent_beneath(folder, path, false);
+    const Fd file(::openat(parent.get(), std::string(last_name_of(path)).c_str(),
+                           O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    std::string text(std::size_t{16} << 10U, '\0');
+    const ssize_t count = ::read(file.get(), text.data(), text.size());
+    text.resize(count < 0 ? 0 : static_cast<std::size_t>(count));
+    return text;
+}
+
+void put_beneath(const std::string& folder, std::string_view path,
+                 const std::optional<std::string>& text) {
+    if (text && !text->empty() && text_beneath(folder, path) == *text) return;
+    const Fd parent = open_parent_beneath(folder, path, text.has_value());
+    const std::string name(last_name_of(path));
+    if (!text) return void(::unlinkat(parent.get(), name.c_str(), 0));
+    // Under another name first, since a run beside this one may be reading the file.
+    const std::string draft = name + "." + random_text(8);
+    const Fd file(
+        ::openat(parent.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (file && write_all(file.get(), *text) &&
+        ::renameat(parent.get(), draft.c_str(), parent.get(), name.c_str()) == 0)
+        return;
+    const int error = errno;
+    ::unlinkat(parent.get(), draft.c_str(), 0);
+    errno = error;
+    throw failure("write", join_path(folder, path));
+}
 
 Kind kind_of(const std::string& path) {
     struct stat status {};
@@ -170,6 +218,11 @@ void require_administrator_only(const std::string& path) {
                         "an administrator can run `chown root` and `chmod go-w` on it");
         }
     }
+}
+
+bool is_someone_elses(const std::string& path) {
+    struct stat status {};
+    return ::lstat(path.c_str(), &status) == 0 && status.st_uid != ::geteuid();
 }
 
 bool may_be_planted(const std::string& path) {

@@ -73,12 +73,11 @@ bool is_program(const std::string& path) {
 bool can_write(const std::string& path) {
     return owned(open_raw(path, FILE_ADD_FILE, share_all, OPEN_EXISTING)) != nullptr;
 }
-bool may_be_planted(const std::string& /*path*/) {
-    return false;
-} // No folder above a profile is open to all.
-void make_private_folder(const std::string& path) {
-    make_folders(path);
-} // A profile's folders are private.
+
+// A profile's folders are private, and no folder above one is open to all.
+bool is_someone_elses(const std::string& /*path*/) { return false; }
+bool may_be_planted(const std::string& /*path*/) { return false; }
+void make_private_folder(const std::string& path) { make_folders(path); }
 
 std::chrono::seconds age_of(const std::string& path) {
     std::error_code ignored;
@@ -123,6 +122,32 @@ void replace_file(const std::string& path, std::string_view text) {
     const Error error = failure("replace", path);
     remove_tree(draft);
     throw Error(error);
+}
+
+namespace {
+
+/// Whether a link stands at `path`, or between `folder` and it.
+bool leads_through_link(const std::string& folder, std::string_view path) {
+    std::string at = folder;
+    return std::ranges::any_of(split(path, "/"), [&](std::string_view name) {
+        return kind_of(at = join_path(at, name)) == Kind::link;
+    });
+}
+
+} // namespace
+
+std::string text_beneath(const std::string& folder, std::string_view path) {
+    return leads_through_link(folder, path) ? "" : read_or_empty(join_path(folder, path));
+}
+
+void put_beneath(const std::string& folder, std::string_view path,
+                 const std::optional<std::string>& text) {
+    const std::string whole = join_path(folder, path);
+    if (leads_through_link(folder, path))
+        throw Error(ticked(whole) + " lies behind a link", "remove the link");
+    if (!text) return remove_tree(whole);
+    make_folders(std::string(parent_of(whole)));
+    replace_file(whole, *text);
 }
 
 void remove_tree(const std::string& path) {
