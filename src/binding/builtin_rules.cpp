@@ -47,6 +47,7 @@ Rule guard_on_inputs(const Sources& sources, const Host& host, const Places& pla
     };
 
     std::ranges::for_each(places.own_inputs, cover);
+    rule.targets.emplace_back(PathPattern(Glob::escape(host.usual_runtime_dir) + "-*"));
     std::ranges::for_each(places.routes, follow);
     for (const PolicyFile& file : sources.files) {
         if (!file.path.empty()) cover(file.path);

@@ -25,7 +25,12 @@ Host Host::current() {
     host.state_dir = own_folder("XDG_STATE_HOME", ".local/state");
     host.cache_root = own_folder("XDG_CACHE_HOME", ".cache");
     const AbsolutePath runtime(os::runtime_folder());
-    host.runtime_dir = resolver.resolve(runtime.parent()).path / runtime.name();
+    host.usual_runtime_dir = resolver.resolve(runtime.parent()).path / runtime.name();
+    host.runtime_dir = host.usual_runtime_dir;
+    // Any user can make a name there first.
+    for (int number = 1; os::is_someone_elses(host.runtime_dir); ++number)
+        host.runtime_dir =
+            AbsolutePath(host.usual_runtime_dir.text() + "-" + std::to_string(number));
     return host;
 }
 

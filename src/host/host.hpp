@@ -32,6 +32,8 @@ struct Host {
     AbsolutePath config_dir; ///< The user's policy and settings.
     AbsolutePath state_dir;  ///< Trust records, and the copy of a policy from a server.
     AbsolutePath cache_root;
+    AbsolutePath usual_runtime_dir;
+    /// The usual one, or that name with `-1`, `-2`... if another user has taken it.
     AbsolutePath runtime_dir;
 };
 

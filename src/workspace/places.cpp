@@ -20,10 +20,10 @@ AbsolutePath usable_cache_root(const Host& host, const PathResolver& resolver) {
 }
 
 Paths own_inputs_of(const Host& host, const Settings& settings, const Places& places) {
-    Paths inputs{host.config_dir,   host.config_dir / "config.toml",
-                 host.state_dir,    places.cache_dir.parent(),
-                 host.runtime_dir,  os::organisation_folder(),
-                 os::own_program(), installed_plugin_folder()};
+    Paths inputs{host.config_dir,        host.config_dir / "config.toml",
+                 host.state_dir,         places.cache_dir.parent(),
+                 host.usual_runtime_dir, os::organisation_folder(),
+                 os::own_program(),      installed_plugin_folder()};
     inputs.insert(inputs.end(), places.git.user_configs.begin(), places.git.user_configs.end());
     inputs.insert(inputs.end(), settings.plugin_folders.begin(), settings.plugin_folders.end());
     for (const std::string& path : {settings.approver, settings.audit_log}) {
