@@ -67,7 +67,10 @@ folders = {
   'review': files('review/explanation.cpp', 'review/lints.cpp'),
   'trust': files('trust/record.cpp', 'trust/trust.cpp'),
   'secrets': files(
-    'secrets/logins.cpp', 'secrets/mirrors.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
+    'secrets/logins.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
+    'secrets/mirrors/cargo.cpp', 'secrets/mirrors/go.cpp', 'secrets/mirrors/gradle.cpp',
+    'secrets/mirrors/maven.cpp', 'secrets/mirrors/mirrors.cpp', 'secrets/mirrors/node.cpp',
+    'secrets/mirrors/python.cpp', 'secrets/mirrors/relay.cpp',
   ),
   'gateway': wire_parser_sources + files(
     'gateway/core.cpp', 'gateway/dialer.cpp', 'gateway/dns_server.cpp', 'gateway/gateway.cpp',

@@ -1,7 +1,7 @@
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
 #include "os/files.hpp"
-#include "secrets/mirrors.hpp"
+#include "secrets/mirrors/mirrors.hpp"
 #include "support/url.hpp"
 #include "trust/record.hpp"
 #include "trust/trust.hpp"
@@ -52,7 +52,9 @@ std::string first_policy(const EffectivePolicy& policy) {
     const std::set<std::string> names = file_names(places.workspace);
     std::string text = "cordon 1\n\n# The workspace is writable. The rest of your files and the "
                        "network are closed.\nuse workspace-write\n";
-    Mirrors mirrors(policy, {});
+    os::Environment unused_variables;
+    GivenFiles unwritten_files(places.temp_dir);
+    Mirrors mirrors = Mirrors::pass_on(policy, {}, unused_variables, unwritten_files);
     std::set<std::string> lines;
     for (const auto& [sign, registry] : registry_signs) {
         if (!names.contains(std::string(sign))) continue;

@@ -74,9 +74,13 @@ void advise_on_hidden_settings(const EffectivePolicy& policy, const Ending& endi
         for (const std::string& path : pip_config_paths(policy.host()))
             advise(path, "pypi", "for the logins in it, `use auth/pypi`");
     }
-    if (mentions(ending, {"mvn", "mvnw"})) {
-        advise("~/.m2/settings.xml", "",
-               "if it names a mirror, `allow read` it, or give Maven a copy with no passwords");
+    if (mentions(ending, {"mvn", "mvnw"}))
+        advise("~/.m2/settings.xml", "", "Maven has its mirrors; for its logins, `allow read` it");
+    if (mentions(ending, {"gradle", "gradlew"})) {
+        for (const char* path :
+             {"~/.gradle/init.d", "~/.gradle/init.gradle", "~/.gradle/init.gradle.kts"})
+            advise(path, "",
+                   "Gradle has its addresses; for the rest, `allow read` it and use `-I`");
     }
     if (mentions(ending, {"cargo"}) &&
         path_exists(policy.host().absolute("~/.cargo/config.toml")) &&

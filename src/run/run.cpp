@@ -4,7 +4,7 @@
 #include "os/process.hpp"
 #include "run/advice.hpp"
 #include "run/environment.hpp"
-#include "secrets/mirrors.hpp"
+#include "secrets/mirrors/mirrors.hpp"
 
 namespace cordon {
 
@@ -28,11 +28,8 @@ RunResult Run::execute() {
                         options_.wants_all_refusals};
     os::make_private_folder(policy_.host().runtime_dir);
     os::make_private_folder(policy_.places().cache_dir);
-    const Mirrors mirrors(policy_, command.environment);
-    command.environment.insert(mirrors.variables.begin(), mirrors.variables.end());
-    if (!mirrors.npmrc.empty())
-        command.environment.emplace("NPM_CONFIG_USERCONFIG",
-                                    given_files_.add("npmrc", mirrors.npmrc));
+    Mirrors::pass_on(policy_, options_.argv, command.environment, given_files_)
+        .update_cache(policy_.places().cache_dir);
     if (!policy_.bound().secrets.empty()) {
         secrets_ = std::make_unique<Secrets>(policy_, given_files_);
         audit_.redact = [this](std::string text) { return secrets_->redact(std::move(text)); };

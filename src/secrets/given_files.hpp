@@ -26,12 +26,14 @@ public:
         return os::to_native(path);
     }
 
+    [[nodiscard]] std::string folder() const { return os::to_native(folder_); }
     [[nodiscard]] bool empty() const { return files_.empty(); }
 
     /// $TMP must exist by now.
     void write() const {
         if (!empty()) os::make_private_folder(folder_);
-        for (const auto& [path, content] : files_) os::create_file(path, content);
+        for (const auto& [path, content] : files_)
+            os::put_beneath(folder_, path.substr(folder_.size() + 1), content);
     }
 
 private:
