@@ -90,7 +90,8 @@ folders = {
   ),
   'agents': files('agents/hook.cpp', 'agents/installation.cpp'),
   'vendors': files(
-    'vendors/anthropic.cpp', 'vendors/codex.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp',
+    'vendors/anthropic.cpp', 'vendors/anthropic_reader.cpp', 'vendors/codex.cpp',
+    'vendors/codex_reader.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp', 'vendors/keys.cpp',
     'vendors/to_policy.cpp', 'vendors/values.cpp',
   ),
   'commands': files(

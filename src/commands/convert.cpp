@@ -18,8 +18,13 @@ const vendors::Format& format_named(const std::string& name) {
                 "`--from` and `--to` take copilot, copilot-managed, vscode, claude, srt or codex");
 }
 
-std::string imported(const vendors::Format& format, const vendors::Input& input) try {
-    std::string text = vendors::policy_text(format.read(input), input.project.places);
+enum class Protections { as_intended, only_certain };
+
+std::string imported(const vendors::Format& format, const vendors::Input& input,
+                     Protections protections = Protections::as_intended) try {
+    vendors::Profile profile = format.read(input);
+    if (protections == Protections::only_certain) profile.partly_protected.clear();
+    std::string text = vendors::policy_text(profile, input.project.places);
     Diagnostics diagnostics;
     parse_policy_file(std::make_shared<Source>("(the imported policy)", text), diagnostics);
     if (has_errors(diagnostics)) throw InvalidPolicy(std::move(diagnostics));
@@ -37,7 +42,8 @@ Paths losses_in(const std::string& settings, const vendors::Format& format,
         &format == &vendors::copilot_managed ? vendors::copilot : format;
     const Project& project = policy.project();
     SourceLoader loader(project.host);
-    loader.add_text("(exported)", imported(reader, {settings, "(exported)", project}),
+    loader.add_text("(exported)",
+                    imported(reader, {settings, "(exported)", project}, Protections::only_certain),
                     Layer::project, true);
     const Binding theirs = bind_policy(std::move(loader).finish(), project.host, project.places);
     Paths losses;
