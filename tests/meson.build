@@ -20,6 +20,22 @@ test(
   timeout: 900,
 )
 
+# These bind policies to real folders, and ask the Linux kernel what it makes of them.
+if system == 'linux'
+  test(
+    'host',
+    executable(
+      'host-tests',
+      'unit/binder_test.cpp', 'unit/cgroup_test.cpp', 'unit/file_plan_test.cpp', 'unit/judge_test.cpp',
+      'unit/trust_test.cpp',
+      dependencies: [program_dep, plugin_dep, catch2],
+      link_with: [launcher, warden],
+      link_whole: catch2_main,
+    ),
+    timeout: 900,
+  )
+endif
+
 foreach name, sources : {
   'policy': [], 'git_config': [], 'host_files': [], 'replies': [], 'wire': wire_parser_sources,
 }
