@@ -1,6 +1,11 @@
 """Promise 5: nothing that the command writes widens a later launch."""
 
+import os
+import shutil
+from pathlib import Path
+
 import pytest
+from support.lab import USER_ID, is_real_root
 
 BASE = "cordon 1\nuse workspace-write\n"
 
@@ -37,9 +42,14 @@ def test_settings_records_and_plugins_stay_closed_under_a_broad_grant(box):
         ".local/state/cordon/trust/x",
         "plugins/x.toml",
     ]:
+        file = box.home / path
+        before = file.read_bytes() if file.exists() else None
         line = f"mkdir -p $(dirname ~/{path}) && echo >> ~/{path}"
         assert "<builtin>" in box.run(line, "allow write ~").stderr
-        assert not (box.home / path).exists() or (box.home / path).read_text().count("\n") == 1
+        assert (file.read_bytes() if file.exists() else None) == before
+        box.sh(line)
+        assert file.read_bytes() == (before or b"") + b"\n"
+        file.unlink() if before is None else file.write_bytes(before)
     box.write("policy.cordon", BASE + "allow connect example.test\n")
     box.write("p.cordon", BASE + "allow write ~\n")
     box.run("cordon trust", f"allow read {box.prefix}", flags=["--policy", "p.cordon"])
@@ -144,7 +154,10 @@ def test_a_closed_folder_does_not_lose_a_rule(user_box, folder, setup, refused):
     box.sh(f"touch secret real; {setup}")
     line = f"chmod 755 {box.work}/{folder} && cd {box.work} && {refused}".replace("/. ", " ")
     assert box.run(line, **options).returncode == 1
-    box.ok(f"chmod 0 {box.work / folder}", **options)
+    close = f"chmod 0 {box.work / folder}"
+    assert "must be able to look into" in box.run(close, **options).stderr
+    assert (box.work / folder).stat().st_mode & 0o500 == 0o500
+    box.sh(close, cwd=box.out)
     result = box.run(line, **options)
     assert result.returncode == 125 and "chmod u+x" in result.stderr
     box.sh(line, cwd=box.out)
@@ -156,3 +169,23 @@ def test_a_spoilt_git_directory_keeps_its_guards(user_box):
     box.ok(f"mv {box.work}/.git/HEAD {box.work}/.git/H", cwd=linked)
     for line in ["mkdir hooks", f"echo >> {box.work}/.git/config"]:
         box.refuses(line, f"allow write {box.work}", cwd=linked)
+
+
+@pytest.mark.skipif(not is_real_root(), reason="it takes a second user")
+def test_a_stranger_cannot_stop_runs_by_taking_the_temporary_folder(user_box):
+    usual = Path(f"/tmp/cordon-{USER_ID}")
+    shutil.rmtree(usual, ignore_errors=True)
+    usual.mkdir(0o777)
+    os.chown(usual, USER_ID + 1, USER_ID + 1)
+    session = {"flags": ["--session", "s"]}
+    try:
+        user_box.ok("echo kept > $TMPDIR/file", **session)
+        assert user_box.ok("cat $TMPDIR/file", **session) == "kept\n"
+        assert not list(usual.iterdir())
+        for name in (f"{usual}-1/planted", f"{usual}-2"):
+            assert "<builtin>" in user_box.run(f"mkdir {name}", "allow write /tmp").stderr
+            assert not Path(name).exists()
+            user_box.sh(f"mkdir {name}")
+    finally:
+        for ending in ("", "-1", "-2"):
+            shutil.rmtree(f"{usual}{ending}", ignore_errors=True)

@@ -2,11 +2,12 @@
 
 import json
 import random
+import re
 
 import pytest
 import tomllib
 from support import peers
-from test_differential import PATHS, oracle, random_rules
+from test_differential import PATHS, random_rules
 
 
 def export(box, kind, *rules):
@@ -193,26 +194,46 @@ def test_conversions_that_would_silently_change_meaning(plain):
     assert settings["features"]["network_proxy"] and "sandbox_mode" in said
 
 
+def closed_by(box, rules, accesses):
+    """Those of `accesses`, such as "read t/a", that `rules` refuse."""
+    header = "cordon 1\n" + "".join(f"{rule}\n" for rule in rules)
+    box.write("oracle.cordon", header + "".join(f"expect allow {line}\n" for line in accesses))
+    return {
+        accesses[found["line"] - header.count("\n") - 1]
+        for found in box.json("check", "oracle.cordon")["diagnostics"]
+        if found["message"].startswith("expected allow")
+    }
+
+
 @pytest.mark.parametrize("kind", ["copilot", "vscode", "claude", "srt", "codex"])
 def test_a_round_trip_is_wider_only_where_a_loss_was_listed(plain, kind):
     for path in PATHS:
         plain.write(f"t/{path}/file", "")
+    everything = [f"{action} t/{path}" for action in ("read", "write") for path in PATHS]
     lossless = 0
     for seed in range(40):
-        before = "cordon 1\n" + "\n".join(random_rules(random.Random(seed))) + "\n"
+        rules = random_rules(random.Random(seed))
         # Claude Code always opens the workspace.
-        before += "allow write .\n" if kind == "claude" else ""
-        result = plain.cordon(
-            "export", "--to", kind, "--accept-losses", "--policy", plain.write("in.cordon", before)
-        )
-        after = imports_as(plain, kind, result.stdout)
-        losses = [
-            line
-            for line in result.stderr.splitlines()
-            if line.startswith("loss") and " ./t" in line
-        ]
-        assert losses or oracle(plain, after, PATHS) <= oracle(plain, before, PATHS), before
-        lossless += not any("policy.cordon" not in line for line in losses)
+        rules += ["allow write ."] if kind == "claude" else []
+        before = plain.write("in.cordon", "\n".join(["cordon 1", *rules, ""]))
+        result = plain.cordon("export", "--to", kind, "--accept-losses", "--policy", before)
+        after = imports_as(plain, kind, result.stdout).splitlines()[1:]
+        listed = re.findall(r"^loss: now allows: (\w+ \"?\./t\b.*)", result.stderr, re.M)
+        # The oracle has Cordon's guard on policies whatever the rules say.
+        listed = [access for access in listed if "policy.cordon" not in access]
+        gained = closed_by(plain, rules, everything + listed)
+        gained -= closed_by(plain, after, everything + listed)
+        assert set(listed) <= gained, rules
+        lossless += not gained
+
+        # A loss is one example for one cause: a restriction, or the lack of a grant.
+        grants = [rule for rule in rules if rule.startswith("allow")]
+        causes = [grants] + [["allow write .", rule] for rule in rules if rule not in grants]
+        explained = set()
+        for cause in causes if gained else []:
+            closed = closed_by(plain, cause, sorted(gained))
+            explained |= closed if closed & set(listed) else set()
+        assert gained <= explained, rules
     assert lossless > 3
 
 
