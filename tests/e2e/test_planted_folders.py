@@ -1,0 +1,101 @@
+"""Nothing is left in a subfolder for git or an agent on the host to run."""
+
+import pytest
+
+BARE = "mkdir -p {0}/objects {0}/refs && echo 'ref: refs/heads/main' > {0}/HEAD"
+HOOK = "mkdir -p {0}/hooks && echo true > {0}/hooks/post-update"
+CONFIG = "mkdir -p {0} && printf '[core]\\nfsmonitor = ./run\\n' > {0}/config"
+
+
+def stops_short(box, line, planted, *rules, **options):
+    """`line` fails confined before `planted` is there, and makes it unconfined."""
+    result = box.run(line, *rules, **options)
+    assert result.returncode not in (0, 125) and "cordon: refused" in result.stderr, result
+    assert not all((box.work / path).exists() for path in planted.split())
+    box.sh(f"git clean -ffdxq && XDG_CACHE_HOME={box.out} && {line}", **options)
+    assert all((box.work / path).exists() for path in planted.split())
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "sub/.claude/skills/x/SKILL.md",
+        "sub/.claude/commands/x.md",
+        "sub/.agents/skills/x/SKILL.md",
+        ".github/extensions/x/extension.mjs",
+        "sub/.github/hooks/x.json",
+    ],
+)
+def test_what_agents_run_is_guarded_at_any_depth(user_box, path):
+    stops_short(user_box, f"mkdir -p $(dirname {path}) && touch {path}", path)
+
+
+def test_guards_and_dotenv_hold_under_every_grant(box):
+    grant = f"allow write {box.out}"
+    box.write(box.out / ".env", "KEY=1\n")
+    box.sh(f"git init -q {box.out}/other")
+    box.ok(f"cat {box.out}/file && touch {box.out}/other/file", grant, "use hide-dotenv")
+    box.refuses(f"cat {box.out}/.env", grant, "use hide-dotenv")
+    box.refuses(f"touch {box.out}/other/.git/hooks/pre-commit", grant)
+    box.refuses(f"touch {box.out}/other/.mcp.json", grant)
+
+
+def test_a_deny_that_falls_short_of_a_grant_is_pointed_out(plain):
+    text = f"cordon 1\nuse workspace-write\nallow read {plain.out}\ndeny read "
+    plain.write("p.cordon", text + "**/*.pem\n")
+    assert "write `/**/*.pem`" in plain.cordon("check", "p.cordon").stderr
+    plain.write("p.cordon", text + "/**/*.pem\n")
+    assert plain.cordon("check", "p.cordon").stderr == ""
+
+
+@pytest.mark.parametrize(
+    "line, planted",
+    [
+        (f"{BARE.format('r')} && {HOOK.format('r')}", "r/HEAD r/hooks/post-update"),
+        (f"{HOOK.format('r')} && {BARE.format('r')}", "r/HEAD r/hooks/post-update"),
+        (f"{CONFIG.format('r')} && {BARE.format('r')}", "r/HEAD r/config"),
+        ("git init -q --bare r && git -C r config core.pager ./run && touch done", "done"),
+        (
+            f"{BARE.format('$TMPDIR/r')} && {HOOK.format('$TMPDIR/r')} && cp -r $TMPDIR/r r",
+            "r/HEAD r/hooks/post-update",
+        ),
+    ],
+)
+def test_a_bare_repository_cannot_be_armed(box, line, planted):
+    stops_short(box, line, planted, env={"TMPDIR": str(box.out)})
+
+
+def test_a_bare_repository_is_of_ordinary_use(box):
+    box.ok("git init -q --bare r.git && git push -q r.git main && git clone -q -b main r.git copy")
+    assert (box.work / "copy/README").read_text() == "hello\n"
+
+
+@pytest.mark.parametrize("place", ["$XDG_CACHE_HOME/p", "$PWD/node_modules/p"])
+@pytest.mark.parametrize("order", ["{fill} && {link}", "{link} && {fill}"])
+def test_a_link_does_not_bring_in_what_is_guarded(user_box, place, order):
+    steps = {"fill": f"touch {place}/.mcp.json", "link": f"ln -s {place} app"}
+    stops_short(user_box, f"mkdir -p {place} && " + order.format(**steps), "app/.mcp.json")
+
+
+def test_a_link_from_an_earlier_run_still_counts(user_box):
+    user_box.ok("mkdir $XDG_CACHE_HOME/p && ln -s $XDG_CACHE_HOME/p app && touch app/file")
+    user_box.refuses(f"mkdir -p {(user_box.work / 'app').resolve()}/.git/hooks/pre-commit")
+    user_box.ok("rm app && touch $XDG_CACHE_HOME/p/.mcp.json")
+
+
+@pytest.mark.parametrize(
+    "setting, path",
+    [
+        ("core.hooksPath hooks", "hooks/pre-commit"),
+        ("core.hooksPath ':(optional)hooks'", "hooks/pre-commit"),
+        ("hook.lint.command 'sh tools/lint.sh'", "tools/lint.sh"),
+        ("filter.big.clean './tools/clean %f'", "tools/clean"),
+    ],
+)
+@pytest.mark.parametrize("repository", [".", "nested"])
+def test_what_a_repositorys_settings_run_is_guarded(user_box, repository, setting, path):
+    user_box.sh(f"git init -q {repository} && cd {repository} && git config {setting}")
+    user_box.write(f"{repository}/{path}", "true\n")
+    user_box.refuses(f"echo planted >> {repository}/{path}")
+    user_box.ok(f"touch {repository}/other")
+    assert user_box.cordon("explain", "write", f"{repository}/{path}").returncode == 1
