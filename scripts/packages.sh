@@ -42,12 +42,18 @@ use_clang() {
     export CC=clang-$version CXX=clang++-$version
 }
 
-# MXC, Codex and srt, in a folder that the tests' unprivileged user can read.
+# MXC, Codex, srt and some package managers, in a folder that the tests' unprivileged user can read.
 install_peers() {
     install_packages socat ripgrep
     export CORDON_PEERS=${CORDON_PEERS:-/var/tmp/cordon-peers-$UID}
     [ -d "$CORDON_PEERS" ] || mkdir -m 755 "$CORDON_PEERS"
     [ -O "$CORDON_PEERS" ] || { echo "$CORDON_PEERS belongs to another user" >&2; return 1; }
+    [ -e "$CORDON_PEERS/tools/package-lock.json" ] ||
+        npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/tools" \
+            yarn@1.22.22 @yarnpkg/cli-dist@4.9.2 pnpm@9.15.9
+    if [ ! -e "$CORDON_PEERS/conda/bin/uv" ] && command -v micromamba > /dev/null; then
+        micromamba create -qy -p "$CORDON_PEERS/conda" -c conda-forge uv > /dev/null
+    fi
     [ -e "$CORDON_PEERS/package-lock.json" ] && return
     npm install --silent --ignore-scripts --prefix "$CORDON_PEERS" \
         @microsoft/mxc-sdk@1.0.1 @openai/codex@0.177.4 @anthropic-ai/sandbox-runtime@0.0.84

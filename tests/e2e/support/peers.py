@@ -1,10 +1,12 @@
-"""Other sandboxes' programs, which scripts/packages.sh installs."""
+"""Programs that Debian lacks, which scripts/packages.sh installs."""
 
 import os
 from pathlib import Path
 
 MODULES = Path(os.environ["CORDON_PEERS"]) / "node_modules"
 SRT = MODULES / ".bin/srt"
+TOOLS = MODULES.parent / "tools/node_modules"
+UV = MODULES.parent / "conda/bin/uv"
 
 
 def codex():
