@@ -112,7 +112,8 @@ public:
         cordon::plugin::give_offline_verdicts(request, verdicts);
         verdicts.limit(cordon::Resource::time, Verdict::exact);
         verdicts.closed_default(Verdict::partial,
-                                "a socket inside a granted folder can be reached");
+                                "a socket inside a granted folder can be reached, and a write changes "
+                                "a file under all of its hard links");
     }
 
     [[nodiscard]] std::string describe() const override { return configuration().dump(2) + "\n"; }
