@@ -4,8 +4,7 @@
 
 /// A policy guards git's files by patterns such as `**/.git/hooks`. No pattern can name the hooks
 /// of a bare repository, or those that a nested one's settings point to. Wherever the policy guards
-/// a
-/// `.git`, those are guarded too, by the rule here.
+/// a `.git`, those are guarded too, by the rule here.
 namespace cordon {
 
 inline const Rule& repository_guard() {
