@@ -132,7 +132,7 @@ posix::NameRules disk_with_blind_folders() {
 
 TEST_CASE("A name is judged as whatever its own folder takes it for") {
     const Scratch scratch;
-    const EffectivePolicy policy = scratch.policy({"deny read **/secrets **/caf\xC3\xA9 **/*.pem"});
+    const EffectivePolicy policy = scratch.policy({"deny read **/secrets **/caf\u00E9 **/*.pem"});
     const posix::SameNames names(policy.evaluator().paths(), disk_with_blind_folders());
     const auto can_write = [&](const std::string& path) {
         const auto readings = names.readings_of(scratch.work / path);
@@ -140,11 +140,8 @@ TEST_CASE("A name is judged as whatever its own folder takes it for") {
         return decide({Action::write, reading.path}, reading.cursor.hits).allowed();
     };
     // A long s, the ligature fi, and an accent that is a character of its own.
-    for (const std::string path :
-         {".GIT/hooks/pre-commit", ".git/hook\xC5\xBF/pre-commit", ".git/con\xEF\xAC\x81g",
-          "\xC5\xBF"
-          "ecrets/key",
-          "cafe\xCC\x81", "a.PEM"}) {
+    for (const std::string path : {".GIT/hooks/pre-commit", ".git/hook\u017F/pre-commit",
+                                   ".git/con\uFB01g", "\u017Fecrets/key", "cafe\u0301", "a.PEM"}) {
         CAPTURE(path);
         CHECK_FALSE(can_write("blind/" + path));
         CHECK(can_write("exact/" + path));

@@ -21,8 +21,8 @@ std::string Relay::hidden_text(const std::string& path) const {
         const Decision decision = policy.evaluator().decide({Action::read, spelling});
         return !decision.allowed() && decision.reason != Decision::Reason::denied;
     };
-    const bool is_wanted =
-        path_exists(path) && std::ranges::all_of(resolve_path(path).spellings(), is_merely_hidden);
+    const bool is_wanted = os::kind_of(path) != os::Kind::missing &&
+                           std::ranges::all_of(resolve_path(path).spellings(), is_merely_hidden);
     return is_wanted ? std::string(without_bom(os::read_or_empty(path))) : "";
 }
 
