@@ -40,15 +40,18 @@ inline std::string_view relative_to(std::string_view path, std::string_view fold
 
 /// `path`, made absolute from `base`, without `.`, `..` or empty names.
 inline std::string normal_path(std::string_view path, std::string_view base = "/") {
-    std::string normal(path.starts_with('/') ? "/" : base);
-    normal.reserve(normal.size() + 1 + path.size());
+    if (path.starts_with('/')) base = "/";
+    std::string normal;
+    normal.reserve(base.size() + 1 + path.size());
+    normal = base;
     while (!path.empty()) {
         const std::string_view name = path.substr(0, path.find('/'));
         path.remove_prefix(std::min(name.size() + 1, path.size()));
         if (name == "..") {
             normal.resize(parent_of(normal).size());
         } else if (!name.empty() && name != ".") {
-            (normal += normal.ends_with('/') ? "" : "/") += name;
+            if (!normal.ends_with('/')) normal += '/';
+            normal += name;
         }
     }
     return normal;

@@ -49,6 +49,7 @@ class PendingNames {
 public:
     void put_first(std::string_view path) {
         const std::vector<std::string_view> names = split(path, "/");
+        names_.reserve(names_.size() + names.size());
         std::copy_if(names.rbegin(), names.rend(), std::back_inserter(names_),
                      [](std::string_view name) { return name != "."; });
     }
@@ -73,11 +74,13 @@ private:
 
 } // namespace detail
 
-/// `path` must start at the root. Every link is followed, unless `may_follow` says no.
+/// `path` starts at `start`, a real folder, whatever slashes it begins with. Every link is followed,
+/// unless `may_follow` says no.
 inline Resolution resolve_links(std::string_view path, const LookUp& look_at,
-                                const LinkFilter& may_follow = {}) {
+                                const LinkFilter& may_follow = {}, AbsolutePath start = {}) {
     constexpr std::size_t most_links = 40; // As in Linux.
     Resolution result;
+    result.path = std::move(start);
     result.exists = true;
     AbsolutePath& at = result.path;
     detail::PendingNames pending;

@@ -18,7 +18,12 @@ public:
 private:
     const PathEntry& look_at(const AbsolutePath& path) const;
 
-    mutable std::unordered_map<std::string, PathEntry> entries_;
+    struct TextHash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+
+    /// No key has a link before its last name.
+    mutable std::unordered_map<std::string, PathEntry, TextHash, std::equal_to<>> entries_;
 };
 
 /// For a single look-up.
