@@ -12,7 +12,7 @@ namespace cordon::sandbox {
 
 Broker::Handlers::Handlers(Broker& broker, std::vector<Rule> rules)
     : files(broker.orders_, std::move(rules), broker.launcher_, broker.command_.pid,
-            std::move(broker.shared_), broker.streams_),
+            std::move(broker.shared_), broker.streams_, broker.serving_),
       sockets(files, broker.launcher_, broker.servers_) {}
 
 Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
@@ -34,14 +34,25 @@ void Broker::run(Fd rules) {
             continue;
         }
         const Call call(listener, notification);
+        const std::scoped_lock turn(serving_);
         try {
-            call.finish(dispatch(call));
+            handlers_->files.drafts.settle_closed();
+            Reply reply = dispatch(call);
+            has_drafts_ = handlers_->files.drafts.are_open();
+            call.finish(std::move(reply));
         } catch (const Failure& failure) {
             call.finish(Reply::failure(failure.error));
         } catch (const std::exception&) {
             call.finish(Reply::failure(ENOMEM));
         }
     }
+}
+
+void Broker::finish() {
+    // The broker may be waiting for another run, and that is no reason to keep this one.
+    if (!has_drafts_) return;
+    const std::scoped_lock turn(serving_);
+    handlers_->files.drafts.settle_closed();
 }
 
 Reply Broker::dispatch(const Call& call) {

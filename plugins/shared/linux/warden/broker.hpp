@@ -4,6 +4,8 @@
 #include "linux/warden/files/open_calls.hpp"
 #include "linux/warden/net/socket_calls.hpp"
 
+#include <atomic>
+
 namespace cordon::sandbox {
 
 /// Takes the system calls that the filter holds back, judges them, and performs them for the
@@ -15,6 +17,9 @@ public:
 
     /// Serves one call at a time, until no process is left to make one.
     void run(Fd rules);
+
+    /// Call once the command's processes have ended, for what they closed by ending.
+    void finish();
 
     Servers& servers() { return servers_; }
     /// Held while the broker traces an exec, when no other thread may wait for children.
@@ -39,6 +44,8 @@ private:
     Streams streams_;
     Servers servers_;
     std::mutex tracing_;
+    std::mutex serving_; ///< Held by whichever thread uses the handlers.
+    std::atomic<bool> has_drafts_ = false;
     std::unique_ptr<Handlers> handlers_;
 };
 

@@ -71,6 +71,7 @@ template <class Message>
     std::thread([&] { broker.run(std::move(rules)); }).detach();
     const auto status = Supervisor(orders, launcher, broker, pid).run();
     if (end_descendants() && orders.in_session && status) launcher.send(message::EndedLeftovers{});
+    broker.finish();
     leave(launcher, message::Finished{status.value_or(SIGKILL)});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linux/warden/files/config_drafts.hpp"
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
@@ -37,14 +38,15 @@ struct SharedFiles {
 /// What the handlers of file calls share.
 struct FileContext {
     FileContext(const Orders& orders, std::vector<Rule> rules, const Channel& launcher,
-                pid_t command, SharedFiles shared, const Streams& streams)
+                pid_t command, SharedFiles shared, const Streams& streams, std::mutex& serving)
         : orders(orders), command(command), streams(streams),
           lock_file(std::move(shared.tree_lock)), ledger(std::move(shared.link_ledger)),
           resolver(orders.has_namespaces || grants_shared_memory(orders)
                        ? ""
                        : orders.temp_dir + "/.shm"),
           judge(orders, std::move(rules), ledger, launcher), git(orders, judge),
-          links(orders, judge, git, ledger), hard_links(orders, judge) {}
+          links(orders, judge, git, ledger), hard_links(orders, judge),
+          drafts(judge, git, links, lock_file, ledger, serving) {}
 
     const Orders& orders;
     pid_t command;
@@ -56,6 +58,7 @@ struct FileContext {
     GitRules git;
     LinkGuards links;
     HardLinks hard_links;
+    ConfigDrafts drafts;
     Umask umask;
 
 private:

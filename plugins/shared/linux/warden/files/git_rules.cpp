@@ -12,8 +12,6 @@ namespace {
 using Values = std::vector<std::optional<std::string>>;
 using Settings = std::map<std::string, Values>;
 
-constexpr std::size_t largest_config = 4 << 20;
-
 Settings by_key(const std::vector<git_config::Entry>& entries) {
     Settings settings;
     for (const auto& entry : entries) settings[entry.key].push_back(entry.value);
@@ -51,7 +49,8 @@ bool is_initial_setting(const std::string& key, const Values& before, const Valu
                              "core.logallrefupdates", "core.symlinks", "core.ignorecase",
                              "core.precomposeunicode", "extensions.objectformat",
                              "extensions.refstorage", "remote.*.fetch", "remote.*.tagopt",
-                             "remote.*.mirror", "submodule.active"});
+                             "remote.*.mirror", "submodule.active", "core.sharedrepository",
+                             "receive.denynonfastforwards"});
 }
 
 /// A branch's remote may be an address, which would get round the guard on remotes' addresses.
@@ -67,7 +66,7 @@ std::string content_of(const Place& place) {
     if (!place.status) return {};
     const Fd file(or_fail(::openat(place.folder.get(), place.name.c_str(),
                                    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)));
-    return posix::read_all(file.get(), largest_config);
+    return posix::read_all(file.get(), GitRules::largest_config);
 }
 
 } // namespace
@@ -143,11 +142,7 @@ Paths GitRules::admit_bare_repository(const AbsolutePath& on_disk, const Absolut
     if (config.is(S_IFREG)) {
         // The command may still hold it open or linked.
         replace_with_copy(config);
-        const std::string text = content_of(config);
-        const auto settings = git_config::parse(text);
-        if (!settings || text.size() > largest_config)
-            judge_.refuse_because(path / "config", repository_guard().because, false);
-        remotes = require_granted_changes(path / "config", true, {}, *settings);
+        remotes = admit_new_config(path / "config", content_of(config));
     } else if (config.status && !config.is(S_IFDIR)) {
         judge_.refuse_because(path / "config", repository_guard().because, false);
     }
@@ -158,6 +153,18 @@ Paths GitRules::admit_bare_repository(const AbsolutePath& on_disk, const Absolut
     }
     made_in_this_run_.insert(path);
     return remotes;
+}
+
+Paths GitRules::admit_new_config(const AbsolutePath& path, const std::string& text) {
+    const auto settings = git_config::parse(text);
+    if (!settings || text.size() > largest_config)
+        judge_.refuse_because(path, repository_guard().because, true);
+    return require_granted_changes(path, true, {}, *settings);
+}
+
+bool GitRules::is_bare_config(const AbsolutePath& path) const {
+    return path.name() == "config" && closing_repository(path) == path.parent() &&
+           RepositoryGuards::is_bare(path.parent()) && is_guarded_config(path);
 }
 
 bool GitRules::may_make_empty(const AbsolutePath& path) const {

@@ -9,6 +9,8 @@ namespace cordon::sandbox {
 /// moving and removing a repository other than the workspace's own.
 class GitRules {
 public:
+    static constexpr std::size_t largest_config = 4 << 20;
+
     GitRules(const Orders& orders, Judge& judge);
 
     [[nodiscard]] bool may_make_folder(const AbsolutePath& path) const;
@@ -19,6 +21,8 @@ public:
     /// holds no more than `git init` would have put there. Returns the folders that it would push
     /// to.
     Paths admit_bare_repository(const AbsolutePath& on_disk, const AbsolutePath& path);
+    /// Refuses unless `text` holds only what a new repository's config may. Returns the same.
+    Paths admit_new_config(const AbsolutePath& path, const std::string& text);
     /// libgit2, and so cargo, makes an empty config before it replaces it.
     [[nodiscard]] bool may_make_empty(const AbsolutePath& path) const;
     [[nodiscard]] bool may_remove(const AbsolutePath& path) const;
@@ -32,6 +36,7 @@ public:
     [[nodiscard]] bool may_change_mode(const Place& place, mode_t mode) const;
 
     [[nodiscard]] bool is_guarded_config(const AbsolutePath& path) const;
+    [[nodiscard]] bool is_bare_config(const AbsolutePath& path) const;
     /// Replaces `config` by a private copy of `source`, if only granted keys differ. `admit_remote`
     /// is given each folder on this machine that a new repository would push to.
     void replace_config(const Place& source, const Place& config,

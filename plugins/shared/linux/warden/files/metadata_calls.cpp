@@ -54,7 +54,10 @@ public:
         const bool is_same = place.status && ((place.status->st_mode ^ mode) & 07777) == 0;
         if (is_guarded && is_same) return {};
         if (HardLinks::has_other_names(place)) lock_.hold_alone(place);
-        if (!context_.git.may_change_mode(place, mode)) require(place);
+        const bool stays_readable = (mode & S_IRUSR) != 0;
+        if (!context_.git.may_change_mode(place, mode) &&
+            !(stays_readable && context_.drafts.has_made(place)))
+            require(place);
         // Installers set modes that are right already, and that is not worth a copy.
         if (is_same && place.is(S_IFREG) && HardLinks::has_other_names(place) && is_users(place))
             return {};
@@ -81,7 +84,8 @@ public:
         if (!times && is_device_path(place.path) &&
             context_.judge.decide(Action::write, place.path).allowed())
             return {};
-        prepare(place, is_users(place) ? Needs::ownership : Needs::write_access);
+        if (!context_.drafts.has_made(place))
+            prepare(place, is_users(place) ? Needs::ownership : Needs::write_access);
         const auto [fd, name, flags] = at(place);
         return Reply::of(::utimensat(fd, name, times ? times->data() : nullptr, flags));
     }

@@ -69,6 +69,12 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     }
     if (place.handle) return reopen(call, place, flags);
 
+    if (creates && !is_unnamed(flags) && !place.wants_folder &&
+        context_.git.is_bare_config(place.path)) {
+        context_.judge.require_spellings(Action::write, place);
+        context_.umask.adopt(call);
+        return Reply::opened(context_.drafts.begin(place, flags, mode), flags);
+    }
     if (creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
         context_.judge.report(Action::write, place.path, Judge::Counts::if_still_empty);
