@@ -54,6 +54,14 @@ std::string with_named_home(const std::string& path) {
     return home.empty() ? path : home + path.substr(slash);
 }
 
+/// Such a program loads the packages beside it, so guarding it would only stop them being
+/// installed.
+bool is_in_installed_packages(const std::string& path) {
+    return std::ranges::any_of(split(path, "/"), [](std::string_view name) {
+        return name == "node_modules" || name == ".venv" || name == "venv";
+    });
+}
+
 /// What git may take a path setting to name. From 2.52 it drops a leading `:(optional)`, which an
 /// older git takes as part of the name.
 Paths readings_of(const std::string& value) {
@@ -118,7 +126,7 @@ Paths files_run_for(const GitSetting& setting) {
     for (const std::string& line : readings_of(setting.value)) {
         // A credential helper that is a line of shell starts with `!`.
         for (const std::string& script : scripts_run_by(line.substr(line.starts_with('!') ? 1 : 0)))
-            files.push_back(with_named_home(script));
+            if (!is_in_installed_packages(script)) files.push_back(with_named_home(script));
     }
     return files;
 }

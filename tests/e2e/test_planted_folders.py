@@ -70,6 +70,52 @@ def test_a_bare_repository_is_of_ordinary_use(box):
     assert (box.work / "copy/README").read_text() == "hello\n"
 
 
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "mkdir g && cp -a f/HEAD f/objects f/refs f/config g",
+        "mkdir g && cp -a f/config f/HEAD f/objects f/refs g",
+        "mkdir g && tar cC f HEAD objects refs config | tar xC g",
+        "mkdir g && cp -a f/HEAD f/objects f/refs g && "
+        "python3 -c \"import shutil; shutil.copy2('f/config', 'g')\"",
+        "mkdir g && cp -a f/HEAD f/objects f/refs g && exec cat f/config > g/config",
+    ],
+)
+def test_a_bare_repository_can_be_copied_unless_it_is_armed(box, copy):
+    box.sh("git init -q --bare --shared f")
+    result = box.run(copy)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert (box.work / "g/config").read_text() == (box.work / "f/config").read_text()
+
+    box.sh("rm -r g && git -C f config core.pager ./run")
+    assert "git-config core.pager" in box.run(copy).stderr
+    parts = [box.work / "g" / name for name in ("HEAD", "objects", "refs", "config")]
+    assert not all(part.exists() for part in parts)
+    box.sh(f"rm -r g && {copy}")
+    assert "pager" in parts[-1].read_text()
+
+
+def test_a_checkout_restores_a_bare_repository_that_is_tracked(box):
+    box.sh("git init -q --bare t/r.git && touch t/r.git/objects/.keep t/r.git/refs/.keep")
+    box.sh("git add . && git commit -qm fixture && git branch old HEAD~")
+    box.ok("git checkout -q old && git checkout -q main && rm t/r.git/config && git checkout -q .")
+    assert box.sh("git status --short") == ""
+
+
+def test_a_config_shows_nothing_until_it_has_been_judged(user_box):
+    user_box.sh("git init -q --bare r && rm r/config")
+    process = user_box.paused("exec 3> r/config; printf '[core]\\npager = x\\n' >&3", "true")
+    assert (user_box.work / "r/config").read_text() == ""
+    assert "core.pager" in process.communicate("\n")[1]
+    assert not (user_box.work / "r/config").exists()
+
+
+def test_packages_can_be_unpacked_and_installed_again(user_box):
+    user_box.sh("git config filter.strip.clean '.venv/bin/python -m strip'")
+    user_box.ok("mkdir -p .venv/bin && touch .venv/bin/python && rm -r .venv")
+    user_box.ok("mkdir -p build/_deps/p/.claude/skills/a vendor/p/.agents/skills && rm -r build")
+
+
 @pytest.mark.parametrize("place", ["$XDG_CACHE_HOME/p", "$PWD/node_modules/p"])
 @pytest.mark.parametrize("order", ["{fill} && {link}", "{link} && {fill}"])
 def test_a_link_does_not_bring_in_what_is_guarded(user_box, place, order):
