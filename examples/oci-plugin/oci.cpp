@@ -111,9 +111,10 @@ public:
           trees_(cordon::plugin::plan_trees(request, verdicts, {exists_without_links})) {
         cordon::plugin::give_offline_verdicts(request, verdicts);
         verdicts.limit(cordon::Resource::time, Verdict::exact);
-        verdicts.closed_default(Verdict::partial,
-                                "a socket inside a granted folder can be reached, and a write changes "
-                                "a file under all of its hard links");
+        verdicts.closed_default(
+            Verdict::partial,
+            "a socket inside a granted folder can be reached, and a write changes "
+            "a file under all of its hard links");
     }
 
     [[nodiscard]] std::string describe() const override { return configuration().dump(2) + "\n"; }

@@ -74,8 +74,8 @@ private:
 
 } // namespace detail
 
-/// `path` starts at `start`, a real folder, whatever slashes it begins with. Every link is followed,
-/// unless `may_follow` says no.
+/// `path` starts at `start`, a real folder, whatever slashes it begins with. Every link is
+/// followed, unless `may_follow` says no.
 inline Resolution resolve_links(std::string_view path, const LookUp& look_at,
                                 const LinkFilter& may_follow = {}, AbsolutePath start = {}) {
     constexpr std::size_t most_links = 40; // As in Linux.

@@ -119,6 +119,9 @@ std::string grant_for(const Access& access, const Decision& decision, const Plac
 }
 
 std::string fix_for(const Access& access, const Decision& decision, const Places& places) {
+    if (access.action == Action::connect && access.subject == unreadable_mirror_host)
+        return "this stands for a mirror whose address Cordon could not read; `allow read` the "
+               "tool's own settings";
     if (decision.reason != Reason::denied) return grant_for(access, decision, places);
     const Origin& origin = decision.rule->origin;
     if (origin.layer == Layer::organisation)

@@ -7,6 +7,9 @@
 /// Decisions, rules and changes, in words.
 namespace cordon {
 
+/// What a package manager is told in place of a mirror that cannot be passed on.
+inline constexpr std::string_view unreadable_mirror_host = "unreadable-address.invalid";
+
 /// "write ./src/a.c", "connect example.com:443".
 std::string describe(const Access& access, const Places& places);
 std::string describe(const Change& change, const Places& places);

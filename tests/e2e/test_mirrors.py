@@ -36,8 +36,8 @@ def test_maven(user_box, web):
 def test_maven_settings_that_cannot_be_read_lead_nowhere(plain):
     plain.write(plain.home / ".m2/settings.xml", "<settings><mirrors>")
     plain.write("pom.xml", POM)
-    said = plain.run(MAVEN).stdout
-    assert "unreadable-address.invalid" in said and "maven.apache.org" not in said
+    said = plain.run(MAVEN).stderr
+    assert "a mirror whose address Cordon could not read" in said and "apache.org" not in said
 
 
 def test_gradle(plain, web):
@@ -59,6 +59,23 @@ def test_gradle(plain, web):
     goes_to_mirror(box, web, "gradle --no-daemon -q fetch", "/gradle/com/acme/tool/1/")
 
 
+def test_gradle_is_given_each_address_only_for_its_own_use(plain):
+    plain.write(
+        plain.home / ".gradle/init.gradle",
+        """def corporate = 'http://ok.test/all'
+        beforeSettings { it.pluginManagement.repositories { maven { url = 'http://ok.test/p' } } }
+        allprojects { publishing { repositories { maven { url = System.getenv('UP') } } } }
+        """,
+    )
+    show = "echo $CORDON_GRADLE_PLUGIN_MIRRORS, $CORDON_GRADLE_MIRRORS"
+    assert plain.ok(show, MIRROR) == "also http://ok.test/p,\n"
+    plain.write(
+        plain.home / ".gradle/init.d/more.gradle",
+        "allprojects { repositories { clear(); maven { url corporate } } }",
+    )
+    assert plain.ok(show, MIRROR) == "also http://ok.test/p, only http://ok.test/all\n"
+
+
 def test_yarn(plain, web):
     plain.write(
         plain.home / ".yarnrc",
@@ -71,8 +88,8 @@ def test_yarn(plain, web):
 
 
 def test_a_later_yarn(plain, web):
-    plain.write(plain.home / ".yarnrc.yml", "npmRegistryServer: http://ok.test/all\n")
-    plain.write(".yarnrc.yml", "unsafeHttpWhitelist: [ok.test]\n")
+    settings = "npmRegistryServer: http://ok.test/all\nunsafeHttpWhitelist: [ok.test]\n"
+    plain.write(plain.home / ".yarnrc.yml", settings)
     plain.write("package.json", "{}")
     goes_to_mirror(
         plain, web, f"node {peers.TOOLS}/@yarnpkg/cli-dist/bin/yarn.js add tool", "/all/tool"

@@ -7,45 +7,46 @@ namespace {
 
 /// It holds no address, since it lasts in $CACHE and the next run may have another policy.
 constexpr const char* gradle_script = R"(// Cordon's stand-in for the user's own init scripts.
-def addresses = (System.getenv('CORDON_GRADLE_MIRRORS') ?: '').tokenize(' ')
-if (!addresses) return
-def replacesPublic = System.getenv('CORDON_GRADLE_ONLY_MIRRORS') != null
+// Each variable holds `only` or `also`, and then the addresses.
+def packages = (System.getenv('CORDON_GRADLE_MIRRORS') ?: '').tokenize(' ')
+def plugins = (System.getenv('CORDON_GRADLE_PLUGIN_MIRRORS') ?: '').tokenize(' ')
 def isPublic = { repository ->
     repository instanceof MavenArtifactRepository && repository.url?.host in
         ['repo.maven.apache.org', 'repo1.maven.org', 'plugins.gradle.org', 'jcenter.bintray.com']
 }
-def redirect = { repositories ->
-    addresses.each { address ->
+def redirect = { repositories, words ->
+    words.drop(1).each { address ->
         repositories.maven { mirror ->
             mirror.url = address
             if (mirror.hasProperty('allowInsecureProtocol')) mirror.allowInsecureProtocol = true
         }
     }
-    if (replacesPublic) repositories.all { if (isPublic(it)) repositories.remove(it) }
+    if (words[0] == 'only') repositories.all { if (isPublic(it)) repositories.remove(it) }
 }
 def redirectPlugins = { settings ->
-    redirect(settings.pluginManagement.repositories)
-    if (!replacesPublic) settings.pluginManagement.repositories.gradlePluginPortal()
+    redirect(settings.pluginManagement.repositories, plugins)
+    redirect(settings.buildscript.repositories, plugins)
+    if (plugins[0] == 'also') settings.pluginManagement.repositories.gradlePluginPortal()
 }
-def isDecidedInSettings = false
-if (gradle.respondsTo('beforeSettings')) {
-    gradle.beforeSettings { redirectPlugins(it); redirect(it.buildscript.repositories) }
-} else {
+if (plugins && gradle.respondsTo('beforeSettings')) {
+    gradle.beforeSettings { redirectPlugins(it) }
+} else if (plugins) {
     gradle.settingsEvaluated { redirectPlugins(it) }
 }
+def isDecidedInSettings = false
 gradle.settingsEvaluated { settings ->
-    if (!settings.hasProperty('dependencyResolutionManagement')) return
+    if (!packages || !settings.hasProperty('dependencyResolutionManagement')) return
     def repositories = settings.dependencyResolutionManagement.repositories
     def declared = repositories.toList()
     isDecidedInSettings = !declared.isEmpty()
     if (!isDecidedInSettings) return
     repositories.clear()
-    redirect(repositories)
-    repositories.addAll(declared)
+    redirect(repositories, packages)
+    repositories.addAll(declared.findAll { packages[0] == 'also' || !isPublic(it) })
 }
 gradle.allprojects { project ->
-    redirect(project.buildscript.repositories)
-    if (!isDecidedInSettings) redirect(project.repositories)
+    redirect(project.buildscript.repositories, plugins)
+    if (!isDecidedInSettings) redirect(project.repositories, packages)
 }
 )";
 
@@ -84,28 +85,71 @@ std::string gradle_repository_scripts(const Relay& relay) {
     return scripts;
 }
 
-} // namespace
+enum class GradleUse { none, packages, plugins, publishing };
 
-void relay_gradle(Relay& relay) {
-    const std::string scripts = gradle_repository_scripts(relay);
-    if (scripts.empty()) return;
+/// Sorts the statements by what the `repositories` that they stand in are for.
+std::map<GradleUse, std::string> gradle_code_by_use(std::string_view scripts) {
+    std::map<GradleUse, std::string> code;
+    Paths heads; // Of the blocks that are open.
+    while (!scripts.empty()) {
+        const std::size_t end = std::min(scripts.find_first_of("{}\n"), scripts.size() - 1);
+        const std::string statement(scripts.substr(0, end));
+        const std::string context = join(heads, " ") + statement;
+        const auto is_in = [&](const char* block) {
+            return context.find(block) != std::string::npos;
+        };
+        const GradleUse use = is_in("publishing") || is_in("uploadArchives") ? GradleUse::publishing
+                              : !is_in("repositories")                       ? GradleUse::none
+                              : is_in("pluginManagement") || is_in("buildscript")
+                                  ? GradleUse::plugins
+                                  : GradleUse::packages;
+        (code[use] += statement) += '\n';
+        constexpr std::size_t deepest = 64;
+        if (scripts[end] == '{' && heads.size() < deepest) heads.push_back(statement);
+        if (scripts[end] == '}' && !heads.empty()) heads.pop_back();
+        scripts.remove_prefix(end + 1);
+    }
+    return code;
+}
+
+Paths gradle_addresses_in(Relay& relay, std::string_view code) {
     Paths addresses;
-    for (const std::string_view piece : split(scripts, "\"'\n")) {
+    for (const std::string_view piece : split(code, "\"'\n")) {
         const bool is_address = piece.starts_with("http://") || piece.starts_with("https://");
         if (!is_address || mentions_any(piece, gradle_public_hosts)) continue;
         const std::string address =
             piece.find('$') == std::string_view::npos ? relay.clean("maven", piece) : nowhere;
         if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
     }
-    // The script works its address out, from a variable or a file.
-    if (addresses.empty() && mentions_any(scripts, std::array{"url", "Url", "maven("}))
-        addresses.emplace_back(nowhere);
-    if (addresses.empty()) return;
-    relay.variables["CORDON_GRADLE_MIRRORS"] = join(addresses, " ");
-    if (mentions_any(scripts, gradle_public_hosts) ||
-        mentions_any(scripts, std::array{"remove", "clear"}))
-        relay.variables["CORDON_GRADLE_ONLY_MIRRORS"] = "1";
-    relay.result.cache_files["gradle/init.d/cordon-mirrors.gradle"] = gradle_script;
+    return addresses;
+}
+
+} // namespace
+
+void relay_gradle(Relay& relay) {
+    const std::string scripts = gradle_repository_scripts(relay);
+    const std::map<GradleUse, std::string> code = gradle_code_by_use(scripts);
+    bool is_needed = false;
+    for (const auto& [use, variable] :
+         {std::pair(GradleUse::plugins, "CORDON_GRADLE_PLUGIN_MIRRORS"),
+          std::pair(GradleUse::packages, "CORDON_GRADLE_MIRRORS")}) {
+        if (!code.contains(use)) continue;
+        const std::string& own = code.at(use);
+        Paths addresses = gradle_addresses_in(relay, own);
+        // An address is often given a name at the top of the script.
+        if (addresses.empty() && code.contains(GradleUse::none))
+            addresses = gradle_addresses_in(relay, code.at(GradleUse::none));
+        // The script works its address out, from a variable or a file.
+        if (addresses.empty() && own.find("file:") == std::string::npos &&
+            mentions_any(own, std::array{"url", "Url", "maven("}))
+            addresses.emplace_back(nowhere);
+        if (addresses.empty()) continue;
+        const bool replaces_public = mentions_any(own, gradle_public_hosts) ||
+                                     mentions_any(own, std::array{"remove", "clear"});
+        relay.variables[variable] = (replaces_public ? "only " : "also ") + join(addresses, " ");
+        is_needed = true;
+    }
+    if (is_needed) relay.result.cache_files["gradle/init.d/cordon-mirrors.gradle"] = gradle_script;
 }
 
 } // namespace cordon::mirrors

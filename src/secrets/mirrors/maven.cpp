@@ -40,8 +40,12 @@ constexpr auto maven_source_elements = std::to_array<std::string_view>({"setting
                                                                         "activeProfile"});
 
 std::string maven_address(Relay& relay, std::string address) {
-    for (const auto& [name, value] : relay.variables)
-        boost::replace_all(address, "${env." + name + "}", value);
+    for (const auto& [name, value] : relay.host.environment) {
+        const std::string mention = "${env." + name + "}";
+        if (address.find(mention) != std::string::npos &&
+            !relay.policy.evaluator().decide({Action::env, name}).is_closed())
+            boost::replace_all(address, mention, value);
+    }
     return address.find("${") == std::string::npos ? relay.clean("maven", address) : nowhere;
 }
 

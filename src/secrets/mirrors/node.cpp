@@ -1,5 +1,6 @@
 #include "secrets/mirrors/relay.hpp"
 #include "secrets/tool_settings.hpp"
+#include "support/url.hpp"
 
 namespace cordon::mirrors {
 namespace {
@@ -73,19 +74,24 @@ void relay_first_yarn(Relay& relay, const std::string& address) {
 
 void relay_later_yarn(Relay& relay) {
     constexpr const char* variable = "YARN_NPM_REGISTRY_SERVER";
-    Registries users = registries_in_yarnrc_yml(relay.hidden_text(relay.host.home / ".yarnrc.yml"));
+    const std::string text = relay.hidden_text(relay.host.home / ".yarnrc.yml");
+    Registries users = registries_in_yarnrc_yml(text);
     if (users.empty() || !relay.may_set(variable)) return;
     for (const auto& own : registries_in_yarnrc_yml(project_file(relay, ".yarnrc.yml")))
         users.erase(own.first);
-    if (users.contains("")) relay.variables[variable] = clean_for_npm(relay, users[""]);
+    const auto choose = [&](const std::string& address) {
+        const auto url = Url::parse(relay.variables[variable] = clean_for_npm(relay, address));
+        if (url && url->scheme == "http" && text.find("unsafeHttpWhitelist") != std::string::npos)
+            relay.variables["YARN_UNSAFE_HTTP_WHITELIST"] = url->host;
+    };
+    if (users.contains("")) choose(users[""]);
     users.erase("");
     if (users.empty()) return;
     // No variable can give a scope its registry. Where one is in use, everything goes there.
     const std::string mentions = project_file(relay, "package.json") +
                                  project_file(relay, "yarn.lock") + join(relay.command, " ");
     for (const auto& [scope, address] : users) {
-        if (mentions.find(scope + "/") != std::string::npos)
-            relay.variables[variable] = clean_for_npm(relay, address);
+        if (mentions.find(scope + "/") != std::string::npos) choose(address);
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "review/explanation.hpp"
 #include "secrets/mirrors/mirrors.hpp"
 
 #include <toml++/toml.h>
@@ -8,7 +9,7 @@ namespace cordon::mirrors {
 
 /// Given in place of an address that cannot be passed on, so that an install fails and does not
 /// turn to the public registry.
-inline constexpr const char* nowhere = "http://unreadable-address.invalid/";
+inline const std::string nowhere = "http://" + std::string(unreadable_mirror_host) + "/";
 
 /// Carries settings from the user's side to the command's. A tool's file is never copied: a new one
 /// is made from the few settings that say where packages come from.
