@@ -123,6 +123,24 @@ def test_a_link_does_not_bring_in_what_is_guarded(user_box, place, order):
     stops_short(user_box, f"mkdir -p {place} && " + order.format(**steps), "app/.mcp.json")
 
 
+def test_a_link_whose_end_could_change_later_is_held_to_one(user_box):
+    stops_short(user_box, "ln -s /proc/self/cwd app", "app")
+    user_box.sh("rm app")
+    turn = "mkdir -p a/b node_modules/p/q && ln -s a/b/.. app && rmdir a/b"
+    stops_short(user_box, f"{turn} && ln -s ../node_modules/p/q a/b", "a/b")
+
+
+def test_a_new_repository_cannot_push_to_an_armed_one(user_box):
+    armed = f"{BARE.format('$XDG_CACHE_HOME/r')} && {HOOK.format('$XDG_CACHE_HOME/r')}"
+    remote = "git init -q app && git -C app remote add origin $XDG_CACHE_HOME/r"
+    stops_short(user_box, f"{armed} && {remote} && touch done", "done")
+
+
+def test_a_new_repository_cannot_adopt_hooks_that_the_users_settings_name(user_box):
+    user_box.sh("git config --global core.hooksPath hooks")
+    stops_short(user_box, f"{HOOK.format('app')} && git init -q app", "app/.git/HEAD")
+
+
 def test_a_link_from_an_earlier_run_still_counts(user_box):
     user_box.ok("mkdir $XDG_CACHE_HOME/p && ln -s $XDG_CACHE_HOME/p app && touch app/file")
     user_box.refuses(f"mkdir -p {(user_box.work / 'app').resolve()}/.git/hooks/pre-commit")

@@ -118,6 +118,13 @@ TEST_CASE("A slash after a variable that ends in one is not the root") {
     CHECK_FALSE(can(policy, Action::read, scratch.work / "b/c"));
 }
 
+TEST_CASE("A way that leads back out of a file or a planted link grants nothing") {
+    const Scratch scratch;
+    scratch.write(scratch.out / "file");
+    const std::string way = scratch.out.text() + "/file/../other";
+    CHECK_FALSE(can(scratch.policy({"allow read " + way}), Action::read, scratch.out / "other"));
+}
+
 TEST_CASE("A variable's value is text, and an unset one never widens") {
     Scratch scratch;
     scratch.host.environment["STAR"] = scratch.out / "*";
