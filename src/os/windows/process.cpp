@@ -45,7 +45,8 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
         throw failure("start", argv[0]);
     }
     const std::array handles{owned(created.hProcess), owned(created.hThread)};
-    child_input = child_output = nullptr;
+    child_input.reset();
+    child_output.reset();
     DWORD count = 0;
     ::WriteFile(our_input.get(), input.data(), static_cast<DWORD>(input.size()), &count, nullptr);
     our_input = nullptr;
