@@ -26,8 +26,8 @@ if system == 'linux'
     'host',
     executable(
       'host-tests',
-      'unit/binder_test.cpp', 'unit/cgroup_test.cpp', 'unit/file_plan_test.cpp', 'unit/judge_test.cpp',
-      'unit/trust_test.cpp',
+      'unit/binder_test.cpp', 'unit/cgroup_test.cpp', 'unit/extension_test.cpp',
+      'unit/file_plan_test.cpp', 'unit/judge_test.cpp', 'unit/trust_test.cpp',
       dependencies: [program_dep, plugin_dep, catch2],
       link_with: [launcher, warden],
       link_whole: catch2_main,
