@@ -381,3 +381,8 @@ def test_a_command_cannot_hold_the_lock_that_all_runs_share(box):
     line = "exec 3< /tmp/cordon-$(id -u)/lock"
     assert "Permission denied" in box.run(line, "allow read / /tmp").stderr
     box.sh("test -w /tmp/cordon-$(id -u)/lock")
+
+
+def test_the_mode_of_a_pipe_can_be_changed(box):
+    code = "import os; r, w = os.pipe(); os.fchmod(w, 0o640); print(oct(os.fstat(w).st_mode))"
+    assert box.python(code) == "0o10640\n"
