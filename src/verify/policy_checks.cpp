@@ -84,9 +84,12 @@ private:
         // Cordon's own folders are made at launch, and a control must not take their names first.
         const bool is_own =
             is_within_any(access.subject, {policy_.places().temp_dir, policy_.places().cache_dir});
+        const std::string folder(parent_of(access.subject));
+        // A new name in a private /tmp says nothing about a rule on the host's.
+        const bool may_be_private =
+            folder == "/tmp" && !policy_.evaluator().allows(Action::write, folder);
         const bool can_create =
-            writes && !is_own &&
-            os::kind_of(std::string(parent_of(access.subject))) == os::Kind::folder;
+            writes && !is_own && !may_be_private && os::kind_of(folder) == os::Kind::folder;
         if (kind == os::Kind::other || kind == os::Kind::link ||
             (kind == os::Kind::missing && !can_create) ||
             is_within_any(access.subject, {"/dev", "/proc"})) {
