@@ -66,6 +66,7 @@ if system == 'linux'
     'shared/linux/warden/call.cpp',
     'shared/linux/warden/command_start.cpp',
     'shared/linux/warden/landlock.cpp',
+    'shared/linux/warden/files/claims.cpp',
     'shared/linux/warden/files/config_drafts.cpp',
     'shared/linux/warden/files/exec_calls.cpp',
     'shared/linux/warden/files/file_context.cpp',

@@ -19,4 +19,10 @@ bool may_have_other_spellings(const AbsolutePath& folder, std::string_view name)
 /// The name under which its folder lists `path`. Just its last name, if it does not exist.
 std::string stored_name(const AbsolutePath& path);
 
+/// FAT and NTFS give `.github` the second name `GITHUB~1`.
+inline bool may_be_short_name(std::string_view name) {
+    const std::size_t tilde = name.rfind('~');
+    return tilde != std::string_view::npos && tilde + 1 < name.size() && is_digit(name[tilde + 1]);
+}
+
 } // namespace cordon::posix

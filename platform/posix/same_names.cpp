@@ -3,12 +3,6 @@
 namespace cordon::posix {
 namespace {
 
-/// FAT and NTFS give `.github` the second name `GITHUB~1`.
-bool may_be_short_name(std::string_view name) {
-    const std::size_t tilde = name.rfind('~');
-    return tilde != std::string_view::npos && tilde + 1 < name.size() && is_digit(name[tilde + 1]);
-}
-
 Glob folded_glob(const Glob& glob, bool is_loose) {
     std::string text;
     std::string plain;

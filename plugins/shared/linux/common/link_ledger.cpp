@@ -7,6 +7,8 @@
 namespace cordon::sandbox {
 namespace {
 
+constexpr std::string_view change_mark{"\0change\0", 8};
+
 std::string bytes_of(const LedgerEntry& entry) {
     std::string bytes(1, '\0');
     (bytes += entry.seen_as ? "link" : "turn") += '\0';
@@ -16,6 +18,8 @@ std::string bytes_of(const LedgerEntry& entry) {
 }
 
 std::vector<LedgerEntry> entries_in(std::string_view bytes) {
+    // A field that is still being written does not count yet.
+    bytes = bytes.substr(0, bytes.rfind('\0') + 1);
     std::vector<LedgerEntry> entries;
     std::string_view word;
     AbsolutePaths paths;
@@ -41,16 +45,27 @@ std::pair<off_t, long> LinkLedger::stamp() const {
 }
 
 void LinkLedger::refresh() {
-    // What this run learned between its own note and the change itself is stale too.
-    if (std::exchange(is_changing_, false)) ++version_;
     const auto now = stamp();
     if (now == read_at_) return;
-    posix::checked(::lseek(file_.get(), 0, SEEK_SET), "read the ledger of links");
-    by_real_.clear();
-    for (const LedgerEntry& entry : entries_in(posix::read_all(file_.get())))
-        by_real_.emplace(entry.real, entry);
+    std::string bytes(static_cast<std::size_t>(now.first), '\0');
+    bytes.resize(static_cast<std::size_t>(posix::checked(
+        ::pread(file_.get(), bytes.data(), bytes.size(), 0), "read the ledger of links")));
+    // Unless it has been pruned, only its end is new. The last entry may have been half written.
+    const std::size_t last_entry = bytes_.rfind(std::string_view("\0\0", 2));
+    const bool has_grown = bytes.starts_with(bytes_) && last_entry != std::string::npos;
+    if (!has_grown) by_real_.clear();
+    for (const LedgerEntry& entry :
+         entries_in(std::string_view(bytes).substr(has_grown ? last_entry : 0))) {
+        if (!has(entry)) by_real_.emplace(entry.real, entry);
+    }
+    bytes_ = std::move(bytes);
     read_at_ = now;
     ++version_;
+}
+
+bool LinkLedger::has(const LedgerEntry& entry) const {
+    const auto [first, end] = by_real_.equal_range(entry.real.text());
+    return std::any_of(first, end, [&](const auto& known) { return known.second == entry; });
 }
 
 std::vector<LedgerEntry> LinkLedger::holding(const AbsolutePath& path) const {
@@ -72,19 +87,22 @@ std::vector<LedgerEntry> LinkLedger::beneath(const AbsolutePath& path) const {
 }
 
 void LinkLedger::append(std::string_view bytes) {
-    refresh();
     if (!posix::write_all(file_.get(), bytes))
         throw Error("cannot write the ledger of links: " + posix::error_text());
-    read_at_ = stamp();
-    ++version_;
+    refresh();
 }
 
 void LinkLedger::add(const LedgerEntry& entry) {
-    for (auto [known, end] = by_real_.equal_range(entry.real.text()); known != end; ++known) {
-        if (known->second == entry) return;
-    }
-    append(bytes_of(entry));
-    by_real_.emplace(entry.real, entry);
+    if (!has(entry)) append(bytes_of(entry));
+}
+
+void LinkLedger::note_repository_change() {
+    if (!std::exchange(is_changing_, true)) append(change_mark);
+}
+
+void LinkLedger::end_repository_change() {
+    // If this fails, the mark from before the change still stands.
+    if (std::exchange(is_changing_, false)) posix::write_all(file_.get(), change_mark);
 }
 
 bool LinkLedger::is_current(const LedgerEntry& entry) {

@@ -9,7 +9,7 @@
 
 /// The links that commands have made from where guards hold to where they do not, such as $CACHE.
 /// All of a user's runs share one file of them, since one run may make a link and another may write
-/// behind it. Use it only while holding the tree lock.
+/// behind it. What it says of a path holds while that path is claimed.
 namespace cordon::sandbox {
 
 struct LedgerEntry {
@@ -44,10 +44,9 @@ public:
     /// Throws Error if it cannot write.
     void add(const LedgerEntry& entry);
     /// A repository is about to be made or moved, so what each run knows of folders will be stale.
-    void note_repository_change() {
-        if (!is_changing_) append({"\0change\0", 8});
-        is_changing_ = true;
-    }
+    void note_repository_change();
+    /// Call when a call is over. What anybody learned during such a change is stale too.
+    void end_repository_change();
 
     [[nodiscard]] bool is_overgrown() const;
     /// Drops the entries whose cause has gone. Only the host can see all of those.
@@ -57,11 +56,13 @@ public:
     static bool is_current(const LedgerEntry& entry);
 
 private:
+    [[nodiscard]] bool has(const LedgerEntry& entry) const;
     void append(std::string_view bytes);
     [[nodiscard]] std::pair<off_t, long> stamp() const;
 
     posix::Fd file_;
     std::pair<off_t, long> read_at_{0, 0};
+    std::string bytes_; ///< What has been read.
     bool is_changing_ = false;
     std::uint64_t version_ = 0;
     std::multimap<std::string, LedgerEntry, std::less<>> by_real_;

@@ -1,9 +1,9 @@
 #include "linux/launcher/warden_process.hpp"
 
 #include "linux/common/link_ledger.hpp"
+#include "linux/common/lock_file.hpp"
 #include "platform/posix/folder.hpp"
 
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -18,13 +18,13 @@ std::string ledger_path_for(const cordon_request& request) {
                      LinkLedger::file_name);
 }
 
-Fd open_ledger(const std::string& path, const Fd& tree_lock) {
+Fd open_ledger(const std::string& path, const LockFile& lock) {
     Fd file(checked(::open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600),
                     "open " + ticked(path)));
     LinkLedger ledger(file.copy());
-    if (ledger.is_overgrown() && ::flock(tree_lock.get(), LOCK_EX | LOCK_NB) == 0) {
+    if (ledger.is_overgrown() && lock.try_lock(Span{})) {
         ledger.prune();
-        ::flock(tree_lock.get(), LOCK_UN);
+        lock.unlock(Span{});
     }
     return file;
 }
@@ -55,10 +55,11 @@ void WardenProcess::limit(const CgroupSite& site, Resource resource, std::uint64
 std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolicy& policy) {
     const Fd encoded(checked(::memfd_create("orders", MFD_CLOEXEC), "make a buffer"));
     // Write-only, since a command that could read it could hold it.
-    const Fd lock(checked(::open(lock_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200),
-                          "open " + ticked(lock_path_)));
+    const LockFile lock(Fd(checked(::open(lock_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200),
+                                   "open " + ticked(lock_path_))));
     auto [rules_exit, rules_entry] = posix::make_pipe();
-    message::Start start{message::lend(encoded), message::lend(rules_exit), message::lend(lock),
+    message::Start start{message::lend(encoded), message::lend(rules_exit),
+                         message::lend(lock.fd()),
                          message::Descriptor(open_ledger(ledger_path_, lock))};
     for (const int stream : {0, 1, 2}) {
         // The host fills a closed stream with a placeholder that is closed on exec.

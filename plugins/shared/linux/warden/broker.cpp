@@ -45,6 +45,7 @@ void Broker::run(Fd rules) {
         } catch (const std::exception&) {
             call.finish(Reply::failure(ENOMEM));
         }
+        handlers_->files.claims.release();
     }
 }
 
@@ -57,36 +58,15 @@ void Broker::finish() {
 
 Reply Broker::dispatch(const Call& call) {
     FileContext& files = handlers_->files;
-    const auto here = [](std::size_t index) { return PathArgument{AT_FDCWD, index}; };
-    const auto at = [&](std::size_t index) { return PathArgument{call.integer(index), index + 1}; };
-    const auto mode = [&](std::size_t index) {
-        return static_cast<mode_t>(call.argument(index) & 0xFFFF);
-    };
-
     switch (call.number()) {
 #ifdef SYS_open // Newer architectures have only the *at calls.
-    case SYS_open: return handlers_->opens.open(call, here(0), call.integer(1), mode(2));
+    case SYS_open: return handlers_->opens.open(call, {AT_FDCWD, 0}, call.integer(1), call.mode(2));
     case SYS_creat:
-        return handlers_->opens.open(call, here(0), O_WRONLY | O_CREAT | O_TRUNC, mode(1));
-    case SYS_mkdir: return make_folder(files, call, here(0), mode(1));
-    case SYS_mknod: return make_node(files, call, here(0), mode(1));
-    case SYS_symlink: return make_symlink(files, call, here(1));
-    case SYS_link: return make_link(files, call, here(0), here(1), 0);
-    case SYS_unlink: return remove_name(files, call, here(0), 0);
-    case SYS_rmdir: return remove_name(files, call, here(0), AT_REMOVEDIR);
-    case SYS_rename: return move_name(files, call, here(0), here(1), 0);
+        return handlers_->opens.open(call, {AT_FDCWD, 0}, O_WRONLY | O_CREAT | O_TRUNC,
+                                     call.mode(1));
 #endif
-#ifdef SYS_renameat
-    case SYS_renameat: return move_name(files, call, at(0), at(2), 0);
-#endif
-    case SYS_openat: return handlers_->opens.open(call, at(0), call.integer(2), mode(3));
-    case SYS_mkdirat: return make_folder(files, call, at(0), mode(2));
-    case SYS_mknodat: return make_node(files, call, at(0), mode(2));
-    case SYS_symlinkat: return make_symlink(files, call, at(1));
-    case SYS_linkat: return make_link(files, call, at(0), at(2), call.integer(4));
-    case SYS_unlinkat: return remove_name(files, call, at(0), call.integer(2));
-    case SYS_renameat2:
-        return move_name(files, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
+    case SYS_openat:
+        return handlers_->opens.open(call, {call.integer(0), 1}, call.integer(2), call.mode(3));
     case SYS_execve:
     case SYS_execveat: return execute_watched(files, call, tracing_);
     case SYS_umask: files.umask.note_change(call); return Reply::proceed();
@@ -100,8 +80,10 @@ Reply Broker::dispatch(const Call& call) {
     default: break;
     }
     if (auto reply = act_on_process(call, launcher_)) return std::move(*reply);
-    if (auto reply = change_metadata(files, call)) return std::move(*reply);
-    return Reply::failure(ENOSYS);
+    return files.claims.run([&] {
+        if (auto reply = change_names(files, call)) return std::move(*reply);
+        return change_metadata(files, call).value_or(Reply::failure(ENOSYS));
+    });
 }
 
 } // namespace cordon::sandbox

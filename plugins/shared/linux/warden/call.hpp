@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linux/common/channel.hpp"
+#include "linux/warden/failure.hpp"
 
 #include <linux/seccomp.h>
 #include <sys/stat.h>
@@ -8,17 +9,6 @@
 #include <functional>
 
 namespace cordon::sandbox {
-
-/// Thrown to end a brokered call with an errno.
-struct Failure {
-    int error;
-};
-
-/// Passes on the result of a system call, or throws its errno.
-inline long or_fail(long result) {
-    if (result < 0) throw Failure{errno};
-    return result;
-}
 
 struct FileId {
     dev_t device = 0;
@@ -104,6 +94,7 @@ public:
         return notification_.data.args[index];
     }
     [[nodiscard]] int integer(std::size_t index) const { return static_cast<int>(argument(index)); }
+    [[nodiscard]] mode_t mode(std::size_t index) const { return argument(index) & 0xFFFFU; }
     [[nodiscard]] std::string text(std::size_t index) const;
     void read(std::size_t index, void* buffer, std::size_t size) const;
     void write(std::size_t index, void* buffer, std::size_t size) const;

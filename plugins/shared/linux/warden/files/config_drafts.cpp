@@ -1,8 +1,8 @@
 #include "linux/warden/files/config_drafts.hpp"
 
-#include "linux/warden/files/tree_lock.hpp"
 #include "platform/posix/folder.hpp"
 
+#include <sys/file.h>
 #include <sys/mman.h>
 
 #include <thread>
@@ -38,18 +38,19 @@ void ConfigDrafts::settle_closed() {
     open_.remove_if([&](const Draft& draft) {
         if (::flock(draft.text.get(), LOCK_SH | LOCK_NB) != 0) return false;
         try {
-            put_in_place(draft);
+            claims_.run([&] { put_in_place(draft); });
         } catch (const Failure&) {        // NOLINT(*-empty-catch): no call is left to fail.
         } catch (const std::exception&) { // NOLINT(*-empty-catch)
         }
+        claims_.release();
         return true;
     });
 }
 
 void ConfigDrafts::put_in_place(const Draft& draft) {
-    const TreeLock lock(lock_file_, ledger_, TreeLock::moving);
     Place config{.path = AbsolutePath(posix::read_link(path_through(draft.folder)).value_or("/")) /
                          "config"};
+    claims_.name(config.path);
     settle(config);
     // It has been removed or replaced meanwhile.
     if (!config.is(S_IFREG) || config.status->st_size != 0 || config.status->st_nlink != 1) return;
@@ -66,7 +67,7 @@ void ConfigDrafts::put_in_place(const Draft& draft) {
         or_fail(::fstat(draft.text.get(), &written));
         ::fchmod(file.get(), (written.st_mode & 0777) | S_IRUSR);
         ::futimens(file.get(), std::array{written.st_atim, written.st_mtim}.data());
-    } catch (...) {
+    } catch (const Failure&) {
         // An empty file would pass for what the command wrote.
         if (git_.is_bare_config(config.path)) ::unlinkat(folder, "config", 0);
         throw;

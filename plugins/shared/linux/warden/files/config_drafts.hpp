@@ -13,10 +13,9 @@ namespace cordon::sandbox {
 class ConfigDrafts {
 public:
     /// `serving` is held whenever the broker is at work, and for each call here.
-    ConfigDrafts(Judge& judge, GitRules& git, LinkGuards& links, const Fd& lock_file,
-                 LinkLedger& ledger, std::mutex& serving)
-        : judge_(judge), git_(git), links_(links), lock_file_(lock_file), ledger_(ledger),
-          serving_(serving) {}
+    ConfigDrafts(Judge& judge, GitRules& git, LinkGuards& links, Claims& claims,
+                 std::mutex& serving)
+        : judge_(judge), git_(git), links_(links), claims_(claims), serving_(serving) {}
 
     /// Creates the empty file at `place`, and returns the descriptor for the command.
     Fd begin(const Place& place, int flags, mode_t mode);
@@ -37,8 +36,7 @@ private:
     Judge& judge_;
     GitRules& git_;
     LinkGuards& links_;
-    const Fd& lock_file_;
-    LinkLedger& ledger_;
+    Claims& claims_;
     std::mutex& serving_;
     std::list<Draft> open_;
     std::set<AbsolutePath> made_;

@@ -4,7 +4,6 @@
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
-#include "linux/warden/files/tree_lock.hpp"
 
 #include <chrono>
 
@@ -31,7 +30,7 @@ private:
 
 /// The files through which one user's brokers keep in step.
 struct SharedFiles {
-    Fd tree_lock;
+    Fd lock_file;
     Fd link_ledger;
 };
 
@@ -40,21 +39,23 @@ struct FileContext {
     FileContext(const Orders& orders, std::vector<Rule> rules, const Channel& launcher,
                 pid_t command, SharedFiles shared, const Streams& streams, std::mutex& serving)
         : orders(orders), command(command), streams(streams),
-          lock_file(std::move(shared.tree_lock)), ledger(std::move(shared.link_ledger)),
-          resolver(orders.has_namespaces || grants_shared_memory(orders)
-                       ? ""
-                       : orders.temp_dir + "/.shm"),
-          judge(orders, std::move(rules), ledger, launcher), git(orders, judge),
-          links(orders, judge, git, ledger), hard_links(orders, judge),
-          drafts(judge, git, links, lock_file, ledger, serving) {}
+          claim_table(std::move(shared.lock_file)), ledger(std::move(shared.link_ledger)),
+          judge(orders, std::move(rules), ledger, launcher),
+          claims(claim_table, judge.rules(), ledger),
+          resolver(claims, orders.has_namespaces || grants_shared_memory(orders)
+                               ? ""
+                               : orders.temp_dir + "/.shm"),
+          git(orders, judge), links(orders, judge, git, ledger, claims),
+          hard_links(orders, judge, claims), drafts(judge, git, links, claims, serving) {}
 
     const Orders& orders;
     pid_t command;
     Streams streams;
-    Fd lock_file;
+    ClaimTable claim_table;
     LinkLedger ledger;
-    Resolver resolver;
     Judge judge;
+    Claims claims;
+    Resolver resolver;
     GitRules git;
     LinkGuards links;
     HardLinks hard_links;
@@ -85,7 +86,7 @@ inline Place locate_at(FileContext& context, const Call& call, PathArgument path
                        bool follows) {
     const std::string text = call.text(path.index);
     if (text.empty() && (flags & AT_EMPTY_PATH) != 0)
-        return Resolver::resolve_descriptor(call, path.base);
+        return context.resolver.resolve_descriptor(call, path.base);
     return context.resolver.resolve(call, path.base, text,
                                     follows || text.ends_with('/') ? Resolver::Follow::yes
                                                                    : Resolver::Follow::no);

@@ -120,6 +120,8 @@ void HardLinks::count_names(const AbsolutePath& start) {
     }
     for (const std::string& tree : trees) index.add_tree(AbsolutePath(tree));
 
+    // A name that moved during the count would be counted twice.
+    for (const std::string& tree : trees) claims_.tree(AbsolutePath(tree));
     index.for_each_group([&](const AbsolutePaths& paths) {
         struct stat file {};
         if (::lstat(paths[0].c_str(), &file) != 0 || file.st_nlink != paths.size()) return;
@@ -142,8 +144,8 @@ bool HardLinks::has_names_elsewhere(const Place& place) {
     if (counted_at > nanoseconds(changed.tv_sec, changed.tv_nsec)) return true;
     timespec now{};
     ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    counted_at = nanoseconds(now.tv_sec, now.tv_nsec);
     count_names(place.path.parent());
+    counted_at = nanoseconds(now.tv_sec, now.tv_nsec);
     return !is_known_as_own(place);
 }
 
@@ -153,6 +155,7 @@ void HardLinks::prepare_change(Place& place, Needs needs) {
     if (place.handle) {
         // The descriptor was opened before its name got a copy, and the change belongs there.
         place = Place{.path = former_path(place.description)};
+        claims_.name(place.path);
         settle(place);
         const auto& copies = copies_[shared];
         const auto copy = copies.find(place.path);

@@ -9,7 +9,8 @@ namespace cordon::sandbox {
 
 class HardLinks {
 public:
-    HardLinks(const Orders& orders, const Judge& judge) : orders_(orders), judge_(judge) {}
+    HardLinks(const Orders& orders, const Judge& judge, Claims& claims)
+        : orders_(orders), judge_(judge), claims_(claims) {}
 
     /// Whether the file may be known by a name other than the one at `place`.
     static bool has_other_names(const Place& place);
@@ -18,7 +19,7 @@ public:
     enum class Needs { write_access, ownership };
 
     /// Makes sure that changing the file at `place` changes nothing that the command may not write.
-    /// `place` may then lead to a copy. Hold the tree lock alone.
+    /// `place` may then lead to a copy.
     void prepare_change(Place& place, Needs needs);
 
     /// Call these once a name for the file that was at `place` has been made, or taken away.
@@ -40,6 +41,7 @@ private:
 
     const Orders& orders_;
     const Judge& judge_;
+    Claims& claims_;
     std::map<FileId, Own> own_;
     /// Files found to be shared, and the copy that each name was given.
     std::map<FileId, std::map<AbsolutePath, FileId>> copies_;

@@ -64,9 +64,10 @@ bool LinkGuards::is_less_guarded(const AbsolutePath& real, const AbsolutePath& s
                hits, [&](const Hit& hit) { return hit.is_exception && guards.contains(hit.rule); });
 }
 
-void LinkGuards::add_entries(std::vector<LedgerEntry>& entries, const AbsolutePath& cause,
-                             const AbsolutePath& seen_as, const AbsolutePath& folder,
-                             std::string_view text, const posix::Move* move) {
+std::vector<LedgerEntry> LinkGuards::trace(const AbsolutePath& cause, const AbsolutePath& seen_as,
+                                           const AbsolutePath& folder, std::string_view text,
+                                           const posix::Move* move) {
+    std::vector<LedgerEntry> entries;
     const Resolution target = follow(folder, text, move);
     for (const AbsolutePath& real : target.spellings()) {
         if (is_less_guarded(real, seen_as)) entries.push_back({cause, seen_as, real});
@@ -77,10 +78,26 @@ void LinkGuards::add_entries(std::vector<LedgerEntry>& entries, const AbsolutePa
     const auto is_dots = [](std::string_view name) { return name == "." || name == ".."; };
     const bool turns_back =
         std::find(std::ranges::find_if_not(names, is_dots), names.end(), "..") != names.end();
-    if (!(is_for_each_process || turns_back) || guards_beneath(seen_as).empty()) return;
+    if (!(is_for_each_process || turns_back) || guards_beneath(seen_as).empty()) return entries;
     if (is_for_each_process) judge_.refuse_because(seen_as, cannot_tell, false);
     for (const AbsolutePath& turn : target.depends_on) {
         if (!is_within(folder, turn)) entries.push_back({cause, std::nullopt, turn});
+    }
+    return entries;
+}
+
+void LinkGuards::add_entries(std::vector<LedgerEntry>& entries, const AbsolutePath& cause,
+                             const AbsolutePath& seen_as, const AbsolutePath& folder,
+                             std::string_view text, const posix::Move* move) {
+    // Where the link leads may have changed by the time that it is claimed.
+    for (;;) {
+        const std::vector<LedgerEntry> found = trace(cause, seen_as, folder, text, move);
+        bool has_new_claim = false;
+        for (const LedgerEntry& entry : found)
+            has_new_claim |= entry.seen_as ? claims_.tree(entry.real) : claims_.name(entry.real);
+        if (has_new_claim) continue;
+        entries.insert(entries.end(), found.begin(), found.end());
+        return;
     }
 }
 
@@ -141,7 +158,7 @@ void LinkGuards::inspect(const LedgerEntry& entry, std::vector<LedgerEntry>& pen
 }
 
 void LinkGuards::admit(const std::vector<LedgerEntry>& entries, const posix::Move* move) {
-    std::size_t budget = 1'000'000; // Names. More would hold up the user's other runs for long.
+    std::size_t budget = 1'000'000; // Names. More would hold up the calls beneath it for long.
     std::vector<LedgerEntry> all = entries;
     std::set<AbsolutePath> inspected;
     // Links that are found on the way add to the list.

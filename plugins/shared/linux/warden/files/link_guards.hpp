@@ -11,8 +11,9 @@ namespace cordon::sandbox {
 
 class LinkGuards {
 public:
-    LinkGuards(const Orders& orders, Judge& judge, GitRules& git, LinkLedger& ledger)
-        : orders_(orders), judge_(judge), git_(git), ledger_(ledger) {}
+    LinkGuards(const Orders& orders, Judge& judge, GitRules& git, LinkLedger& ledger,
+               Claims& claims)
+        : orders_(orders), judge_(judge), git_(git), ledger_(ledger), claims_(claims) {}
 
     /// What a link at `path` would add to the ledger, which for most is nothing. With a `move`, the
     /// link is about to arrive there.
@@ -20,7 +21,7 @@ public:
                                                        const std::string& text,
                                                        const posix::Move* move = nullptr);
 
-    /// Each of these refuses if something guarded would be brought in. Hold the tree lock alone.
+    /// Each of these refuses if something guarded would be brought in.
     void admit(const std::vector<LedgerEntry>& entries, const posix::Move* move = nullptr);
     /// A push runs the hooks of the repository that it goes to, so a remote counts as a link.
     void admit_remote(const AbsolutePath& config, const std::string& folder);
@@ -35,6 +36,11 @@ private:
     [[nodiscard]] std::set<const Rule*> guards_beneath(const AbsolutePath& path) const;
     [[nodiscard]] bool is_less_guarded(const AbsolutePath& real, const AbsolutePath& seen_as) const;
     /// The entries for a link whose `text` starts at `folder`, and that is seen at `seen_as`.
+    [[nodiscard]] std::vector<LedgerEntry> trace(const AbsolutePath& cause,
+                                                 const AbsolutePath& seen_as,
+                                                 const AbsolutePath& folder, std::string_view text,
+                                                 const posix::Move* move);
+    /// Adds them to `entries`, and claims the places that they are about.
     void add_entries(std::vector<LedgerEntry>& entries, const AbsolutePath& cause,
                      const AbsolutePath& seen_as, const AbsolutePath& folder, std::string_view text,
                      const posix::Move* move);
@@ -45,6 +51,7 @@ private:
     Judge& judge_;
     GitRules& git_;
     LinkLedger& ledger_;
+    Claims& claims_;
     std::set<AbsolutePath> admitting_; ///< Repositories can be each other's remotes.
 };
 

@@ -34,7 +34,7 @@ public:
     }
     [[nodiscard]] Place descriptor() const {
         if (call_.integer(0) < 0) throw Failure{EBADF};
-        return Resolver::resolve_descriptor(call_, call_.integer(0));
+        return context_.resolver.resolve_descriptor(call_, call_.integer(0));
     }
     [[nodiscard]] Place path_at(int flags) const {
         if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) throw Failure{EINVAL};
@@ -53,7 +53,6 @@ public:
             context_.judge.decide(Action::write, place.path).reason == Decision::Reason::guarded;
         const bool is_same = place.status && ((place.status->st_mode ^ mode) & 07777) == 0;
         if (is_guarded && is_same) return {};
-        if (HardLinks::has_other_names(place)) lock_.hold_alone(place);
         const bool stays_readable = (mode & S_IRUSR) != 0;
         if (!context_.git.may_change_mode(place, mode) &&
             !(stays_readable && context_.drafts.has_made(place)))
@@ -132,7 +131,6 @@ private:
 
     /// Judges the change, and makes sure that it stays with this name.
     void prepare(Place& place, Needs needs) {
-        if (HardLinks::has_other_names(place)) lock_.hold_alone(place);
         require(place);
         context_.hard_links.prepare_change(place, needs);
     }
@@ -163,7 +161,6 @@ private:
 
     FileContext& context_;
     const Call& call_;
-    const TreeLock lock_{context_.lock_file, context_.ledger, TreeLock::changing};
 };
 
 } // namespace

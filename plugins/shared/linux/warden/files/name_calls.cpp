@@ -4,6 +4,8 @@
 #include "linux/common/kernel.hpp"
 #include "platform/posix/folder.hpp"
 
+#include <sys/syscall.h>
+
 #include <cstdio>
 
 namespace cordon::sandbox {
@@ -76,36 +78,14 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
 
 /// A move takes every entry from one path and puts it at another, so each must be writable at both.
 void require_movable(FileContext& context, const Place& from, const Place& to) {
+    if (from.is(S_IFDIR) || from.is(S_IFLNK)) {
+        context.claims.tree(from.path);
+        context.claims.tree(to.path);
+    }
     context.judge.require_spellings(Action::write, from);
     context.judge.require_spellings(Action::write, to);
     require_entry_movable(context, {from.path, from.path}, {to.path, to.path},
                           IFTODT(from.status->st_mode));
-}
-
-} // namespace
-
-void hold_alone_for_new_name(const TreeLock& lock, Place& place) {
-    if (!place.status && RepositoryGuards::may_complete_repository(place.name))
-        lock.hold_alone(place);
-}
-
-void require_harmless_repository(FileContext& context, const Place& place) {
-    if (!RepositoryGuards::may_complete_repository(place.name)) return;
-    const AbsolutePath folder = place.path.parent();
-    if (!RepositoryGuards::is_bare(folder, place.name) || RepositoryGuards::is_bare(folder)) return;
-    context.ledger.note_repository_change();
-    if (!context.judge.repositories().watches(folder)) return;
-    if (posix::folded(place.name) == "commondir" &&
-        is_closed_in_repository(place.path, context.judge.rules().cursor_at(place.path).hits,
-                                place.path))
-        context.judge.refuse_because(place.path, repository_guard().because, true);
-    context.links.admit_bare_repository(folder, folder);
-}
-
-void require_new_name(FileContext& context, const Place& place) {
-    require_vacant(context, place);
-    context.judge.require(Action::write, place);
-    require_harmless_repository(context, place);
 }
 
 Reply make_folder(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
@@ -114,9 +94,7 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     if (text.starts_with('/') && !is_within(text, "/dev") &&
         kernel::open_without_links(text, O_PATH))
         return Reply::failure(EEXIST);
-    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
-    Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
-    hold_alone_for_new_name(lock, place);
+    const Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
     if (place.status) return Reply::failure(EEXIST);
     require_vacant(context, place);
     context.judge.require_spellings(Action::write, place);
@@ -146,31 +124,25 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
 
 Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
     if (S_ISCHR(mode) || S_ISBLK(mode)) return Reply::failure(EPERM);
-    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
-    Place place = locate(context, call, path);
-    hold_alone_for_new_name(lock, place);
+    const Place place = locate(context, call, path);
     require_new_name(context, place);
     context.umask.adopt(call);
     return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, 0));
 }
 
 Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
-    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
-    Place place = locate(context, call, path);
+    const Place place = locate(context, call, path);
     const std::string text = call.text(0);
-    require_vacant(context, place);
-    const bool needs_ledger = !context.links.entries_for(place.path, text).empty();
-    needs_ledger ? lock.hold_alone(place) : hold_alone_for_new_name(lock, place);
+    context.claims.tree(place.path);
     require_new_name(context, place);
     context.judge.require_link_allowed(place.path);
-    if (needs_ledger) context.links.admit(context.links.entries_for(place.path, text));
+    context.links.admit(context.links.entries_for(place.path, text));
     return Reply::of(::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str()));
 }
 
 Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to,
                 int flags) {
     if ((flags & ~(AT_EMPTY_PATH | AT_SYMLINK_FOLLOW)) != 0) return Reply::failure(EINVAL);
-    const TreeLock lock(context.lock_file, context.ledger, TreeLock::moving);
     const Place source = locate_at(context, call, from, flags, (flags & AT_SYMLINK_FOLLOW) != 0);
     const Place target = locate(context, call, to);
     context.judge.require_reachable(Action::read, source, true);
@@ -195,7 +167,6 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
 }
 
 Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
-    const TreeLock lock(context.lock_file, context.ledger, TreeLock::changing);
     const Place place = locate(context, call, path);
     if (const int error = context.judge.unreachable(Action::write, place, true))
         return Reply::failure(error);
@@ -218,7 +189,6 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
 Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
                 unsigned flags) {
     if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
-    const TreeLock lock(context.lock_file, context.ledger, TreeLock::moving);
     const Place source = locate(context, call, from);
     const Place target = locate(context, call, to);
     require_existing(context, source);
@@ -243,6 +213,58 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
                           FileId::of(*target.status) != FileId::of(*source.status);
     if (reply.value == 0 && replaces) context.hard_links.note_lost_name(target);
     return reply;
+}
+
+} // namespace
+
+void require_harmless_repository(FileContext& context, const Place& place) {
+    if (!RepositoryGuards::may_complete_repository(place.name)) return;
+    const AbsolutePath folder = place.path.parent();
+    // Two calls must not each add a part of one repository, unaware of the other's.
+    context.claims.tree(folder);
+    if (!RepositoryGuards::is_bare(folder, place.name) || RepositoryGuards::is_bare(folder)) return;
+    context.ledger.note_repository_change();
+    if (!context.judge.repositories().watches(folder)) return;
+    if (posix::folded(place.name) == "commondir" &&
+        is_closed_in_repository(place.path, context.judge.rules().cursor_at(place.path).hits,
+                                place.path))
+        context.judge.refuse_because(place.path, repository_guard().because, true);
+    context.links.admit_bare_repository(folder, folder);
+}
+
+void require_new_name(FileContext& context, const Place& place) {
+    require_vacant(context, place);
+    context.judge.require(Action::write, place);
+    require_harmless_repository(context, place);
+}
+
+std::optional<Reply> change_names(FileContext& context, const Call& call) {
+    [[maybe_unused]] const auto here = [](std::size_t index) {
+        return PathArgument{AT_FDCWD, index};
+    };
+    const auto at = [&](std::size_t index) { return PathArgument{call.integer(index), index + 1}; };
+    switch (call.number()) {
+#ifdef SYS_mkdir // Newer architectures have only the *at calls.
+    case SYS_mkdir: return make_folder(context, call, here(0), call.mode(1));
+    case SYS_mknod: return make_node(context, call, here(0), call.mode(1));
+    case SYS_symlink: return make_symlink(context, call, here(1));
+    case SYS_link: return make_link(context, call, here(0), here(1), 0);
+    case SYS_unlink: return remove_name(context, call, here(0), 0);
+    case SYS_rmdir: return remove_name(context, call, here(0), AT_REMOVEDIR);
+    case SYS_rename: return move_name(context, call, here(0), here(1), 0);
+#endif
+#ifdef SYS_renameat
+    case SYS_renameat: return move_name(context, call, at(0), at(2), 0);
+#endif
+    case SYS_mkdirat: return make_folder(context, call, at(0), call.mode(2));
+    case SYS_mknodat: return make_node(context, call, at(0), call.mode(2));
+    case SYS_symlinkat: return make_symlink(context, call, at(1));
+    case SYS_linkat: return make_link(context, call, at(0), at(2), call.integer(4));
+    case SYS_unlinkat: return remove_name(context, call, at(0), call.integer(2));
+    case SYS_renameat2:
+        return move_name(context, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
+    default: return std::nullopt;
+    }
 }
 
 } // namespace cordon::sandbox

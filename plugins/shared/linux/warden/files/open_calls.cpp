@@ -29,8 +29,11 @@ std::string terminal_of(const Call& call) {
 Reply OpenCalls::open(const Call& call, PathArgument path, int flags, mode_t mode) {
     const std::string text = call.text(path.index);
     if (text == "/dev/null" && kernel_may_open(text, flags)) return Reply::proceed();
+    const auto attempt = [&] { return try_to_open(call, path.base, text, flags, mode); };
+    const bool changes = writes(flags) || (flags & O_CREAT) != 0;
     for (int tries_left = 64; tries_left > 0; --tries_left) {
-        if (auto reply = try_to_open(call, path.base, text, flags, mode)) return std::move(*reply);
+        if (auto reply = changes ? context_.claims.run(attempt) : attempt())
+            return std::move(*reply);
     }
     return Reply::failure(ENOENT);
 }
@@ -48,15 +51,9 @@ bool OpenCalls::kernel_may_open(const std::string& device, int flags) const {
 std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const std::string& text,
                                             int flags, mode_t mode) {
     const bool may_create = (flags & O_CREAT) != 0 || is_unnamed(flags);
-    std::optional<TreeLock> lock;
-    if (may_create || writes(flags))
-        lock.emplace(context_.lock_file, context_.ledger, TreeLock::changing);
-
     const bool follows = text.ends_with('/') || ((flags & O_NOFOLLOW) == 0 && !is_exclusive(flags));
     Place place = context_.resolver.resolve(call, base, text,
                                             follows ? Resolver::Follow::yes : Resolver::Follow::no);
-    if (writes(flags) && HardLinks::has_other_names(place)) lock->hold_alone(place);
-    if (may_create) hold_alone_for_new_name(*lock, place);
     const bool creates = is_unnamed(flags) || (may_create && !place.status);
     const Action action = creates || writes(flags) ? Action::write : Action::read;
     if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0))

@@ -37,7 +37,7 @@ void require_visible(const Call& call, std::string_view path) {
 }
 
 /// Follows one of /proc's links to an open file. Returns its place, with a handle if it has none.
-Place open_file_behind(const std::string& link) {
+Place open_file_behind(const std::string& link, Claims& claims) {
     Place place;
     place.is_by_descriptor = true;
     const std::string named = posix::read_link(link).value_or("");
@@ -45,6 +45,7 @@ Place open_file_behind(const std::string& link) {
     if (::stat(link.c_str(), &file) != 0) throw Failure{errno};
     if (named.starts_with('/')) {
         place.path = AbsolutePath(named);
+        claims.name(place.path);
         settle(place);
         if (place.status && FileId::of(*place.status) == FileId::of(file)) return place;
     }
@@ -61,7 +62,9 @@ Place open_file_behind(const std::string& link) {
 /// The slow way, one name at a time, for a path with links or `..` in it.
 class Walk {
 public:
-    Walk(const Call& call, const std::string& path) : call_(call) { push(path); }
+    Walk(const Call& call, Claims& claims, const std::string& path) : call_(call), claims_(claims) {
+        push(path);
+    }
 
     Place run(Place place, bool follows_last) {
         while (!pending_.empty()) {
@@ -90,6 +93,7 @@ public:
             }
         }
         place.path = at_;
+        claims_.name(place.path);
         settle(place);
         return place;
     }
@@ -118,7 +122,7 @@ private:
         if (++links_ > 40) throw Failure{ELOOP};
         std::string target = posix::read_link(link).value_or(link.text());
         if (link.text().starts_with("/proc/") && is_digit(link.text()[6])) {
-            Place behind = open_file_behind(link);
+            Place behind = open_file_behind(link, claims_);
             if (pending_.empty()) return behind;
             if (behind.handle) throw Failure{behind.is(S_IFDIR) ? ENOENT : ENOTDIR};
             target = behind.path;
@@ -131,6 +135,7 @@ private:
     }
 
     const Call& call_;
+    Claims& claims_;
     AbsolutePath at_;
     std::vector<std::string> pending_; ///< The next name is last.
     int links_ = 0;
@@ -170,10 +175,13 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
 
     place.path = AbsolutePath(whole);
     const bool is_plain = std::ranges::count(names, "..") == 0 && !is_within(place.path, "/proc");
-    if (is_plain) settle(place);
+    if (is_plain) {
+        claims_.name(place.path);
+        settle(place);
+    }
     if (!is_plain || place.error == ELOOP || (follows_last && place.is(S_IFLNK))) {
         place.status.reset();
-        place = Walk(call, whole).run(std::move(place), follows_last);
+        place = Walk(call, claims_, whole).run(std::move(place), follows_last);
     }
     require_visible(call, place.path);
     refuse_foreign_proc(place);
@@ -182,10 +190,10 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
     return place;
 }
 
-Place Resolver::resolve_descriptor(const Call& call, int fd) {
+Place Resolver::resolve_descriptor(const Call& call, int fd) const {
     try {
-        Place place =
-            open_file_behind(call.proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)));
+        Place place = open_file_behind(
+            call.proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)), claims_);
         require_visible(call, place.path);
         refuse_foreign_proc(place);
         return place;

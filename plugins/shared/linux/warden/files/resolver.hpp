@@ -2,6 +2,7 @@
 
 #include "cordon/path.hpp"
 #include "linux/warden/call.hpp"
+#include "linux/warden/files/claims.hpp"
 
 namespace cordon::sandbox {
 
@@ -42,20 +43,22 @@ inline AbsolutePath former_path(std::string_view description) {
 /// makes the path trustworthy.
 void settle(Place& place);
 
-/// Resolves paths as the calling thread would, to text that can be judged.
+/// Resolves paths as the calling thread would, to text that can be judged, and claims them.
 class Resolver {
 public:
     enum class Follow { no, yes };
 
     /// `shared_memory`, if not empty, is the folder that stands in for /dev/shm.
-    explicit Resolver(std::string shared_memory) : shared_memory_(std::move(shared_memory)) {}
+    Resolver(Claims& claims, std::string shared_memory)
+        : claims_(claims), shared_memory_(std::move(shared_memory)) {}
 
     /// `base` is one of the caller's descriptors, or AT_FDCWD.
     [[nodiscard]] Place resolve(const Call& call, int base, std::string_view path,
                                 Follow follow) const;
-    [[nodiscard]] static Place resolve_descriptor(const Call& call, int fd);
+    [[nodiscard]] Place resolve_descriptor(const Call& call, int fd) const;
 
 private:
+    Claims& claims_;
     std::string shared_memory_;
 };
 

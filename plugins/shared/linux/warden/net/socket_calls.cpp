@@ -118,7 +118,7 @@ Reply SocketCalls::bind(const Call& call) {
     if (family_of(socket) == AF_UNIX && is_dns_only) return {};
     const std::string name = address.unix_name();
     if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0')
-        return bind_path(call, socket, address);
+        return files_.claims.run([&] { return bind_path(call, socket, address); });
 
     // The host's datagrams would arrive with no accept() to keep them out.
     if (address.is_abstract() && !files_.orders.has_namespaces &&
@@ -134,7 +134,6 @@ Reply SocketCalls::bind(const Call& call) {
 }
 
 Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAddress& address) {
-    const TreeLock lock(files_.lock_file, files_.ledger, TreeLock::moving);
     const std::string name = address.unix_name();
     const Place place = files_.resolver.resolve(call, AT_FDCWD, name, Resolver::Follow::no);
     if (place.status) return Reply::failure(EADDRINUSE);
