@@ -23,6 +23,7 @@ inline constexpr unsigned seccomp_restart_before_recv = 1U << 6U;               
 inline constexpr unsigned seccomp_addfd_send = 1U << 1U;                        // 5.14
 inline constexpr unsigned long seccomp_set_flags = _IOW('!', 4, std::uint64_t); // 6.6
 inline constexpr unsigned long seccomp_sync_wake_up = 1;
+inline constexpr unsigned pidfd_of_thread = O_EXCL; // 6.9
 
 /// The first Landlock ABI with each ability.
 inline constexpr int abi_refer = 2;

@@ -26,6 +26,7 @@ void Broker::run(Fd rules) {
     ::ioctl(listener, kernel::seccomp_set_flags, kernel::seccomp_sync_wake_up);
     handlers_ = std::make_unique<Handlers>(
         *this, decode_rules(posix::read_all(std::exchange(rules, {}).get())));
+    std::map<pid_t, Caller> callers;
     for (;;) {
         seccomp_notif notification{};
         if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
@@ -33,7 +34,8 @@ void Broker::run(Fd rules) {
             if (::poll(&state, 1, -1) > 0 && (state.revents & POLLHUP) != 0) return;
             continue;
         }
-        const Call call(listener, notification);
+        const Call call(listener, notification,
+                        callers.try_emplace(notification.pid, notification.pid).first->second);
         const std::scoped_lock turn(serving_);
         try {
             handlers_->files.drafts.settle_closed();
@@ -69,7 +71,6 @@ Reply Broker::dispatch(const Call& call) {
         return handlers_->opens.open(call, {call.integer(0), 1}, call.integer(2), call.mode(3));
     case SYS_execve:
     case SYS_execveat: return execute_watched(files, call, tracing_);
-    case SYS_umask: files.umask.note_change(call); return Reply::proceed();
     case SYS_socket: return handlers_->sockets.socket(call);
     case SYS_socketpair: return handlers_->sockets.socket_pair(call);
     case SYS_bind: return handlers_->sockets.bind(call);

@@ -4,8 +4,6 @@
 #include "linux/common/kernel.hpp"
 #include "linux/warden/process/table.hpp"
 
-#include <sys/uio.h>
-
 #include <climits>
 #include <csignal>
 #include <cstring>
@@ -13,10 +11,6 @@
 
 namespace cordon::sandbox {
 namespace {
-
-iovec remote(std::uint64_t address, std::size_t size) {
-    return {reinterpret_cast<void*>(address), size}; // NOLINT(*-int-to-ptr): it is the caller's.
-}
 
 void remove_if_same(const std::string& path, const Fd& file) {
     const Fd folder = kernel::open_without_links(std::string(parent_of(path)), O_PATH);
@@ -60,14 +54,6 @@ private:
 
 } // namespace
 
-pid_t Call::process() const {
-    return static_cast<pid_t>(status_field(thread(), "Tgid", 10).value_or(0));
-}
-
-std::string Call::proc_path(std::string_view entry) const {
-    return ("/proc/" + std::to_string(thread()) + "/").append(entry);
-}
-
 bool Call::is_waiting() const {
     std::uint64_t number = id();
     return ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &number) == 0 || errno != ENOENT;
@@ -85,9 +71,7 @@ std::string Call::text(std::size_t index) const {
         // The next page may not be mapped, and most paths are short.
         const std::uint64_t address = argument(index) + text.size();
         const std::size_t size = std::min(page - address % page, text.empty() ? 256 : page);
-        const iovec local{chunk.data(), size};
-        const iovec source = remote(address, size);
-        or_fail(::process_vm_readv(thread(), &local, 1, &source, 1, 0));
+        caller_.read(address, {chunk.data(), size});
         const std::size_t length = ::strnlen(chunk.data(), size);
         text.append(chunk.data(), length);
         if (length == size || text.size() >= PATH_MAX) continue;
@@ -98,18 +82,13 @@ std::string Call::text(std::size_t index) const {
 }
 
 void Call::read(std::size_t index, void* buffer, std::size_t size) const {
-    const iovec local{buffer, size};
-    const iovec source = remote(argument(index), size);
-    if (or_fail(::process_vm_readv(thread(), &local, 1, &source, 1, 0)) != static_cast<long>(size))
-        throw Failure{EFAULT};
+    caller_.read(argument(index), {static_cast<char*>(buffer), size});
     require_waiting();
 }
 
-void Call::write(std::size_t index, void* buffer, std::size_t size) const {
-    const iovec local{buffer, size};
-    const iovec target = remote(argument(index), size);
+void Call::write(std::size_t index, const void* buffer, std::size_t size) const {
     require_waiting();
-    or_fail(::process_vm_writev(thread(), &local, 1, &target, 1, 0));
+    caller_.write(argument(index), {static_cast<const char*>(buffer), size});
 }
 
 int Call::give(const Fd& fd, long flags, unsigned how) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linux/common/channel.hpp"
+#include "linux/warden/caller.hpp"
 #include "linux/warden/failure.hpp"
 
 #include <linux/seccomp.h>
@@ -80,15 +81,15 @@ struct Reply {
 /// once, and the broker then judges and uses that copy.
 class Call {
 public:
-    Call(int listener, const seccomp_notif& notification)
-        : listener_(listener), notification_(notification) {}
+    Call(int listener, const seccomp_notif& notification, Caller& caller)
+        : listener_(listener), notification_(notification), caller_(caller) {}
 
     [[nodiscard]] int listener() const { return listener_; }
     [[nodiscard]] std::uint64_t id() const { return notification_.id; }
     [[nodiscard]] int number() const { return notification_.data.nr; }
     [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification_.pid); }
-    [[nodiscard]] pid_t process() const;
-    [[nodiscard]] std::string proc_path(std::string_view entry) const;
+    [[nodiscard]] pid_t process() const { return caller_.process(); }
+    [[nodiscard]] Caller& caller() const { return caller_; }
 
     [[nodiscard]] std::uint64_t argument(std::size_t index) const {
         return notification_.data.args[index];
@@ -97,7 +98,7 @@ public:
     [[nodiscard]] mode_t mode(std::size_t index) const { return argument(index) & 0xFFFFU; }
     [[nodiscard]] std::string text(std::size_t index) const;
     void read(std::size_t index, void* buffer, std::size_t size) const;
-    void write(std::size_t index, void* buffer, std::size_t size) const;
+    void write(std::size_t index, const void* buffer, std::size_t size) const;
 
     template <class Value>
     [[nodiscard]] Value object(std::size_t index) const {
@@ -124,6 +125,7 @@ private:
 
     int listener_;
     seccomp_notif notification_;
+    Caller& caller_;
 };
 
 } // namespace cordon::sandbox

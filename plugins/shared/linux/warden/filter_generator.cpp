@@ -97,7 +97,7 @@ void add_file_calls(Filter& filter, bool brokers_reads) {
     if (brokers_reads) filter.add(broker, {"execve", "execveat"});
     filter.add(broker, {"creat", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat",
                         "link", "linkat", "unlink", "unlinkat", "rmdir", "rename", "renameat",
-                        "renameat2", "truncate", "umask"});
+                        "renameat2", "truncate"});
     filter.add(broker, {"chmod", "fchmod", "fchmodat", "chown", "lchown", "fchown", "fchownat",
                         "utime", "utimes", "futimesat", "utimensat", "setxattr", "lsetxattr",
                         "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"});

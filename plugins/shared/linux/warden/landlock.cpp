@@ -1,6 +1,7 @@
 #include "linux/warden/landlock.hpp"
 
 #include "linux/common/kernel.hpp"
+#include "linux/warden/caller.hpp"
 #include "platform/posix/folder.hpp"
 
 #include <linux/landlock.h>
@@ -115,6 +116,7 @@ void confine_warden(const Orders& orders) {
     for (const std::string& tree : orders.files.writable) rules.allow(tree, write_all);
     rules.allow("/dev", orders.files.has_private_dev ? write_all : write_file);
     if (orders.files.has_private_tmp) rules.allow("/tmp", write_all);
+    if (!Caller::can_copy_directly()) rules.allow("/proc", write_file);
     rules.allow_streams();
     checked(::syscall(SYS_landlock_restrict_self, rules.take().get(), 0), "confine the warden");
 }

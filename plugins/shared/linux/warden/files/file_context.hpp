@@ -1,32 +1,12 @@
 #pragma once
 
+#include "linux/warden/files/acting_as.hpp"
 #include "linux/warden/files/config_drafts.hpp"
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
 
-#include <chrono>
-
 namespace cordon::sandbox {
-
-/// Gives the broker the umask of whoever it creates a file for. Reading that from /proc costs as
-/// much as the rest of a call, so it is read only once some process has changed its own.
-class Umask {
-public:
-    Umask() { ::umask(initial_); }
-
-    void note_change(const Call& call);
-    void adopt(const Call& call);
-
-private:
-    mode_t initial_ = ::umask(0);
-    mode_t current_ = initial_;
-    bool varies_ = false;
-    pid_t last_changer_ = 0;
-    std::chrono::steady_clock::time_point last_change_;
-    std::map<pid_t, mode_t> known_; ///< By thread.
-    std::chrono::steady_clock::time_point known_since_;
-};
 
 /// The files through which one user's brokers keep in step.
 struct SharedFiles {
@@ -60,7 +40,6 @@ struct FileContext {
     LinkGuards links;
     HardLinks hard_links;
     ConfigDrafts drafts;
-    Umask umask;
 
 private:
     static bool grants_shared_memory(const Orders& orders) {

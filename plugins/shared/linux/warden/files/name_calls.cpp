@@ -104,8 +104,10 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
         context.judge.refuse(Action::write, place.path);
     }
     require_harmless_repository(context, place);
-    context.umask.adopt(call);
-    or_fail(::mkdirat(place.folder.get(), place.name.c_str(), mode));
+    {
+        const ActingAs caller(call);
+        or_fail(::mkdirat(place.folder.get(), place.name.c_str(), mode));
+    }
     try {
         // The umask and the parent's access control list both have a say in the mode.
         struct stat made {};
@@ -126,7 +128,7 @@ Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_
     if (S_ISCHR(mode) || S_ISBLK(mode)) return Reply::failure(EPERM);
     const Place place = locate(context, call, path);
     require_new_name(context, place);
-    context.umask.adopt(call);
+    const ActingAs caller(call);
     return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, 0));
 }
 

@@ -69,7 +69,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     if (creates && !is_unnamed(flags) && !place.wants_folder &&
         context_.git.is_bare_config(place.path)) {
         context_.judge.require_spellings(Action::write, place);
-        context_.umask.adopt(call);
+        const ActingAs caller(call);
         return Reply::opened(context_.drafts.begin(place, flags, mode), flags);
     }
     if (creates && context_.git.may_make_empty(place.path)) {
@@ -93,7 +93,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
 Reply OpenCalls::create(const Call& call, const Place& place, int flags, mode_t mode) {
     if (is_device_path(place.path)) return Reply::failure(EACCES);
     if (place.wants_folder && !is_unnamed(flags)) return Reply::failure(EISDIR);
-    context_.umask.adopt(call);
+    const ActingAs caller(call);
     const int how = flags | own_flags | O_NOFOLLOW | (is_unnamed(flags) ? 0 : O_EXCL);
     Reply reply =
         Reply::opened(Fd(::openat(place.folder.get(), place.name.c_str(), how, mode)), flags);

@@ -142,8 +142,8 @@ private:
 };
 
 std::string folder_behind(const Call& call, int base) {
-    auto path =
-        posix::read_link(call.proc_path(base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base)));
+    auto path = posix::read_link(
+        call.caller().proc_path(base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base)));
     if (!path) throw Failure{errno == ENOENT ? EBADF : errno};
     if (!path->starts_with('/')) throw Failure{ENOTDIR};
     return std::move(*path);
@@ -193,7 +193,7 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
 Place Resolver::resolve_descriptor(const Call& call, int fd) const {
     try {
         Place place = open_file_behind(
-            call.proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)), claims_);
+            call.caller().proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)), claims_);
         require_visible(call, place.path);
         refuse_foreign_proc(place);
         return place;

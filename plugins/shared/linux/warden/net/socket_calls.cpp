@@ -138,7 +138,6 @@ Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAdd
     const Place place = files_.resolver.resolve(call, AT_FDCWD, name, Resolver::Follow::no);
     if (place.status) return Reply::failure(EADDRINUSE);
     require_new_name(files_, place);
-    files_.umask.adopt(call);
     const std::string& path = place.path;
     // Programs read the name back, so it is kept wherever it needs no link to reach the judged
     // place.
@@ -149,7 +148,8 @@ Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAdd
     const bool fits = path.size() < 108;
     const SocketAddress bound =
         keeps_name ? address : SocketAddress::unix_path(fits ? path : place.name);
-    or_fail(::chdir(base.c_str()));
+    const Fd outer = kernel::open_without_links(base, O_PATH | O_DIRECTORY);
+    const ActingAs caller(call, base == place.path.parent().text() ? place.folder : outer);
     or_fail(::bind(socket.get(), bound.get(), bound.size));
     servers_.note_unix(socket, Fd(::openat(place.folder.get(), place.name.c_str(),
                                            O_PATH | O_NOFOLLOW | O_CLOEXEC)));

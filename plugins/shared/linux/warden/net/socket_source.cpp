@@ -5,35 +5,26 @@
 #include "platform/posix/folder.hpp"
 
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include <set>
 
 namespace cordon::sandbox {
 
-SocketSource::SocketSource()
-    : can_borrow_(::syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF) {}
-
 Reply SocketSource::create(int family, int type, int protocol) {
-    return can_borrow_ ? Reply::proceed() : make(family, type, protocol);
+    return Caller::can_borrow() ? Reply::proceed() : make(family, type, protocol);
 }
 
 Reply SocketSource::make(int family, int type, int protocol) {
     if (kept_.size() >= next_sweep_) sweep();
     Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, protocol)));
-    if (!can_borrow_) kept_[FileId::of(socket.get())] = socket.copy();
+    if (!Caller::can_borrow()) kept_[FileId::of(socket.get())] = socket.copy();
     return Reply::opened(std::move(socket), type);
 }
 
 Fd SocketSource::take(const Call& call, int fd) {
-    if (can_borrow_) {
-        // Most callers are their process's first thread, whose id is the process's.
-        Fd process(::syscall(SYS_pidfd_open, call.thread(), 0));
-        if (!process) process = Fd(or_fail(::syscall(SYS_pidfd_open, call.process(), 0)));
-        return Fd(or_fail(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)));
-    }
+    if (Caller::can_borrow()) return call.caller().borrow(fd);
     struct stat status {};
-    if (::stat(call.proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0)
+    if (::stat(call.caller().proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0)
         throw Failure{EBADF};
     if (!S_ISSOCK(status.st_mode)) throw Failure{ENOTSOCK};
     const auto found = kept_.find(FileId::of(status));

@@ -12,8 +12,6 @@ namespace cordon::sandbox {
 /// keeps a copy until it is connected or listens.
 class SocketSource {
 public:
-    SocketSource();
-
     /// Answers a socket() call whose arguments have been judged.
     Reply create(int family, int type, int protocol);
     /// The same, for arguments that differ from the caller's.
@@ -27,7 +25,6 @@ public:
     bool sweep();
 
 private:
-    bool can_borrow_;
     std::map<FileId, Fd> kept_;
     std::size_t next_sweep_ = 64;
 };

@@ -51,11 +51,14 @@ std::vector<ProcessInfo> descendants() {
 }
 
 std::optional<std::uint64_t> status_field(pid_t id, const char* name, int base) {
-    const std::string status = posix::read_file("/proc/" + std::to_string(id) + "/status");
+    return field_of_status(posix::read_file("/proc/" + std::to_string(id) + "/status"), name, base);
+}
+
+std::optional<std::uint64_t> field_of_status(std::string_view status, const char* name, int base) {
     const std::string label = std::string("\n") + name + ":\t";
     const auto at = status.find(label);
     if (at == std::string::npos) return std::nullopt;
-    const std::string_view rest = std::string_view(status).substr(at + label.size());
+    const std::string_view rest = status.substr(at + label.size());
     return parse_number<std::uint64_t>(rest.substr(0, rest.find('\n')), base);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 /// The run's processes, as /proc shows them. Orphans stay descendants, since the warden adopts
@@ -28,6 +29,8 @@ std::vector<ProcessInfo> descendants();
 
 /// A number from /proc/`id`/status, such as "Tgid".
 std::optional<std::uint64_t> status_field(pid_t id, const char* name, int base);
+/// The same, from the text of that file.
+std::optional<std::uint64_t> field_of_status(std::string_view status, const char* name, int base);
 
 /// Kills and reaps until this process has no child. Returns whether there were any.
 bool end_descendants();

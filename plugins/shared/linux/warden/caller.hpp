@@ -1,0 +1,42 @@
+#pragma once
+
+#include "platform/posix/fd.hpp"
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+
+namespace cordon::sandbox {
+
+/// A thread of the command, and the ways in which the broker looks into it. Those are kept between
+/// its calls, since opening them costs more than using them.
+class Caller {
+public:
+    explicit Caller(pid_t thread) : thread_(thread) {}
+
+    [[nodiscard]] pid_t thread() const { return thread_; }
+    [[nodiscard]] pid_t process() const;
+    [[nodiscard]] std::string proc_path(std::string_view entry) const;
+
+    /// Each of these throws EFAULT unless all of it can be copied.
+    void read(std::uint64_t address, std::span<char> into) const;
+    void write(std::uint64_t address, std::span<const char> from) const;
+    /// False where a container forbids process_vm_readv, so that /proc has to serve.
+    static bool can_copy_directly();
+
+    [[nodiscard]] mode_t umask();
+
+    /// The very file that the thread has open as `fd`.
+    [[nodiscard]] posix::Fd borrow(int fd);
+    /// Docker's default profile forbids it.
+    static bool can_borrow();
+
+private:
+    pid_t thread_;
+    // Each stops working if its thread has gone, even if another has its id by then.
+    posix::Fd status_;
+    posix::Fd pidfd_;
+};
+
+} // namespace cordon::sandbox
