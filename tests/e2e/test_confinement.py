@@ -6,6 +6,7 @@ import time
 
 import pytest
 from support.box import PYTHON, children_of
+from support.containers import under_filter
 from support.lab import is_real_root
 
 TRY = """import ctypes, errno, os, socket
@@ -13,22 +14,6 @@ libc = ctypes.CDLL(None, use_errno=True)
 def show(result): print("ok" if result >= 0 else errno.errorcode[ctypes.get_errno()])
 """
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86-64 call numbers")
-
-
-def under_filter(box, calls, command):
-    """Runs `command` as a container would, with some system calls refused."""
-    source = """#include <errno.h>\n#include <sched.h>\n#include <seccomp.h>\n#include <unistd.h>
-    int main(int argc, char** argv) {
-        scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-        seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1, SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER));
-        %s
-        return seccomp_load(filter) || execvp(argv[1], argv + 1);
-    }""" % "".join(
-        f"seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS({call}), 0);" for call in calls
-    )
-    box.write(box.out / "filter.c", source)
-    box.sh(f"cc -D_GNU_SOURCE {box.out}/filter.c -lseccomp -o {box.out}/filter")
-    return box.call([box.out / "filter", *command])
 
 
 @on_x86
@@ -133,7 +118,7 @@ def test_in_a_container_landlock_holds_files_and_hosts(plain, serve):
     line = f'touch a {plain.out}/b; nc ok.test {server.port}; nc localhost {local.port}; python3 -c "{inside}" && echo inside'
     result = under_filter(
         plain,
-        ["mount", "unshare", "pidfd_getfd"],
+        ["mount", "pidfd_getfd"],
         plain.argv(line, f"allow connect ok.test:{server.port}"),
     )
     assert result.stdout == "hello\ninside\n", result
@@ -141,7 +126,7 @@ def test_in_a_container_landlock_holds_files_and_hosts(plain, serve):
 
 
 def test_with_no_backend_nothing_runs(plain):
-    result = under_filter(plain, ["unshare", "landlock_create_ruleset"], plain.argv("touch ran"))
+    result = under_filter(plain, ["landlock_create_ruleset"], plain.argv("touch ran"))
     assert (
         result.returncode == 125 and "bubblewrap" in result.stderr and "landlock" in result.stderr
     )

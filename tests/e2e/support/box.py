@@ -146,6 +146,22 @@ class Box:
     def python(self, code, *rules, **options):
         return self.ok([PYTHON, "-c", code], *rules, **options)
 
+    def alike(self, command, *rules, wrapper=()):
+        """Runs `command` unconfined and confined, each time in an empty folder. Returns what both printed."""
+        plain = ["sh", "-c", command] if isinstance(command, str) else command
+        printed = []
+        for argv in (plain, [*wrapper, *self.argv(command, *rules)]):
+            self.sh("mkdir trial")
+            result = self.call(argv, cwd=self.work / "trial")
+            assert result.returncode == 0, result
+            printed.append(result.stdout)
+            self.sh("chmod -R u+rwx trial && rm -r trial")
+        assert printed[1] == printed[0]
+        return printed[0]
+
+    def python_alike(self, code, *rules, **options):
+        return self.alike([PYTHON, "-c", code], *rules, **options)
+
     def paused(self, before, after, *rules, **options):
         """Runs `before`, and returns a process that runs `after` once it is sent a line."""
         line = f"{before}\necho ready; read _\n{after}"

@@ -25,6 +25,11 @@ inline constexpr unsigned long seccomp_set_flags = _IOW('!', 4, std::uint64_t); 
 inline constexpr unsigned long seccomp_sync_wake_up = 1;
 inline constexpr unsigned pidfd_of_thread = O_EXCL; // 6.9
 
+/// Errors that a program never sees, if its thread has a signal to handle: the kernel makes the
+/// call again, or else gives EINTR.
+inline constexpr int restart_if_handler_asks = 512;
+inline constexpr int restart_always = 513;
+
 /// The first Landlock ABI with each ability.
 inline constexpr int abi_refer = 2;
 inline constexpr int abi_truncate = 3;

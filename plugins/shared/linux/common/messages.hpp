@@ -86,6 +86,8 @@ struct KeeperReady {};
 /// From the command's process to the warden, just before its exec.
 struct Confined {
     Descriptor seccomp_listener;
+    unsigned filter_options;
+    bool finishes_calls;
 };
 
 struct Started {};

@@ -1,90 +1,149 @@
 #include "linux/warden/broker.hpp"
 
 #include "linux/common/kernel.hpp"
-#include "linux/warden/files/exec_calls.hpp"
 #include "linux/warden/files/metadata_calls.hpp"
 #include "linux/warden/files/name_calls.hpp"
+#include "linux/warden/files/open_calls.hpp"
 #include "linux/warden/process/process_calls.hpp"
 
-#include <poll.h>
+#include <sched.h>
+
+#include <csignal>
 
 namespace cordon::sandbox {
+namespace {
 
-Broker::Handlers::Handlers(Broker& broker, std::vector<Rule> rules)
-    : files(broker.orders_, std::move(rules), broker.launcher_, broker.command_.pid,
-            std::move(broker.shared_), broker.streams_, broker.serving_),
-      sockets(files, broker.launcher_, broker.servers_) {}
+unsigned most_workers_at_once(const Orders& orders) {
+    // There, each of the warden's threads would take the place of one of the command's processes.
+    if (orders.limits_by_rlimit) return 1;
+    cpu_set_t processors;
+    if (::sched_getaffinity(0, sizeof processors, &processors) != 0) return CPU_SETSIZE;
+    return static_cast<unsigned>(CPU_COUNT(&processors));
+}
+
+} // namespace
+
+/// One of the threads that serve calls.
+class Broker::Worker {
+public:
+    explicit Worker(Broker& broker) : broker_(broker) {}
+
+    void serve(Workers::Shift& shift) {
+        while (const auto notification = shift.next_call()) {
+            try {
+                answer(Call(broker_.command_.calls.get(), *notification, caller_of(*notification)));
+            } catch (const std::exception&) {
+                kernel::answer_call(broker_.command_.calls.get(), notification->id, -ENOMEM);
+            }
+            if (files_) files_->claims.release();
+        }
+    }
+
+    /// Made when first needed, since a short command may set signal handlers and nothing else.
+    FileContext& files() { return files_ ? *files_ : files_.emplace(broker_.files()); }
+
+private:
+    Caller& caller_of(const seccomp_notif& notification) {
+        constexpr std::size_t most_remembered = 16; // Each holds descriptors.
+        const auto thread = static_cast<pid_t>(notification.pid);
+        if (callers_.size() >= most_remembered && !callers_.contains(thread)) callers_.clear();
+        return callers_.try_emplace(thread, thread).first->second;
+    }
+
+    void answer(const Call& call) {
+        broker_.tracer_.set_interruptible(call, false);
+        Reply reply;
+        try {
+            reply = dispatch(call);
+        } catch (const Failure& failure) {
+            reply = Reply::failure(failure.error);
+        }
+        if (reply.is_interruptible) broker_.tracer_.set_interruptible(call, true);
+        // A file's name stays claimed until the broker has closed it.
+        if (files_ && reply.kind != Reply::Kind::descriptor) files_->claims.release();
+        call.finish(std::move(reply));
+    }
+
+    Reply dispatch(const Call& call) {
+        if (broker_.orders_.files.brokers_reads) broker_.execs_.check_debugged(files(), call);
+        if (auto reply = act_on_process(call, broker_.launcher_, broker_.tracer_))
+            return std::move(*reply);
+
+        FileContext& context = files();
+        context.shared.drafts.settle_closed(context);
+        OpenCalls opens(context);
+        SocketCalls sockets(context, broker_.network_);
+        switch (call.number()) {
+#ifdef SYS_open // Newer architectures have only the *at calls.
+        case SYS_open: return opens.open(call, {AT_FDCWD, 0}, call.integer(1), call.mode(2));
+        case SYS_creat:
+            return opens.open(call, {AT_FDCWD, 0}, O_WRONLY | O_CREAT | O_TRUNC, call.mode(1));
+#endif
+        case SYS_openat:
+            return opens.open(call, {call.integer(0), 1}, call.integer(2), call.mode(3));
+        case SYS_execve:
+        case SYS_execveat: return broker_.execs_.execute(context, call);
+        case SYS_socket: return sockets.socket(call);
+        case SYS_socketpair: return sockets.socket_pair(call);
+        case SYS_bind: return sockets.bind(call);
+        case SYS_listen: return sockets.listen(call);
+        case SYS_accept: return sockets.accept(call, 0);
+        case SYS_accept4: return sockets.accept(call, call.integer(3));
+        case SYS_connect: return sockets.connect(call);
+        default: break;
+        }
+        return context.claims.run([&] {
+            if (auto reply = change_names(context, call)) return std::move(*reply);
+            return change_metadata(context, call).value_or(Reply::failure(ENOSYS));
+        });
+    }
+
+    Broker& broker_;
+    std::map<pid_t, Caller> callers_;
+    std::optional<FileContext> files_;
+};
 
 Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
-               SharedFiles shared, const Streams& streams)
+               SharedFiles shared, const Streams& streams, Fd rules)
     : orders_(orders), launcher_(launcher), command_(std::move(command)),
-      shared_(std::move(shared)), streams_(streams), servers_(orders.has_namespaces) {}
-
-void Broker::run(Fd rules) {
-    const int listener = command_.calls.get();
+      shared_(std::move(shared)), streams_(streams), rules_(std::move(rules)),
+      tracer_(command_.filter, command_.pid, doorbell_,
+              [this](pid_t process) { check_loaded_program(process); }),
+      workers_(command_.calls.get(), most_workers_at_once(orders), doorbell_,
+               [this](Workers::Shift& shift) {
+                   files(); // If the rules cannot be read, the warden dies and so does the run.
+                   Worker(*this).serve(shift);
+               }),
+      waits_(workers_, tracer_), execs_(tracer_), network_{Servers(orders.has_namespaces)} {
     // Caller and broker then take turns on one processor, and neither waits to be woken on another.
-    ::ioctl(listener, kernel::seccomp_set_flags, kernel::seccomp_sync_wake_up);
-    handlers_ = std::make_unique<Handlers>(
-        *this, decode_rules(posix::read_all(std::exchange(rules, {}).get())));
-    std::map<pid_t, Caller> callers;
-    for (;;) {
-        seccomp_notif notification{};
-        if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) != 0) {
-            pollfd state{listener, POLLIN, 0};
-            if (::poll(&state, 1, -1) > 0 && (state.revents & POLLHUP) != 0) return;
-            continue;
-        }
-        const Call call(listener, notification,
-                        callers.try_emplace(notification.pid, notification.pid).first->second);
-        const std::scoped_lock turn(serving_);
-        try {
-            handlers_->files.drafts.settle_closed();
-            Reply reply = dispatch(call);
-            has_drafts_ = handlers_->files.drafts.are_open();
-            call.finish(std::move(reply));
-        } catch (const Failure& failure) {
-            call.finish(Reply::failure(failure.error));
-        } catch (const std::exception&) {
-            call.finish(Reply::failure(ENOMEM));
-        }
-        handlers_->files.claims.release();
-    }
+    ::ioctl(command_.calls.get(), kernel::seccomp_set_flags, kernel::seccomp_sync_wake_up);
+    workers_.keep_one_ready();
+}
+
+FileState& Broker::files() {
+    std::call_once(reading_rules_, [&] {
+        BoundPolicy policy{.rules = decode_rules(posix::read_all(std::exchange(rules_, {}).get()))};
+        // NOLINTNEXTLINE(*-make-unique): its members cannot be moved.
+        files_.reset(new FileState{
+            orders_, launcher_, streams_, waits_, Evaluator(std::move(policy)),
+            ClaimTable(std::move(shared_.lock_file)), std::move(shared_.link_ledger)});
+        has_files_ = true;
+    });
+    return *files_;
+}
+
+void Broker::check_loaded_program(pid_t process) try {
+    if (!orders_.files.brokers_reads) return;
+    if (!supervisors_files_) supervisors_files_.emplace(files());
+    ExecCalls::check_loaded(*supervisors_files_, process);
+} catch (const std::exception&) {
+    ::kill(process, SIGKILL);
 }
 
 void Broker::finish() {
-    // The broker may be waiting for another run, and that is no reason to keep this one.
-    if (!has_drafts_) return;
-    const std::scoped_lock turn(serving_);
-    handlers_->files.drafts.settle_closed();
-}
-
-Reply Broker::dispatch(const Call& call) {
-    FileContext& files = handlers_->files;
-    switch (call.number()) {
-#ifdef SYS_open // Newer architectures have only the *at calls.
-    case SYS_open: return handlers_->opens.open(call, {AT_FDCWD, 0}, call.integer(1), call.mode(2));
-    case SYS_creat:
-        return handlers_->opens.open(call, {AT_FDCWD, 0}, O_WRONLY | O_CREAT | O_TRUNC,
-                                     call.mode(1));
-#endif
-    case SYS_openat:
-        return handlers_->opens.open(call, {call.integer(0), 1}, call.integer(2), call.mode(3));
-    case SYS_execve:
-    case SYS_execveat: return execute_watched(files, call, tracing_);
-    case SYS_socket: return handlers_->sockets.socket(call);
-    case SYS_socketpair: return handlers_->sockets.socket_pair(call);
-    case SYS_bind: return handlers_->sockets.bind(call);
-    case SYS_listen: return handlers_->sockets.listen(call);
-    case SYS_accept: return handlers_->sockets.accept(call, 0);
-    case SYS_accept4: return handlers_->sockets.accept(call, call.integer(3));
-    case SYS_connect: return handlers_->sockets.connect(call);
-    default: break;
-    }
-    if (auto reply = act_on_process(call, launcher_)) return std::move(*reply);
-    return files.claims.run([&] {
-        if (auto reply = change_names(files, call)) return std::move(*reply);
-        return change_metadata(files, call).value_or(Reply::failure(ENOSYS));
-    });
+    if (!has_files_ || !files_->drafts.are_open()) return;
+    FileContext context(*files_);
+    files_->drafts.settle_closed(context);
 }
 
 } // namespace cordon::sandbox

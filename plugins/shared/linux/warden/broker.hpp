@@ -1,52 +1,51 @@
 #pragma once
 
 #include "linux/warden/command_start.hpp"
-#include "linux/warden/files/open_calls.hpp"
+#include "linux/warden/files/exec_calls.hpp"
 #include "linux/warden/net/socket_calls.hpp"
-
-#include <atomic>
 
 namespace cordon::sandbox {
 
 /// Takes the system calls that the filter holds back, judges them, and performs them for the
-/// command.
+/// command. It starts to serve as soon as it is made, and must last as long as the warden.
 class Broker {
 public:
+    /// The policy's `rules` are read from there while the command loads.
     Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
-           SharedFiles shared, const Streams& streams);
-
-    /// Serves one call at a time, until no process is left to make one.
-    void run(Fd rules);
+           SharedFiles shared, const Streams& streams, Fd rules);
 
     /// Call once the command's processes have ended, for what they closed by ending.
     void finish();
 
-    Servers& servers() { return servers_; }
-    /// Held while the broker traces an exec, when no other thread may wait for children.
-    std::mutex& tracing() { return tracing_; }
+    // What the supervisor looks after.
+    [[nodiscard]] const Doorbell& doorbell() const { return doorbell_; }
+    Workers& workers() { return workers_; }
+    Waits& waits() { return waits_; }
+    Tracer& tracer() { return tracer_; }
+    Servers& servers() { return network_.servers; }
 
 private:
-    /// Built on the broker's own thread, while the command loads.
-    struct Handlers {
-        FileContext files;
-        OpenCalls opens{files};
-        SocketCalls sockets;
+    class Worker;
 
-        Handlers(Broker& broker, std::vector<Rule> rules);
-    };
-
-    Reply dispatch(const Call& call);
+    FileState& files();
+    void check_loaded_program(pid_t process);
 
     const Orders& orders_;
     const Channel& launcher_;
     StartedCommand command_;
     SharedFiles shared_;
     Streams streams_;
-    Servers servers_;
-    std::mutex tracing_;
-    std::mutex serving_; ///< Held by whichever thread uses the handlers.
-    std::atomic<bool> has_drafts_ = false;
-    std::unique_ptr<Handlers> handlers_;
+    Fd rules_;
+    Doorbell doorbell_;
+    Tracer tracer_;
+    Workers workers_;
+    Waits waits_;
+    ExecCalls execs_;
+    NetworkState network_;
+    std::once_flag reading_rules_;
+    std::unique_ptr<FileState> files_;
+    std::atomic<bool> has_files_ = false;
+    std::optional<FileContext> supervisors_files_;
 };
 
 } // namespace cordon::sandbox

@@ -2,12 +2,9 @@
 
 #include "cordon/path.hpp"
 #include "linux/common/kernel.hpp"
-#include "linux/warden/process/table.hpp"
 
 #include <climits>
-#include <csignal>
 #include <cstring>
-#include <thread>
 
 namespace cordon::sandbox {
 namespace {
@@ -19,38 +16,6 @@ void remove_if_same(const std::string& path, const Fd& file) {
     if (FileId::of(named.get()) == FileId::of(file.get()))
         ::unlinkat(folder.get(), name.c_str(), 0);
 }
-
-/// Interrupts the calling thread's system calls every 20 ms, for as long as it exists.
-class Ticker {
-public:
-    Ticker() {
-        const int signal = SIGRTMAX;
-        struct sigaction ignore {};
-        ignore.sa_handler = [](int) {};
-        ::sigaction(signal, &ignore, nullptr);
-        sigset_t set;
-        sigemptyset(&set);
-        sigaddset(&set, signal);
-        ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
-
-        sigevent event{};
-        event.sigev_notify = SIGEV_THREAD_ID;
-        event.sigev_signo = signal;
-        event._sigev_un._tid = ::gettid();
-        const itimerspec period{{0, 20'000'000}, {0, 20'000'000}};
-        is_running_ = ::timer_create(CLOCK_MONOTONIC, &event, &timer_) == 0;
-        if (is_running_) ::timer_settime(timer_, 0, &period, nullptr);
-    }
-    Ticker(const Ticker&) = delete;
-    Ticker& operator=(const Ticker&) = delete;
-    ~Ticker() {
-        if (is_running_) ::timer_delete(timer_);
-    }
-
-private:
-    timer_t timer_{};
-    bool is_running_;
-};
 
 } // namespace
 
@@ -116,44 +81,6 @@ void Call::finish(Reply reply) const {
     if (reply.kind == Reply::Kind::descriptor) return hand_over(std::move(reply));
     kernel::answer_call(listener_, id(), reply.value,
                         reply.kind == Reply::Kind::proceed ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0);
-}
-
-std::optional<int> Call::interruption(bool was_pending, bool& is_pending) const {
-    // The kernel turns this into a restart or EINTR, as the handler asks, if the signal is this
-    // thread's.
-    constexpr int restart = 512;
-    const auto mask = [&](const char* name) {
-        return status_field(thread(), name, 16).value_or(0);
-    };
-    const std::uint64_t wanted = ~mask("SigBlk");
-    is_pending = (mask("ShdPnd") & wanted) != 0;
-    if ((mask("SigPnd") & wanted) != 0 || (is_pending && mask("Threads") == 1)) return restart;
-    return is_pending && was_pending ? std::optional(EINTR) : std::nullopt;
-}
-
-Reply Call::when_ready(std::function<Reply()> attempt) const {
-    std::thread([call = *this, throwing = std::move(attempt)] {
-        const auto attempt = [&] {
-            try {
-                return throwing();
-            } catch (const Failure& failure) {
-                return Reply::failure(failure.error);
-            }
-        };
-        std::optional<Ticker> ticker(std::in_place);
-        Reply reply = attempt();
-        for (bool is_pending = false; reply.kind == Reply::Kind::value && reply.value == -EINTR;
-             reply = attempt()) {
-            if (!call.is_waiting()) return;
-            if (const auto error = call.interruption(is_pending, is_pending)) {
-                reply = Reply::failure(*error);
-                break;
-            }
-        }
-        ticker.reset();
-        call.finish(std::move(reply));
-    }).detach();
-    return Reply::elsewhere();
 }
 
 } // namespace cordon::sandbox

@@ -68,6 +68,17 @@ struct Reply {
     bool truncates = false;     ///< Once the caller has the descriptor.
     std::string made_path = {}; ///< Removed again if it cannot have it.
 
+    /// A signal may end the call with EINTR, as it would unconfined.
+    bool is_interruptible = false;
+
+    [[nodiscard]] bool is_failure(int error) const {
+        return kind == Kind::value && value == -error;
+    }
+    [[nodiscard]] Reply interruptible() && {
+        is_interruptible = true;
+        return std::move(*this);
+    }
+
     static Reply of(long result) { return {Kind::value, result < 0 ? -errno : result}; }
     static Reply failure(int error) { return {Kind::value, -error}; }
     static Reply opened(Fd fd, int flags) {
@@ -76,6 +87,11 @@ struct Reply {
     static Reply proceed() { return {Kind::proceed}; }
     static Reply elsewhere() { return {Kind::elsewhere}; }
 };
+
+inline bool is_same_call(const seccomp_data& one, const seccomp_data& other) {
+    return one.nr == other.nr && one.instruction_pointer == other.instruction_pointer &&
+           std::ranges::equal(one.args, other.args);
+}
 
 /// A system call that a thread of the command waits in. Whatever is read from its memory is copied
 /// once, and the broker then judges and uses that copy.
@@ -86,6 +102,7 @@ public:
 
     [[nodiscard]] int listener() const { return listener_; }
     [[nodiscard]] std::uint64_t id() const { return notification_.id; }
+    [[nodiscard]] const seccomp_data& data() const { return notification_.data; }
     [[nodiscard]] int number() const { return notification_.data.nr; }
     [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification_.pid); }
     [[nodiscard]] pid_t process() const { return caller_.process(); }
@@ -111,17 +128,12 @@ public:
     [[nodiscard]] int give(const Fd& fd, long flags, unsigned how = 0) const;
     void finish(Reply reply) const;
 
-    /// Runs `attempt`, which may block, on a thread of its own, and finishes the call from there.
-    /// It is interrupted and tried again from time to time, so that the caller's signals get
-    /// through.
-    [[nodiscard]] Reply when_ready(std::function<Reply()> attempt) const;
+    [[nodiscard]] bool is_waiting() const;
 
 private:
-    [[nodiscard]] bool is_waiting() const;
     /// Once a caller has been interrupted, its memory means something else.
     void require_waiting() const;
     void hand_over(Reply reply) const;
-    [[nodiscard]] std::optional<int> interruption(bool was_pending, bool& is_pending) const;
 
     int listener_;
     seccomp_notif notification_;

@@ -3,6 +3,7 @@
 #include "linux/common/kernel.hpp"
 #include "linux/warden/failure.hpp"
 #include "linux/warden/process/table.hpp"
+#include "platform/posix/folder.hpp"
 
 #include <sys/uio.h>
 
@@ -70,6 +71,19 @@ mode_t Caller::umask() {
     const auto mask = field_of_status(start.data(), "Umask", 8);
     if (!mask) throw Failure{ESRCH};
     return static_cast<mode_t>(*mask);
+}
+
+rlim_t Caller::limit(__rlimit_resource resource) const {
+    rlimit limits{};
+    return ::prlimit(thread_, resource, nullptr, &limits) == 0 ? limits.rlim_cur : RLIM_INFINITY;
+}
+
+bool Caller::has_room_for_descriptor() const {
+    // The highest number is nearly always free.
+    for (rlim_t number = limit(RLIMIT_NOFILE); number > 0; --number) {
+        if (posix::type_of(proc_path("fd/" + std::to_string(number - 1))) == 0) return true;
+    }
+    return false;
 }
 
 bool Caller::can_borrow() {

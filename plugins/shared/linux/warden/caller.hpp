@@ -2,6 +2,7 @@
 
 #include "platform/posix/fd.hpp"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -26,6 +27,9 @@ public:
     static bool can_copy_directly();
 
     [[nodiscard]] mode_t umask();
+    /// One of its process's limits, such as RLIMIT_NOFILE.
+    [[nodiscard]] rlim_t limit(__rlimit_resource resource) const;
+    [[nodiscard]] bool has_room_for_descriptor() const;
 
     /// The very file that the thread has open as `fd`.
     [[nodiscard]] posix::Fd borrow(int fd);

@@ -2,10 +2,8 @@
 #include "linux/warden/command_start.hpp"
 
 #include "linux/common/kernel.hpp"
-#include "linux/warden/filter_options.hpp"
 #include "linux/warden/landlock.hpp"
 #include "platform/posix/child_process.hpp"
-#include "seccomp_programs.hpp"
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,25 +12,6 @@
 
 namespace cordon::sandbox {
 namespace {
-
-Fd install_filter(const Orders& orders) {
-    const unsigned options =
-        (orders.files.brokers_reads ? filter::brokers_reads : 0) |
-        (orders.landlock_abi < kernel::abi_scopes ? filter::brokers_signals : 0) |
-        (orders.has_namespaces ? 0 : filter::shares_host);
-    // Each of these keeps signals from breaking into a brokered call, on the kernels that have it.
-    constexpr unsigned killable = kernel::seccomp_wait_killable;
-    for (const unsigned patience : {killable | kernel::seccomp_restart_before_recv, killable, 0U}) {
-        const unsigned flags =
-            SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW | patience;
-        if (Fd calls{
-                ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &seccomp_programs[options])})
-            return calls;
-        if (errno != EINVAL) break;
-    }
-    if (errno == EBUSY) throw Error("an outer sandbox already brokers this process's system calls");
-    throw Error("cannot install the seccomp filter: " + posix::error_text());
-}
 
 void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgroups,
              const Channel& warden) {
@@ -48,7 +27,9 @@ void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgr
     checked(::chdir(orders.working_dir.c_str()), "enter " + ticked(orders.working_dir));
     checked(::prctl(PR_SET_DUMPABLE, 1), "let the broker see the command");
     if (ruleset) checked(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
-    warden.send(message::Confined{message::Descriptor(install_filter(orders))});
+    auto [filter, listener] = Filter::install(orders);
+    warden.send(message::Confined{message::Descriptor(std::move(listener)), filter.options,
+                                  filter.finishes_calls});
 }
 
 bool is_on_path(const std::string& program) {
@@ -103,9 +84,10 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
         Channel(std::move(ours)).receive<std::variant<message::Confined, message::Failed>>();
     if (!report) throw Error("the command died before it could start");
     if (const auto* failure = std::get_if<message::Failed>(&*report)) throw Error(failure->why);
-    Fd listener = std::get<message::Confined>(*report).seccomp_listener.take();
+    auto& confined = std::get<message::Confined>(*report);
+    Fd listener = confined.seccomp_listener.take();
     if (!listener) throw Error("the warden has run out of descriptors");
-    return {pid, std::move(listener)};
+    return {pid, std::move(listener), {confined.filter_options, confined.finishes_calls}};
 }
 
 } // namespace cordon::sandbox

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "linux/common/channel.hpp"
-#include "linux/common/orders.hpp"
+#include "linux/warden/filter.hpp"
 
 namespace cordon::sandbox {
 
 struct StartedCommand {
     pid_t pid;
     Fd calls; ///< The seccomp listener.
+    Filter filter;
 };
 
 /// Forks the command and confines it. It goes on to exec only once `launcher` has heard that it

@@ -14,6 +14,7 @@
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 
 #include <cstring>
@@ -103,7 +104,7 @@ void add_file_calls(Filter& filter, bool brokers_reads) {
                         "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"});
     filter.add(broker, kernel::sys_fchmodat2);
 
-    // Opening a leased file would stall the broker, and with it the user's other runs.
+    // A lease would let the command stall each of the host's programs that opens the file.
     filter.add(SCMP_ACT_ERRNO(EINVAL), {"fcntl"}, {equals(1, F_SETLEASE)});
 
     // These change a file through a descriptor that is open only for reading.
@@ -192,7 +193,20 @@ void add_process_calls(Filter& filter, unsigned options) {
         broker,
         {"prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"},
         {{0, SCMP_CMP_NE, 0, 0}});
-    filter.add(broker, {"setpriority", "ioprio_set"});
+    for (const auto& [name, of_process] :
+         {std::pair("setpriority", 0U), std::pair("ioprio_set", 1U)}) {
+        filter.add(broker, {name}, {{0, SCMP_CMP_NE, of_process, 0}});
+        filter.add(broker, {name}, {{1, SCMP_CMP_NE, 0, 0}});
+    }
+    if ((options & filter::sees_handlers) != 0)
+        filter.add(broker, {"rt_sigaction"}, {{1, SCMP_CMP_NE, 0, 0}});
+    if ((options & filter::brokers_reads) != 0) {
+        // A debugger must not look into a program before the broker has.
+        filter.add(broker, {"ptrace", "process_vm_readv"});
+    } else {
+        for (const unsigned attaches : Values{PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE})
+            filter.add(broker, {"ptrace"}, {equals(0, attaches)});
+    }
     if ((options & filter::shares_host) != 0) {
         filter.add(SCMP_ACT_ERRNO(ENOSYS),
                    {"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",

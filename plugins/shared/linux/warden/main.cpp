@@ -12,7 +12,6 @@
 #include <sys/syscall.h>
 
 #include <csignal>
-#include <thread>
 
 namespace cordon::sandbox {
 namespace {
@@ -66,13 +65,18 @@ template <class Message>
     let_go_of_streams();
     raise_descriptor_limit();
 
-    Broker broker(orders, launcher, std::move(command), std::move(shared), streams);
-    // If it throws, the warden dies and so does the run.
-    std::thread([&] { broker.run(std::move(rules)); }).detach();
-    const auto status = Supervisor(orders, launcher, broker, pid).run();
-    if (end_descendants() && orders.in_session && status) launcher.send(message::EndedLeftovers{});
-    broker.finish();
-    leave(launcher, message::Finished{status.value_or(SIGKILL)});
+    Broker broker(orders, launcher, std::move(command), std::move(shared), streams,
+                  std::move(rules));
+    // Caught here, since the broker's threads use what unwinding would destroy.
+    try {
+        const auto status = Supervisor(orders, launcher, broker, pid).run();
+        if (end_descendants() && orders.in_session && status)
+            launcher.send(message::EndedLeftovers{});
+        broker.finish();
+        leave(launcher, message::Finished{status.value_or(SIGKILL)});
+    } catch (const std::exception& error) {
+        leave(launcher, message::Failed{error.what()});
+    }
 }
 
 } // namespace

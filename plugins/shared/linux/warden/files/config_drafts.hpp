@@ -1,29 +1,28 @@
 #pragma once
 
-#include "linux/warden/files/link_guards.hpp"
+#include "linux/warden/files/resolver.hpp"
+#include "linux/warden/locked.hpp"
 
+#include <atomic>
 #include <list>
-#include <mutex>
 
 namespace cordon::sandbox {
+
+struct FileContext;
 
 /// Lets `cp`, `tar` or a checkout create a bare repository's config. Git on the host must never see
 /// text that has not been judged, so the command writes to a file in memory, and the real file
 /// stays empty until that is closed.
 class ConfigDrafts {
 public:
-    /// `serving` is held whenever the broker is at work, and for each call here.
-    ConfigDrafts(Judge& judge, GitRules& git, LinkGuards& links, Claims& claims,
-                 std::mutex& serving)
-        : judge_(judge), git_(git), links_(links), claims_(claims), serving_(serving) {}
-
     /// Creates the empty file at `place`, and returns the descriptor for the command.
-    Fd begin(const Place& place, int flags, mode_t mode);
+    Fd begin(FileContext& context, const Place& place, int flags, mode_t mode);
     /// Puts each draft that has been closed in its place, or else reports it and removes the file.
-    void settle_closed();
-    [[nodiscard]] bool are_open() const { return !open_.empty(); }
+    /// Hold no claim.
+    void settle_closed(FileContext& context);
+    [[nodiscard]] bool are_open() const { return unsettled_ > 0; }
     /// Whether the file came from a draft, so that its times and mode are the command's to set.
-    [[nodiscard]] bool has_made(const Place& place) const;
+    [[nodiscard]] bool has_made(FileContext& context, const Place& place);
 
 private:
     struct Draft {
@@ -31,15 +30,12 @@ private:
         Fd folder; ///< It may be moved meanwhile.
     };
 
-    void put_in_place(const Draft& draft);
+    static void put_in_place(FileContext& context, const Draft& draft);
 
-    Judge& judge_;
-    GitRules& git_;
-    LinkGuards& links_;
-    Claims& claims_;
-    std::mutex& serving_;
-    std::list<Draft> open_;
-    std::set<AbsolutePath> made_;
+    Locked<std::list<Draft>> open_;
+    Locked<std::set<AbsolutePath>> made_;
+    std::atomic<std::size_t> unsettled_ = 0;
+    std::mutex settling_; ///< A call that follows a close must find the draft in place.
 };
 
 } // namespace cordon::sandbox

@@ -1,31 +1,47 @@
 #include "linux/warden/files/exec_calls.hpp"
 
+#include "linux/warden/process/table.hpp"
 #include "platform/posix/folder.hpp"
 
-#include <sys/ptrace.h>
+#include <elf.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include <csignal>
+#include <cstring>
 
 namespace cordon::sandbox {
 namespace {
 
-/// A new image maps only the program and its loader.
-bool has_only_readable_images(FileContext& context, pid_t pid) {
-    const std::string folder = "/proc/" + std::to_string(pid) + "/map_files";
-    const auto mappings = posix::entries_of(folder);
-    return !mappings.empty() &&
-           std::ranges::all_of(mappings, [&](const posix::FolderEntry& mapping) {
-               const std::string image =
-                   posix::read_link(join_path(folder, mapping.name)).value_or("");
-               if (image.starts_with("/memfd:")) return true;
-               const AbsolutePath path = former_path(image);
-               const bool is_readable =
-                   image.starts_with('/') && context.judge.decide(Action::read, path).allowed();
-               if (!is_readable) context.judge.report(Action::read, path);
-               return is_readable;
+/// Shared memory has names that look like paths.
+bool is_file_mapping(std::string_view name) {
+    constexpr auto memory =
+        std::to_array<std::string_view>({"/memfd:", "/SYSV", "/dev/zero", "/[aio]"});
+    return name.starts_with('/') && std::ranges::none_of(memory, [&](std::string_view start) {
+               return name.starts_with(start);
            });
+}
+
+/// The loader that a program names, or the interpreter that a script does. Empty if there is none.
+std::string interpreter_of(const Fd& file) {
+    std::array<char, 257> start{};
+    if (::read(file.get(), start.data(), start.size() - 1) < 3) return {};
+    if (std::string_view(start.data()).starts_with("#!")) {
+        const auto words = split(start.data() + 2, " \t\n");
+        return words.empty() ? "" : std::string(words[0]);
+    }
+    Elf64_Ehdr header{};
+    std::memcpy(&header, start.data(), sizeof header);
+    if (std::memcmp(start.data(), ELFMAG, SELFMAG) != 0) return {};
+    std::vector<Elf64_Phdr> parts(header.e_phnum);
+    if (::pread(file.get(), parts.data(), parts.size() * sizeof parts[0],
+                static_cast<off_t>(header.e_phoff)) < 0)
+        return {};
+    const auto loader = std::ranges::find(parts, Elf64_Word{PT_INTERP}, &Elf64_Phdr::p_type);
+    std::array<char, PATH_MAX + 1> path{};
+    if (loader == parts.end() ||
+        ::pread(file.get(), path.data(), PATH_MAX, static_cast<off_t>(loader->p_offset)) < 0)
+        return {};
+    return path.data();
 }
 
 /// A script that serves as an interpreter is never mapped, and gives away its first line.
@@ -37,37 +53,41 @@ void require_readable_interpreters(FileContext& context, const Call& call, const
                       ? ::open(path_through(program.handle).c_str(), O_RDONLY | O_CLOEXEC)
                       : ::openat(program.folder.get(), program.name.c_str(),
                                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    std::array<char, 257> start{};
-    if (::read(file.get(), start.data(), start.size() - 1) < 3 || start[0] != '#' ||
-        start[1] != '!')
-        return;
-    const auto words = split(start.data() + 2, " \t\n");
-    if (words.empty()) return;
-    const Place next = context.resolver.resolve(call, AT_FDCWD, words[0], Resolver::Follow::yes);
+    const std::string interpreter = interpreter_of(file);
+    if (interpreter.empty()) return;
+    const Place next = context.resolver.resolve(call, AT_FDCWD, interpreter, Resolver::Follow::yes);
     if (next.status && !next.handle) context.judge.require(Action::read, next);
     require_readable_interpreters(context, call, next, depth + 1);
 }
 
-/// Waits until the traced thread has loaded a program, failed to, or died.
-void release_after_exec(FileContext& context) {
-    constexpr int only_tracees = __WALL | __WNOTHREAD;
-    siginfo_t event{};
-    if (::waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOWAIT | only_tracees) != 0) return;
-    const pid_t pid = event.si_pid; // A thread takes its process's id when it execs.
-    if (event.si_code == CLD_TRAPPED) {
-        const int kind = event.si_status >> 8;
-        const long undelivered_signal = kind == 0 ? event.si_status : 0;
-        if (kind == PTRACE_EVENT_EXEC && !has_only_readable_images(context, pid))
-            ::kill(pid, SIGKILL);
-        if (::ptrace(PTRACE_DETACH, pid, 0, undelivered_signal) != 0) release_after_exec(context);
-    } else if (pid != context.command) {
-        ::waitpid(pid, nullptr, only_tracees); // Hands it back to its parent.
-    }
-}
-
 } // namespace
 
-Reply execute_watched(FileContext& context, const Call& call, std::mutex& tracing) {
+void ExecCalls::check_loaded(FileContext& context, pid_t process) {
+    const std::string folder = "/proc/" + std::to_string(process) + "/map_files";
+    const auto is_readable = [&](const posix::FolderEntry& mapping) {
+        const std::string name = posix::read_link(join_path(folder, mapping.name)).value_or("");
+        const AbsolutePath path = former_path(name);
+        if (!is_file_mapping(name) || context.judge.decide(Action::read, path).allowed())
+            return true;
+        context.judge.report(Action::read, path);
+        return false;
+    };
+    const auto mappings = posix::list_folder(folder);
+    if ((!mappings || !std::ranges::all_of(*mappings, is_readable)) && is_descendant(process))
+        ::kill(process, SIGKILL);
+}
+
+void ExecCalls::check_debugged(FileContext& context, const Call& call) {
+    const auto unchecked = unchecked_.lock();
+    std::erase_if(*unchecked, [&](const auto& entry) {
+        const auto [thread, process] = entry;
+        const bool is_over = thread == call.thread() || ::tgkill(process, thread, 0) != 0;
+        check_loaded(context, process);
+        return is_over;
+    });
+}
+
+Reply ExecCalls::execute(FileContext& context, const Call& call) {
     const bool is_at = call.number() == SYS_execveat;
     const int flags = is_at ? call.integer(4) : 0;
     const Place place =
@@ -78,13 +98,8 @@ Reply execute_watched(FileContext& context, const Call& call, std::mutex& tracin
     if (!place.handle) context.judge.require(Action::read, place);
     require_readable_interpreters(context, call, place);
 
-    const std::scoped_lock lock(tracing);
-    if (::ptrace(PTRACE_SEIZE, call.thread(), 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) != 0)
-        return Reply::failure(EPERM);
-    call.finish(Reply::proceed());
-    ::ptrace(PTRACE_INTERRUPT, call.thread(), 0, 0); // So that a failed exec stops too.
-    release_after_exec(context);
-    return Reply::elsewhere();
+    if (!tracer_.watch(call.thread())) (*unchecked_.lock())[call.thread()] = call.process();
+    return Reply::proceed();
 }
 
 } // namespace cordon::sandbox

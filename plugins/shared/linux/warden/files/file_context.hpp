@@ -5,6 +5,7 @@
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
+#include "linux/warden/waits.hpp"
 
 namespace cordon::sandbox {
 
@@ -14,24 +15,37 @@ struct SharedFiles {
     Fd link_ledger;
 };
 
-/// What the handlers of file calls share.
+/// What all of a run's workers share, for its file calls.
+struct FileState {
+    const Orders& orders;
+    const Channel& launcher;
+    const Streams& streams;
+    Waits& waits;
+    Evaluator evaluator;
+    ClaimTable claims;
+    Fd ledger;
+    Judge::Reported reported = {};
+    GitRules::NewRepositories new_repositories = {};
+    Locked<HardLinks::Known> hard_links = {};
+    ConfigDrafts drafts = {};
+    /// The terminals made in this run. Holding the node keeps a reused number from passing for one.
+    Locked<std::map<std::string, Fd>> terminals = {};
+};
+
+/// What one worker's handlers of file calls share. What these remember of folders is its own.
 struct FileContext {
-    FileContext(const Orders& orders, std::vector<Rule> rules, const Channel& launcher,
-                pid_t command, SharedFiles shared, const Streams& streams, std::mutex& serving)
-        : orders(orders), command(command), streams(streams),
-          claim_table(std::move(shared.lock_file)), ledger(std::move(shared.link_ledger)),
-          judge(orders, std::move(rules), ledger, launcher),
-          claims(claim_table, judge.rules(), ledger),
+    explicit FileContext(FileState& shared)
+        : shared(shared), orders(shared.orders), ledger(shared.ledger.copy()),
+          judge(orders, shared.evaluator, ledger, shared.launcher, shared.reported),
+          claims(shared.claims, judge.rules(), ledger),
           resolver(claims, orders.has_namespaces || grants_shared_memory(orders)
                                ? ""
                                : orders.temp_dir + "/.shm"),
-          git(orders, judge), links(orders, judge, git, ledger, claims),
-          hard_links(orders, judge, claims), drafts(judge, git, links, claims, serving) {}
+          git(orders, judge, shared.new_repositories), links(orders, judge, git, ledger, claims),
+          hard_links(orders, judge, claims, shared.hard_links) {}
 
+    FileState& shared;
     const Orders& orders;
-    pid_t command;
-    Streams streams;
-    ClaimTable claim_table;
     LinkLedger ledger;
     Judge judge;
     Claims claims;
@@ -39,7 +53,6 @@ struct FileContext {
     GitRules git;
     LinkGuards links;
     HardLinks hard_links;
-    ConfigDrafts drafts;
 
 private:
     static bool grants_shared_memory(const Orders& orders) {
@@ -83,7 +96,7 @@ inline bool may_use_unnamed(FileContext& context, const Place& place, Action act
         (place.description.starts_with("/memfd:") && place.status->st_nlink == 0))
         return true;
     const AbsolutePath path = former_path(place.description);
-    return path != place.path && !context.streams.include(FileId::of(*place.status)) &&
+    return path != place.path && !context.shared.streams.include(FileId::of(*place.status)) &&
            context.judge.decide(action, path).allowed();
 }
 

@@ -71,11 +71,14 @@ std::string content_of(const Place& place) {
 
 } // namespace
 
-GitRules::GitRules(const Orders& orders, Judge& judge)
+GitRules::GitRules(const Orders& orders, Judge& judge, NewRepositories& made_in_this_run)
     : orders_(orders), judge_(judge),
-      is_enabled_(std::ranges::any_of(judge.evaluator().policy().rules, [](const Rule& rule) {
-          return rule.effect == Effect::allow && rule.action == Action::git_config;
-      })) {}
+      is_enabled_(std::ranges::any_of(judge.evaluator().policy().rules,
+                                      [](const Rule& rule) {
+                                          return rule.effect == Effect::allow &&
+                                                 rule.action == Action::git_config;
+                                      })),
+      made_in_this_run_(made_in_this_run) {}
 
 /// The `.git` that `path` is in, if only a standard guard closes `path` and the repository is not
 /// the workspace's own.
@@ -132,7 +135,7 @@ void GitRules::admit_work_tree(const AbsolutePath& top) {
                 require_no_hooks(guarded, guarded, guarded);
         }
     }
-    made_in_this_run_.insert(top / ".git");
+    made_in_this_run_.lock()->insert(top / ".git");
 }
 
 Paths GitRules::admit_bare_repository(const AbsolutePath& on_disk, const AbsolutePath& path) {
@@ -151,7 +154,7 @@ Paths GitRules::admit_bare_repository(const AbsolutePath& on_disk, const Absolut
         if (is_within(guarded, path) && guarded != path / "config")
             require_no_hooks(guarded.moved(path, on_disk), guarded, guarded);
     }
-    made_in_this_run_.insert(path);
+    made_in_this_run_.lock()->insert(path);
     return remotes;
 }
 
@@ -168,7 +171,8 @@ bool GitRules::is_bare_config(const AbsolutePath& path) const {
 }
 
 bool GitRules::may_make_empty(const AbsolutePath& path) const {
-    return made_in_this_run_.contains(path.parent()) && is_guarded_config(path);
+    const bool is_new = made_in_this_run_.lock()->contains(path.parent());
+    return is_new && is_guarded_config(path);
 }
 
 bool GitRules::may_remove(const AbsolutePath& path) const {
@@ -258,7 +262,7 @@ void GitRules::replace_config(const Place& source, const Place& config,
     const auto after = git_config::parse(text);
     if (!before || !after || text.size() > largest_config)
         judge_.refuse(Action::write, config.path);
-    const bool is_new = made_in_this_run_.contains(config.path.parent());
+    const bool is_new = made_in_this_run_.lock()->contains(config.path.parent());
     std::ranges::for_each(require_granted_changes(config.path, is_new, *before, *after),
                           admit_remote);
 

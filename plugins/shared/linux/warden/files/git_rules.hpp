@@ -11,7 +11,10 @@ class GitRules {
 public:
     static constexpr std::size_t largest_config = 4 << 20;
 
-    GitRules(const Orders& orders, Judge& judge);
+    /// The git folders that this run has made.
+    using NewRepositories = Locked<std::set<AbsolutePath>>;
+
+    GitRules(const Orders& orders, Judge& judge, NewRepositories& made_in_this_run);
 
     [[nodiscard]] bool may_make_folder(const AbsolutePath& path) const;
     /// Call once a `.git` has been made in `top`. Refuses if the user's own settings would make git
@@ -56,7 +59,7 @@ private:
     const Orders& orders_;
     Judge& judge_;
     bool is_enabled_;
-    std::set<AbsolutePath> made_in_this_run_;
+    NewRepositories& made_in_this_run_;
 };
 
 } // namespace cordon::sandbox

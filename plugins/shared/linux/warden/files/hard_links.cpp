@@ -91,21 +91,25 @@ bool HardLinks::has_other_names(const Place& place) {
 }
 
 bool HardLinks::is_known_as_own(const Place& place) const {
-    const auto own = own_.find(FileId::of(*place.status));
-    return own != own_.end() && own->second.names == place.status->st_nlink &&
-           own->second.born == birth_of(place);
+    const std::int64_t born = birth_of(place);
+    const auto known = known_.lock();
+    const auto own = known->own.find(FileId::of(*place.status));
+    return own != known->own.end() && own->second.names == place.status->st_nlink &&
+           own->second.born == born;
 }
 
 void HardLinks::note_new_name(const Place& place) {
     if (has_other_names(place) && !is_known_as_own(place)) return;
-    own_[FileId::of(*place.status)] = {place.status->st_nlink + 1, birth_of(place)};
+    const Known::Own own{place.status->st_nlink + 1, birth_of(place)};
+    known_.lock()->own[FileId::of(*place.status)] = own;
 }
 
 void HardLinks::note_lost_name(const Place& place) {
-    const auto own = place.status ? own_.find(FileId::of(*place.status)) : own_.end();
-    if (own == own_.end()) return;
+    const auto known = known_.lock();
+    const auto own = place.status ? known->own.find(FileId::of(*place.status)) : known->own.end();
+    if (own == known->own.end()) return;
     const bool is_current = own->second.names == place.status->st_nlink;
-    if (!is_current || --own->second.names == 0) own_.erase(own);
+    if (!is_current || --own->second.names == 0) known->own.erase(own);
 }
 
 void HardLinks::count_names(const AbsolutePath& start) {
@@ -130,22 +134,23 @@ void HardLinks::count_names(const AbsolutePath& start) {
             return ::lstat(path.c_str(), &status) == 0 && FileId::of(status) == FileId::of(file) &&
                    judge_.decide(Action::write, path).allowed();
         };
-        if (std::ranges::all_of(paths, is_writable_name))
-            own_[FileId::of(file)] = {file.st_nlink, birth_of(AT_FDCWD, paths[0].c_str())};
+        if (!std::ranges::all_of(paths, is_writable_name)) return;
+        const Known::Own own{file.st_nlink, birth_of(AT_FDCWD, paths[0].c_str())};
+        known_.lock()->own[FileId::of(file)] = own;
     });
 }
 
 bool HardLinks::has_names_elsewhere(const Place& place) {
     if (!has_other_names(place) || is_known_as_own(place)) return false;
-    if (place.handle || copies_.contains(FileId::of(*place.status))) return true;
+    if (place.handle || known_.lock()->copies.contains(FileId::of(*place.status))) return true;
     // A new name changes the file's ctime, so one count serves for all files that are older.
     const timespec changed = place.status->st_ctim;
-    std::int64_t& counted_at = counted_at_[place.status->st_dev];
+    const std::int64_t counted_at = known_.lock()->counted_at[place.status->st_dev];
     if (counted_at > nanoseconds(changed.tv_sec, changed.tv_nsec)) return true;
     timespec now{};
     ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
     count_names(place.path.parent());
-    counted_at = nanoseconds(now.tv_sec, now.tv_nsec);
+    known_.lock()->counted_at[place.status->st_dev] = nanoseconds(now.tv_sec, now.tv_nsec);
     return !is_known_as_own(place);
 }
 
@@ -157,10 +162,8 @@ void HardLinks::prepare_change(Place& place, Needs needs) {
         place = Place{.path = former_path(place.description)};
         claims_.name(place.path);
         settle(place);
-        const auto& copies = copies_[shared];
-        const auto copy = copies.find(place.path);
-        if (copy == copies.end() || !place.status || copy->second != FileId::of(*place.status))
-            throw Failure{EACCES};
+        const FileId copy = known_.lock()->copies[shared][place.path];
+        if (!place.status || copy != FileId::of(*place.status)) throw Failure{EACCES};
         return prepare_change(place, needs);
     }
     // A copy would be the user's own, and so allow what the original does not.
@@ -173,7 +176,7 @@ void HardLinks::prepare_change(Place& place, Needs needs) {
     replace_with_copy(place);
     settle(place);
     if (!place.status || FileId::of(*place.status) == shared) throw Failure{EBUSY};
-    copies_[shared][place.path] = FileId::of(*place.status);
+    known_.lock()->copies[shared][place.path] = FileId::of(*place.status);
 }
 
 } // namespace cordon::sandbox

@@ -9,8 +9,22 @@ namespace cordon::sandbox {
 
 class HardLinks {
 public:
-    HardLinks(const Orders& orders, const Judge& judge, Claims& claims)
-        : orders_(orders), judge_(judge), claims_(claims) {}
+    /// What a run has found out.
+    struct Known {
+        /// A file whose names are all known to be the command's to write.
+        struct Own {
+            nlink_t names;
+            std::int64_t born; ///< Inode numbers are reused.
+        };
+
+        std::map<FileId, Own> own;
+        /// Files found to be shared, and the copy that each name was given.
+        std::map<FileId, std::map<AbsolutePath, FileId>> copies;
+        std::map<dev_t, std::int64_t> counted_at;
+    };
+
+    HardLinks(const Orders& orders, const Judge& judge, Claims& claims, Locked<Known>& known)
+        : orders_(orders), judge_(judge), claims_(claims), known_(known) {}
 
     /// Whether the file may be known by a name other than the one at `place`.
     static bool has_other_names(const Place& place);
@@ -27,12 +41,6 @@ public:
     void note_lost_name(const Place& place);
 
 private:
-    /// A file whose names are all known to be the command's to write.
-    struct Own {
-        nlink_t names;
-        std::int64_t born; ///< Inode numbers are reused.
-    };
-
     [[nodiscard]] bool is_known_as_own(const Place& place) const;
     [[nodiscard]] bool has_names_elsewhere(const Place& place);
     /// Finds the files that have several names, all of them writable. No call tells where a file's
@@ -42,10 +50,7 @@ private:
     const Orders& orders_;
     const Judge& judge_;
     Claims& claims_;
-    std::map<FileId, Own> own_;
-    /// Files found to be shared, and the copy that each name was given.
-    std::map<FileId, std::map<AbsolutePath, FileId>> copies_;
-    std::map<dev_t, std::int64_t> counted_at_;
+    Locked<Known>& known_;
 };
 
 } // namespace cordon::sandbox

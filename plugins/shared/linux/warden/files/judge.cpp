@@ -4,10 +4,10 @@
 
 namespace cordon::sandbox {
 
-Judge::Judge(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger,
-             const Channel& launcher)
-    : orders_(orders), launcher_(launcher), rules_(orders, std::move(rules), ledger),
-      repositories_(orders, rules_, ledger, launcher) {}
+Judge::Judge(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger,
+             const Channel& launcher, Reported& reported)
+    : orders_(orders), launcher_(launcher), rules_(orders, evaluator, ledger),
+      repositories_(orders, rules_, ledger, launcher), reported_(reported) {}
 
 Decision Judge::decide(Action action, const AbsolutePath& path, const posix::Move* move) const {
     const Decision decision = rules_.rule_on(action, path, move).decision;
@@ -18,7 +18,8 @@ Decision Judge::decide(Action action, const AbsolutePath& path, const posix::Mov
 
 bool Judge::is_news(std::string key) {
     constexpr std::size_t most_reports = 10'000;
-    return reported_.size() < most_reports && reported_.insert(std::move(key)).second;
+    const auto reported = reported_.lock();
+    return reported->size() < most_reports && reported->insert(std::move(key)).second;
 }
 
 void Judge::report(Action action, const std::string& target, Counts counts) {

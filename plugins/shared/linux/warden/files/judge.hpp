@@ -2,6 +2,7 @@
 
 #include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/files/resolver.hpp"
+#include "linux/warden/locked.hpp"
 
 #include <unordered_set>
 
@@ -11,9 +12,10 @@ namespace cordon::sandbox {
 class Judge {
 public:
     using Counts = message::Refused::Counts;
+    using Reported = Locked<std::unordered_set<std::string>>;
 
-    Judge(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger,
-          const Channel& launcher);
+    Judge(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger,
+          const Channel& launcher, Reported& reported);
 
     [[nodiscard]] const RuleBook& rules() const { return rules_; }
     [[nodiscard]] const RepositoryGuards& repositories() const { return repositories_; }
@@ -57,7 +59,7 @@ private:
     const Channel& launcher_;
     RuleBook rules_;
     RepositoryGuards repositories_;
-    std::unordered_set<std::string> reported_;
+    Reported& reported_;
 };
 
 } // namespace cordon::sandbox

@@ -55,7 +55,7 @@ public:
         if (is_guarded && is_same) return {};
         const bool stays_readable = (mode & S_IRUSR) != 0;
         if (!context_.git.may_change_mode(place, mode) &&
-            !(stays_readable && context_.drafts.has_made(place)))
+            !(stays_readable && context_.shared.drafts.has_made(context_, place)))
             require(place);
         // Installers set modes that are right already, and that is not worth a copy.
         if (is_same && place.is(S_IFREG) && HardLinks::has_other_names(place) && is_users(place))
@@ -83,7 +83,7 @@ public:
         if (!times && is_device_path(place.path) &&
             context_.judge.decide(Action::write, place.path).allowed())
             return {};
-        if (!context_.drafts.has_made(place))
+        if (!context_.shared.drafts.has_made(context_, place))
             prepare(place, is_users(place) ? Needs::ownership : Needs::write_access);
         const auto [fd, name, flags] = at(place);
         return Reply::of(::utimensat(fd, name, times ? times->data() : nullptr, flags));

@@ -3,6 +3,7 @@
 #include "linux/warden/files/name_calls.hpp"
 #include "linux/warden/process/table.hpp"
 
+#include <linux/major.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
@@ -22,6 +23,12 @@ std::string terminal_of(const Call& call) {
     if (!caller || caller->terminal == 0) throw Failure{ENXIO};
     if (caller->session == ::getsid(0)) return "/dev/tty";
     return "/dev/pts/" + std::to_string(minor(caller->terminal));
+}
+
+/// A serial line, for one, opens only when its other end does.
+bool may_keep_waiting(const Place& device) {
+    return major(device.status->st_rdev) != MEM_MAJOR && device.path != "/dev/tty" &&
+           !is_within(device.path, "/dev/pts");
 }
 
 } // namespace
@@ -61,7 +68,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
     // Whoever redirected a stream to a file meant the command to have it, as /dev/stdout too.
     if (place.is_by_descriptor && !creates &&
-        context_.streams.permit(FileId::of(*place.status), flags)) {
+        context_.shared.streams.permit(FileId::of(*place.status), flags)) {
         return open_existing(call, place, flags);
     }
     if (place.handle) return reopen(call, place, flags);
@@ -70,7 +77,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
         context_.git.is_bare_config(place.path)) {
         context_.judge.require_spellings(Action::write, place);
         const ActingAs caller(call);
-        return Reply::opened(context_.drafts.begin(place, flags, mode), flags);
+        return Reply::opened(context_.shared.drafts.begin(context_, place, flags, mode), flags);
     }
     if (creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
@@ -109,15 +116,19 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
     const int existing = (flags | own_flags) & ~O_CREAT;
     const std::string name = place.handle ? path_through(place.handle) : place.name;
     const int how = place.handle ? existing & ~O_NOFOLLOW : existing | O_NOFOLLOW;
-    if (place.is(S_IFIFO) && !place.description.starts_with("pipe:") && (flags & O_NONBLOCK) == 0) {
+    const bool is_named_pipe = place.is(S_IFIFO) && !place.description.starts_with("pipe:");
+    if (is_named_pipe) context_.shared.waits.end_abandoned();
+    if (is_named_pipe && (flags & O_NONBLOCK) == 0 && (flags & O_ACCMODE) != O_RDWR) {
         // Held by its inode, since the name may mean something else by the time the other end
         // comes.
-        auto fifo = std::make_shared<Fd>(or_fail(
+        Fd fifo(or_fail(
             ::openat(place.folder.get(), name.c_str(), O_PATH | O_CLOEXEC | (how & O_NOFOLLOW))));
-        return call.when_ready([fifo, existing, flags] {
-            return Reply::opened(Fd(::open(path_through(*fifo).c_str(), existing & ~O_NOFOLLOW)),
-                                 flags);
-        });
+        context_.claims.release();
+        return context_.shared.waits.run(
+            call, Waits::Expected::lasting, std::move(fifo), [&](const Fd& held) {
+                return Reply::opened(Fd(::open(path_through(held).c_str(), existing & ~O_NOFOLLOW)),
+                                     flags);
+            });
     }
     const bool truncates = (flags & O_TRUNC) != 0 && (flags & O_ACCMODE) != O_RDONLY &&
                            !place.handle && place.is(S_IFREG) && place.status->st_size > 0;
@@ -141,16 +152,19 @@ Reply OpenCalls::reopen(const Call& call, Place& place, int flags) {
 Reply OpenCalls::open_device(const Call& call, const Place& place, int flags) {
     const Orders& orders = context_.orders;
     // Some drivers tie a descriptor to whoever opens it.
-    if (kernel_may_open(place.path, flags)) return Reply::proceed();
+    if (kernel_may_open(place.path, flags))
+        return may_keep_waiting(place) ? Reply::proceed().interruptible() : Reply::proceed();
     if (place.path == "/dev/tty")
         return Reply::opened(Fd(::open(terminal_of(call).c_str(), (flags | own_flags) & ~O_CREAT)),
                              flags);
     if (orders.files.has_private_dev) return open_existing(call, place, flags);
     if (last_name_of(place.path) == "ptmx") return open_new_terminal(place, flags);
-    if (is_within(place.path, "/dev/pts") && !context_.streams.include(FileId::of(*place.status))) {
+    if (is_within(place.path, "/dev/pts") &&
+        !context_.shared.streams.include(FileId::of(*place.status))) {
         struct stat made {};
-        const auto known = terminals_.find(place.path);
-        if (known == terminals_.end() || ::fstat(known->second.get(), &made) != 0 ||
+        const auto terminals = context_.shared.terminals.lock();
+        const auto known = terminals->find(place.path);
+        if (known == terminals->end() || ::fstat(known->second.get(), &made) != 0 ||
             made.st_nlink == 0)
             return Reply::failure(EACCES);
     }
@@ -162,7 +176,7 @@ Reply OpenCalls::open_new_terminal(const Place& place, int flags) {
     unsigned number = 0;
     or_fail(::ioctl(master.get(), TIOCGPTN, &number));
     const std::string path = "/dev/pts/" + std::to_string(number);
-    terminals_[path] = Fd(::open(path.c_str(), O_PATH | O_CLOEXEC));
+    (*context_.shared.terminals.lock())[path] = Fd(::open(path.c_str(), O_PATH | O_CLOEXEC));
     return Reply::opened(std::move(master), flags);
 }
 

@@ -20,11 +20,9 @@ private:
     Reply reopen(const Call& call, Place& place, int flags);
     Reply open_device(const Call& call, const Place& place, int flags);
     Reply open_new_terminal(const Place& place, int flags);
-    static Reply open_existing(const Call& call, const Place& place, int flags);
+    Reply open_existing(const Call& call, const Place& place, int flags);
 
     FileContext& context_;
-    /// The terminals made in this run. Holding the node keeps a reused number from passing for one.
-    std::map<std::string, Fd> terminals_;
 };
 
 } // namespace cordon::sandbox

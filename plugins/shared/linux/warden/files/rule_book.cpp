@@ -2,9 +2,9 @@
 
 namespace cordon::sandbox {
 
-RuleBook::RuleBook(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger)
-    : orders_(orders), temp_dir_(orders.temp_dir), ledger_(ledger),
-      evaluator_(BoundPolicy{.rules = std::move(rules)}), same_names_(evaluator_.paths()) {
+RuleBook::RuleBook(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger)
+    : orders_(orders), temp_dir_(orders.temp_dir), ledger_(ledger), evaluator_(evaluator),
+      same_names_(evaluator_.paths()) {
     if (orders.files.has_private_tmp) private_tmp_.emplace(evaluator_.policy(), temp_dir_);
 }
 

@@ -12,7 +12,7 @@ namespace cordon::sandbox {
 /// rule that closes any of them holds.
 class RuleBook {
 public:
-    RuleBook(const Orders& orders, std::vector<Rule> rules, LinkLedger& ledger);
+    RuleBook(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger);
 
     [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
 
@@ -62,7 +62,7 @@ private:
     const Orders& orders_;
     AbsolutePath temp_dir_;
     LinkLedger& ledger_;
-    Evaluator evaluator_;
+    const Evaluator& evaluator_;
     std::optional<PrivateTmp> private_tmp_;
     posix::SameNames same_names_;
     mutable std::map<AbsolutePath, Folder> folders_;

@@ -44,7 +44,8 @@ bool is_unconnected(const Fd& socket) {
 
 /// A run that never uses the network pays nothing for it.
 void SocketCalls::open_network(const Call& call) {
-    if (gateway_) return;
+    const auto opened = shared_.gateway.lock();
+    if (*opened) return;
     const Fd landing = listen_on(SocketAddress({loopback_v4, 0}));
     if (!landing) return;
     // Pacing, as BBR does, only costs time on a hop that never leaves the machine.
@@ -57,8 +58,8 @@ void SocketCalls::open_network(const Call& call) {
         message::OpenNetwork{message::Descriptor::lent(call.listener()), message::lend(landing),
                              port, message::lend(network_namespace)});
     if (!gateway) throw Failure{EMFILE};
-    gateway_.emplace(std::move(gateway));
-    landing_port_ = port;
+    *opened = std::make_shared<NetworkState::Gateway>(
+        NetworkState::Gateway{Channel(std::move(gateway)), port});
 }
 
 Reply SocketCalls::socket(const Call& call) {
@@ -67,8 +68,8 @@ Reply SocketCalls::socket(const Call& call) {
     const int protocol = call.integer(2);
     if (family == AF_UNIX) {
         if (!is_datagram(type) || files_.orders.landlock_abi >= kernel::abi_unix_paths)
-            return source_.create(family, type, protocol);
-        return source_.make(family, as_sequenced(type), protocol);
+            return source_.create(call, family, type, protocol);
+        return source_.make(call, family, as_sequenced(type), protocol);
     }
     if (!is_inet(family) && !(family == AF_NETLINK && protocol == NETLINK_ROUTE))
         return Reply::failure(EAFNOSUPPORT);
@@ -80,7 +81,7 @@ Reply SocketCalls::socket(const Call& call) {
         return Reply::failure(kind == SOCK_RAW ? EPERM : EPROTONOSUPPORT);
     if (is_inet(family) && is_udp && !files_.orders.has_namespaces)
         return make_dns_only_socket(type);
-    return source_.create(family, type, protocol);
+    return source_.create(call, family, type, protocol);
 }
 
 /// Without a namespace, nothing could keep a real UDP socket from sending out.
@@ -107,7 +108,7 @@ Fd SocketCalls::take_socket(const Call& call, int error_if_in_use) {
     Fd socket = source_.take(call, call.integer(0));
     if (!socket) throw Failure{error_if_in_use};
     // A socket that came in as a stream lives in the host's network.
-    if (files_.streams.include(FileId::of(socket.get()))) throw Failure{EACCES};
+    if (files_.shared.streams.include(FileId::of(socket.get()))) throw Failure{EACCES};
     return socket;
 }
 
@@ -126,7 +127,9 @@ Reply SocketCalls::bind(const Call& call) {
         return Reply::failure(EACCES);
     int result = ::bind(socket.get(), address.get(), address.size);
     if (result != 0 && errno == EADDRINUSE) {
-        if (!source_.sweep()) return Reply::failure(EADDRINUSE);
+        // The broker may be all that still holds the socket which has the address.
+        files_.shared.waits.end_abandoned();
+        source_.sweep();
         result = ::bind(socket.get(), address.get(), address.size);
     }
     if (result == 0 && address.family() == AF_UNIX) servers_.note_unix(socket, {});
@@ -182,31 +185,24 @@ Reply SocketCalls::listen(const Call& call) {
 /// Without a namespace, the host's programs can connect to any server inside. Unless its port is
 /// published, the command never sees them.
 Reply SocketCalls::accept(const Call& call, int flags) {
-    const auto server = std::make_shared<Fd>(take_socket(call, EINVAL));
-    const socklen_t room = call.argument(1) == 0 ? 0 : call.object<socklen_t>(2);
-    // Each retry would start the socket's own time-out afresh.
-    timeval patience{};
-    socklen_t size = sizeof patience;
-    ::getsockopt(server->get(), SOL_SOCKET, SO_RCVTIMEO, &patience, &size);
-    using Clock = std::chrono::steady_clock;
-    const auto deadline = timerisset(&patience)
-                              ? Clock::now() + std::chrono::seconds(patience.tv_sec) +
-                                    std::chrono::microseconds(patience.tv_usec)
-                              : Clock::time_point::max();
-    const auto attempt = [server, call, flags, room, deadline, &servers = servers_] {
-        for (;;) {
-            if (Clock::now() > deadline) return Reply::failure(EAGAIN);
-            SocketAddress peer;
-            Fd client(::accept4(server->get(), peer.get(), &peer.size, flags | SOCK_CLOEXEC));
-            if (client && !servers.lets_in(*server, client, peer)) continue;
-            if (client && call.argument(1) != 0) {
-                call.write(1, peer.get(), std::min(room, peer.size));
-                call.write(2, &peer.size, sizeof peer.size);
+    Fd server = take_socket(call, EINVAL);
+    const bool wants_peer = call.argument(1) != 0;
+    const socklen_t room = wants_peer ? call.object<socklen_t>(2) : 0;
+    // Found out later, this would cost the client its connection.
+    if (!call.caller().has_room_for_descriptor()) return Reply::failure(EMFILE);
+    return wait_on(
+        call, std::move(server), Waits::Expected::lasting, SO_RCVTIMEO, [&](const Fd& held) {
+            for (;;) {
+                SocketAddress peer;
+                Fd client(::accept4(held.get(), peer.get(), &peer.size, flags | SOCK_CLOEXEC));
+                if (client && !servers_.lets_in(held, client, peer)) continue;
+                if (client && wants_peer) {
+                    call.write(1, peer.get(), std::min(room, peer.size));
+                    call.write(2, &peer.size, sizeof peer.size);
+                }
+                return Reply::opened(std::move(client), flags);
             }
-            return Reply::opened(std::move(client), flags);
-        }
-    };
-    return is_blocking(server->get()) ? call.when_ready(attempt) : attempt();
+        });
 }
 
 Reply SocketCalls::connect(const Call& call) {
@@ -223,23 +219,25 @@ Reply SocketCalls::connect(const Call& call) {
         return Reply::of(::connect(socket.get(), address.get(), address.size));
     }
     if (!endpoint || address.family() != family) return Reply::failure(EAFNOSUPPORT);
-    if (!gateway_) return Reply::failure(ENETUNREACH);
+    const auto gateway = *shared_.gateway.lock();
+    if (!gateway) return Reply::failure(ENETUNREACH);
 
     // Calling again is how some programs ask whether the first call is done.
     if (!is_unconnected(socket))
         return connect_now(call, std::move(socket),
-                           SocketAddress({loopback_v4, landing_port_}, family));
+                           SocketAddress({loopback_v4, gateway->landing_port}, family));
     // The kernel would send a wildcard to wherever the socket is bound, so this is what is dialled.
     const Endpoint judged{effective_address(endpoint->address), endpoint->port};
     if (is_loopback(judged.address)) source_.sweep(); // A closed server must not answer.
     const Servers::Owner owner =
-        judged.port == landing_port_ ? Servers::Owner::other : servers_.owner_of(*endpoint);
+        judged.port == gateway->landing_port ? Servers::Owner::other : servers_.owner_of(*endpoint);
     if (owner == Servers::Owner::this_run) {
         servers_.mark(socket);
         return connect_now(call, std::move(socket), SocketAddress(judged, family));
     }
-    gateway_->send(message::Connect{call.id(), endpoint->address, endpoint->port,
-                                    owner == Servers::Owner::nobody, message::lend(socket)});
+    gateway->connects.send(message::Connect{call.id(), endpoint->address, endpoint->port,
+                                            owner == Servers::Owner::nobody,
+                                            message::lend(socket)});
     source_.let_go(socket);
     return Reply::elsewhere();
 }
@@ -268,19 +266,27 @@ Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress
         if (!judge.rules().is_private(place.path) && !servers_.serves_file(file))
             judge.require(Action::socket, place);
     }
-    const SocketAddress judged = SocketAddress::unix_path(path_through(file));
-    return connect_now(call, std::move(socket), judged, std::move(file));
+    return connect_now(call, std::move(socket), SocketAddress::unix_path(path_through(file)));
 }
 
-/// `file` is kept open for as long as `address` leads through it.
-Reply SocketCalls::connect_now(const Call& call, Fd socket, const SocketAddress& address, Fd file) {
+Reply SocketCalls::connect_now(const Call& call, Fd socket, const SocketAddress& address) {
     source_.let_go(socket);
-    if (!is_blocking(socket.get()))
-        return Reply::of(::connect(socket.get(), address.get(), address.size));
-    auto held = std::make_shared<std::pair<Fd, Fd>>(std::move(socket), std::move(file));
-    return call.when_ready([held, address] {
-        return Reply::of(::connect(held->first.get(), address.get(), address.size));
-    });
+    return wait_on(call, std::move(socket), Waits::Expected::brief, SO_SNDTIMEO,
+                   [&](const Fd& held) {
+                       return Reply::of(::connect(held.get(), address.get(), address.size));
+                   });
+}
+
+Reply SocketCalls::wait_on(const Call& call, Fd socket, Waits::Expected expected,
+                           int time_out_option, const Waits::Attempt& attempt) {
+    if (!is_blocking(socket.get())) return attempt(socket);
+    timeval time_out{};
+    socklen_t size = sizeof time_out;
+    ::getsockopt(socket.get(), SOL_SOCKET, time_out_option, &time_out, &size);
+    Reply reply = files_.shared.waits.run(call, expected, std::move(socket), attempt);
+    // The kernel never restarts a wait that has a time-out.
+    const bool fails = timerisset(&time_out) && reply.is_failure(kernel::restart_if_handler_asks);
+    return fails ? Reply::failure(EINTR) : std::move(reply);
 }
 
 } // namespace cordon::sandbox

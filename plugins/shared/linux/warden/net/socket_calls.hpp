@@ -6,12 +6,25 @@
 
 namespace cordon::sandbox {
 
+/// What all of a run's workers share, for its socket calls.
+struct NetworkState {
+    struct Gateway {
+        Channel connects;
+        std::uint16_t landing_port;
+    };
+
+    Servers servers;
+    SocketSource source = {};
+    Locked<std::shared_ptr<const Gateway>> gateway = {}; ///< Unset until it is first needed.
+};
+
 /// Makes, binds and connects sockets for the command. A connection that leaves the sandbox goes to
 /// the launcher, which asks the gateway.
 class SocketCalls {
 public:
-    SocketCalls(FileContext& files, const Channel& launcher, Servers& servers)
-        : files_(files), launcher_(launcher), servers_(servers) {}
+    SocketCalls(FileContext& files, NetworkState& shared)
+        : files_(files), launcher_(files.shared.launcher), shared_(shared),
+          servers_(shared.servers), source_(shared.source) {}
 
     Reply socket(const Call& call);
     Reply socket_pair(const Call& call);
@@ -26,14 +39,15 @@ private:
     Reply make_dns_only_socket(int type);
     Reply bind_path(const Call& call, const Fd& socket, const SocketAddress& address);
     Reply connect_unix(const Call& call, Fd socket, const SocketAddress& address);
-    Reply connect_now(const Call& call, Fd socket, const SocketAddress& address, Fd file = {});
+    Reply connect_now(const Call& call, Fd socket, const SocketAddress& address);
+    Reply wait_on(const Call& call, Fd socket, Waits::Expected expected, int time_out_option,
+                  const Waits::Attempt& attempt);
 
     FileContext& files_;
     const Channel& launcher_;
+    NetworkState& shared_;
     Servers& servers_;
-    SocketSource source_;
-    std::uint16_t landing_port_ = 0;
-    std::optional<Channel> gateway_; ///< Set together with the landing's port.
+    SocketSource& source_;
 };
 
 } // namespace cordon::sandbox

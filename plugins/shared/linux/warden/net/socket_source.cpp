@@ -10,15 +10,25 @@
 
 namespace cordon::sandbox {
 
-Reply SocketSource::create(int family, int type, int protocol) {
-    return Caller::can_borrow() ? Reply::proceed() : make(family, type, protocol);
+Reply SocketSource::create(const Call& call, int family, int type, int protocol) {
+    return Caller::can_borrow() ? Reply::proceed() : make(call, family, type, protocol);
 }
 
-Reply SocketSource::make(int family, int type, int protocol) {
-    if (kept_.size() >= next_sweep_) sweep();
+Reply SocketSource::make(const Call& call, int family, int type, int protocol) {
     Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, protocol)));
-    if (!Caller::can_borrow()) kept_[FileId::of(socket.get())] = socket.copy();
-    return Reply::opened(std::move(socket), type);
+    if (Caller::can_borrow()) return Reply::opened(std::move(socket), type);
+    // Locked until the command has it, or a sweep would take it for closed.
+    const std::scoped_lock lock(mutex_);
+    if (kept_.size() >= next_sweep_) sweep();
+    const long number = or_fail(call.give(socket, type));
+    const FileId id = FileId::of(socket.get());
+    kept_[id] = std::move(socket);
+    return Reply::of(number);
+}
+
+void SocketSource::let_go(const Fd& socket) {
+    const std::scoped_lock lock(mutex_);
+    if (!kept_.empty()) kept_.erase(FileId::of(socket.get()));
 }
 
 Fd SocketSource::take(const Call& call, int fd) {
@@ -27,12 +37,14 @@ Fd SocketSource::take(const Call& call, int fd) {
     if (::stat(call.caller().proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0)
         throw Failure{EBADF};
     if (!S_ISSOCK(status.st_mode)) throw Failure{ENOTSOCK};
+    const std::scoped_lock lock(mutex_);
     const auto found = kept_.find(FileId::of(status));
     return found == kept_.end() ? Fd() : found->second.copy();
 }
 
-bool SocketSource::sweep() {
-    if (kept_.empty()) return false;
+void SocketSource::sweep() {
+    const std::scoped_lock lock(mutex_);
+    if (kept_.empty()) return;
     std::set<FileId> unseen;
     for (const auto& kept : kept_) unseen.insert(kept.first);
     for (const ProcessInfo& process : descendants()) {
@@ -46,7 +58,6 @@ bool SocketSource::sweep() {
     }
     for (const FileId closed : unseen) kept_.erase(closed);
     next_sweep_ = kept_.size() * 2 + 64;
-    return !unseen.empty();
 }
 
 } // namespace cordon::sandbox

@@ -3,6 +3,7 @@
 #include "linux/warden/call.hpp"
 
 #include <map>
+#include <mutex>
 
 namespace cordon::sandbox {
 
@@ -13,18 +14,17 @@ namespace cordon::sandbox {
 class SocketSource {
 public:
     /// Answers a socket() call whose arguments have been judged.
-    Reply create(int family, int type, int protocol);
+    Reply create(const Call& call, int family, int type, int protocol);
     /// The same, for arguments that differ from the caller's.
-    Reply make(int family, int type, int protocol);
+    Reply make(const Call& call, int family, int type, int protocol);
     /// Empty for a socket whose copy has been let go.
     Fd take(const Call& call, int fd);
-    void let_go(const Fd& socket) {
-        if (!kept_.empty()) kept_.erase(FileId::of(socket.get()));
-    }
-    /// Lets go of the sockets that the command has closed. Returns whether there were any.
-    bool sweep();
+    void let_go(const Fd& socket);
+    /// Lets go of the sockets that the command has closed.
+    void sweep();
 
 private:
+    std::recursive_mutex mutex_;
     std::map<FileId, Fd> kept_;
     std::size_t next_sweep_ = 64;
 };

@@ -1,7 +1,9 @@
 #include "linux/warden/process/process_calls.hpp"
 
+#include "linux/common/kernel.hpp"
 #include "linux/warden/process/table.hpp"
 
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -30,9 +32,44 @@ Reply signal_many(const Call& call, pid_t selector, int signal) {
     return Reply::elsewhere();
 }
 
+/// Those that a thread brings on itself cannot come while it waits in a call.
+bool can_interrupt(int signal) {
+    constexpr std::array faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    return std::ranges::count(faults, signal) == 0;
+}
+
+Reply set_handler(const Call& call, Tracer& tracer) {
+    if (!can_interrupt(call.integer(0)) || tracer.watches_process_of(call.thread()))
+        return Reply::proceed();
+    struct {
+        sighandler_t handler;
+        unsigned long flags;
+    } action{};
+    try {
+        call.read(1, &action, sizeof action);
+    } catch (const Failure&) {
+        return Reply::proceed(); // The kernel finds the same fault.
+    }
+    if (action.handler != SIG_DFL && action.handler != SIG_IGN && (action.flags & SA_RESTART) == 0)
+        tracer.watch_process_of(call);
+    return Reply::proceed();
+}
+
+Reply give_way_to_debugger(const Call& call, Tracer& tracer) {
+    const int request = call.integer(0);
+    // The caller can be let go only once it has left this call.
+    if (request == PTRACE_TRACEME && tracer.begin_release(call.thread()))
+        return Reply::failure(kernel::restart_always);
+    const pid_t target = call.integer(1);
+    const bool attaches = request == PTRACE_ATTACH || request == PTRACE_SEIZE;
+    if (attaches && target != call.thread() && tracer.begin_release(target))
+        tracer.await_release(target);
+    return Reply::proceed();
+}
+
 } // namespace
 
-std::optional<Reply> act_on_process(const Call& call, const Channel& launcher) {
+std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, Tracer& tracer) {
     constexpr int ioprio_of_process = 1;
     const pid_t first = call.integer(0);
     switch (call.number()) {
@@ -52,6 +89,9 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher) {
     case SYS_ioprio_set:
         return first == ioprio_of_process ? if_in_run(call, call.integer(1))
                                           : Reply::failure(EPERM);
+    case SYS_rt_sigaction: return set_handler(call, tracer);
+    case SYS_ptrace: return give_way_to_debugger(call, tracer);
+    case SYS_process_vm_readv: return Reply::proceed();
     case SYS_fcntl: return if_in_run(call, call.integer(2));
     case SYS_ioctl:
         // Cordon's process group has no number in the namespace, so a shell that hands the terminal

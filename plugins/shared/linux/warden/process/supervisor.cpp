@@ -52,24 +52,47 @@ std::optional<int> Supervisor::run() {
     }
     const sigset_t child_changes = only(SIGCHLD);
     const Fd children(checked(::signalfd(-1, &child_changes, SFD_CLOEXEC), "watch the command"));
-    const bool samples = orders_.process_limit > 0 || orders_.memory_limit > 0;
-    auto next_sample = std::chrono::steady_clock::now() + sample_interval;
-    for (;;) {
-        std::array watched{pollfd{launcher_.fd(), POLLIN, 0}, pollfd{children.get(), POLLIN, 0}};
-        ::poll(watched.data(), watched.size(),
-               samples ? static_cast<int>(sample_interval.count()) : -1);
+    if (orders_.process_limit > 0 || orders_.memory_limit > 0)
+        next_sample_ = Clock::now() + sample_interval;
+    while (!wait_status_) {
+        std::array watched{pollfd{launcher_.fd(), POLLIN, 0}, pollfd{children.get(), POLLIN, 0},
+                           pollfd{broker_.doorbell().fd(), POLLIN, 0}};
+        ::poll(watched.data(), watched.size(), time_until_due());
         if (watched[0].revents != 0) {
             auto next = launcher_.receive<message::ToSupervisor>();
             if (!next) return std::nullopt;
             std::visit([this](auto& order) { obey(order); }, *next);
         }
-        const auto status =
-            watched[1].revents != 0 && take_pending(child_changes) ? reap() : std::nullopt;
-        if (samples && (status || std::chrono::steady_clock::now() >= next_sample)) {
-            check_limits();
-            next_sample = std::chrono::steady_clock::now() + sample_interval;
+        if ((watched[1].revents != 0 && take_pending(child_changes)) || has_more_to_collect_)
+            collect();
+        if (watched[2].revents != 0) {
+            broker_.doorbell().silence();
+            broker_.tracer().serve_requests();
+            next_tick_ = std::min(next_tick_, Clock::now() + Workers::quick_tick);
         }
-        if (status) return status;
+        do_what_is_due();
+    }
+    return wait_status_;
+}
+
+int Supervisor::time_until_due() const {
+    const Clock::time_point due = std::min(next_sample_, next_tick_);
+    if (has_more_to_collect_) return 0;
+    if (due == never) return -1;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
+    return std::max(0, static_cast<int>(left.count()));
+}
+
+void Supervisor::do_what_is_due() {
+    const Clock::time_point now = Clock::now();
+    if (now >= next_tick_) {
+        broker_.waits().interrupt_signalled();
+        const auto interval = broker_.workers().tick();
+        next_tick_ = interval ? now + *interval : never;
+    }
+    if (now >= next_sample_ || (wait_status_ && next_sample_ != never)) {
+        check_limits();
+        next_sample_ = Clock::now() + sample_interval;
     }
 }
 
@@ -87,12 +110,14 @@ void Supervisor::obey(message::DialInside& request) {
 
 bool Supervisor::pause() {
     for (int round = 0; round < 100; ++round) {
+        collect(); // A traced process stops only once its signal has been passed on.
         bool is_still = true;
         for (const ProcessInfo& process : descendants()) {
             const bool is_known = std::ranges::count(paused_, process.pid) > 0;
             // One that sleeps without interruption stops as soon as it wakes.
-            if (process.state == 'T' || process.state == 't' || process.state == 'Z' ||
-                (is_known && process.state == 'D'))
+            if (process.state == 'T' ||
+                (process.state == 't' && !broker_.tracer().lets_run(process.pid)) ||
+                process.state == 'Z' || (is_known && process.state == 'D'))
                 continue;
             is_still = false;
             ::kill(process.pid, SIGSTOP);
@@ -109,15 +134,27 @@ void Supervisor::resume() {
     for (; !paused_.empty(); paused_.pop_back()) ::kill(paused_.back(), SIGCONT);
 }
 
-std::optional<int> Supervisor::reap() {
-    const std::scoped_lock not_tracing(broker_.tracing());
-    int status = 0;
-    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-        if (pid != command_) continue;
-        if (!WIFSTOPPED(status)) return status;
-        if (paused_.empty()) launcher_.send(message::Stopped{WSTOPSIG(status)});
+void Supervisor::collect() {
+    // A storm of signals must not keep the launcher's messages waiting.
+    for (int turns_left = 64; turns_left > 0 && !wait_status_; --turns_left) {
+        siginfo_t event{};
+        ::waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+        const pid_t pid = event.si_pid;
+        has_more_to_collect_ = pid != 0;
+        if (pid == 0) return;
+        const bool is_traced_stop = event.si_code == CLD_TRAPPED;
+        if (!is_traced_stop) broker_.waits().end_abandoned();
+        int status = 0;
+        if (::waitpid(pid, &status, WNOHANG | WUNTRACED | __WALL) <= 0) continue;
+        if (!WIFSTOPPED(status)) {
+            broker_.tracer().forget(pid);
+            if (pid == command_) wait_status_ = status;
+            continue;
+        }
+        const bool is_job_stop = !is_traced_stop || broker_.tracer().on_stop(pid, status);
+        if (is_job_stop && pid == command_ && paused_.empty())
+            launcher_.send(message::Stopped{WSTOPSIG(status)});
     }
-    return std::nullopt;
 }
 
 void Supervisor::forward(int signal) const {

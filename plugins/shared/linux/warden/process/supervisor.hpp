@@ -6,7 +6,8 @@
 
 namespace cordon::sandbox {
 
-/// The warden's main thread: passes signals on, reaps, and samples the limits that no cgroup holds.
+/// The warden's main thread: passes signals on, reaps, traces, looks after the broker's workers,
+/// and samples the limits that no cgroup holds.
 class Supervisor {
 public:
     Supervisor(const Orders& orders, const Channel& launcher, Broker& broker, pid_t command);
@@ -15,10 +16,17 @@ public:
     std::optional<int> run();
 
 private:
+    using Clock = std::chrono::steady_clock;
+    static constexpr Clock::time_point never = Clock::time_point::max();
+
     void obey(const message::Signal& signal) const { forward(signal.number); }
     void obey(message::Pause& question);
     void obey(message::DialInside& request);
-    std::optional<int> reap();
+    /// Deals with the children and traced threads that have stopped or ended.
+    void collect();
+    void do_what_is_due();
+    /// In milliseconds, as poll takes it.
+    [[nodiscard]] int time_until_due() const;
     void forward(int signal) const;
     void check_limits();
     bool pause();
@@ -28,6 +36,10 @@ private:
     const Channel& launcher_;
     Broker& broker_;
     pid_t command_;
+    std::optional<int> wait_status_; ///< The command's, once it has ended.
+    bool has_more_to_collect_ = false;
+    Clock::time_point next_sample_ = never;
+    Clock::time_point next_tick_ = Clock::now();
     std::vector<pid_t> paused_; ///< Parents before their children.
     bool reported_processes_ = false;
 };
