@@ -90,6 +90,7 @@ if system == 'linux'
     'shared/linux/warden/net/socket_source.cpp',
     'shared/linux/warden/process/keeper.cpp',
     'shared/linux/warden/process/process_calls.cpp',
+    'shared/linux/warden/process/signal_hold.cpp',
     'shared/linux/warden/process/stopped_call.cpp',
     'shared/linux/warden/process/supervisor.cpp',
     'shared/linux/warden/process/table.cpp',

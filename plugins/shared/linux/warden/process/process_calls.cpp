@@ -32,14 +32,8 @@ Reply signal_many(const Call& call, pid_t selector, int signal) {
     return Reply::elsewhere();
 }
 
-/// Those that a thread brings on itself cannot come while it waits in a call.
-bool can_interrupt(int signal) {
-    constexpr std::array faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
-    return std::ranges::count(faults, signal) == 0;
-}
-
 Reply set_handler(const Call& call, Tracer& tracer) {
-    if (!can_interrupt(call.integer(0)) || tracer.watches_process_of(call.thread()))
+    if (is_fault(call.integer(0)) || tracer.watches_process_of(call.thread()))
         return Reply::proceed();
     struct {
         sighandler_t handler;

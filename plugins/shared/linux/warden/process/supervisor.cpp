@@ -63,16 +63,22 @@ std::optional<int> Supervisor::run() {
             if (!next) return std::nullopt;
             std::visit([this](auto& order) { obey(order); }, *next);
         }
-        if ((watched[1].revents != 0 && take_pending(child_changes)) || has_more_to_collect_)
+        if ((watched[1].revents != 0 && take_pending(child_changes)) || has_more_to_collect_) {
             collect();
+            tick_soon();
+        }
         if (watched[2].revents != 0) {
             broker_.doorbell().silence();
             broker_.tracer().serve_requests();
-            next_tick_ = std::min(next_tick_, Clock::now() + Workers::quick_tick);
+            tick_soon();
         }
         do_what_is_due();
     }
     return wait_status_;
+}
+
+void Supervisor::tick_soon() {
+    next_tick_ = std::min(next_tick_, Clock::now() + Workers::quick_tick);
 }
 
 int Supervisor::time_until_due() const {
@@ -86,6 +92,7 @@ int Supervisor::time_until_due() const {
 void Supervisor::do_what_is_due() {
     const Clock::time_point now = Clock::now();
     if (now >= next_tick_) {
+        broker_.tracer().end_holds();
         broker_.waits().interrupt_signalled();
         const auto interval = broker_.workers().tick();
         next_tick_ = interval ? now + *interval : never;

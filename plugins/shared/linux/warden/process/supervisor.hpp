@@ -24,6 +24,7 @@ private:
     void obey(message::DialInside& request);
     /// Deals with the children and traced threads that have stopped or ended.
     void collect();
+    void tick_soon();
     void do_what_is_due();
     /// In milliseconds, as poll takes it.
     [[nodiscard]] int time_until_due() const;

@@ -17,6 +17,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// What a stop at a system call gives as its signal.
+constexpr int call_stop = SIGTRAP | 0x80;
+
 bool is_first_thread(pid_t thread) { return ::tgkill(thread, thread, 0) == 0; }
 
 bool has_handler(pid_t thread, int signal) {
@@ -74,7 +77,8 @@ bool Tracer::seize(pid_t thread) {
     std::erase_if(left_alone_until_, [](const auto& entry) { return entry.second < Clock::now(); });
     if (traced_.lock()->contains(thread)) return true;
     // The child of a vfork is left out. It keeps its signals blocked until it has run a program.
-    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEEXEC;
+    long options =
+        PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
     // If the warden dies, a program that it had yet to check must not run.
     if ((filter_.options & filter::brokers_reads) != 0) options |= PTRACE_O_EXITKILL;
     if (left_alone_until_.contains(thread) || ::ptrace(PTRACE_SEIZE, thread, 0, options) != 0)
@@ -161,15 +165,6 @@ bool Tracer::on_stop(pid_t thread, int wait_status) {
     const int event = wait_status >> 16;
     const int signal = WSTOPSIG(wait_status);
     const bool is_stopped = event == PTRACE_EVENT_STOP && stops_jobs(signal);
-    const Traced traced = [&] {
-        const auto all = traced_.lock();
-        const auto [entry, is_new_child] = all->try_emplace(thread);
-        if (is_new_child) entry->second.with_whole_process = is_first_thread(thread);
-        entry->second.is_stopped = is_stopped;
-        return entry->second;
-    }();
-
-    if (event == 0) mend_interrupted_call(thread, signal, traced);
     if (event == PTRACE_EVENT_EXEC) {
         // A thread takes its process's id when it runs a program.
         unsigned long former_id = 0;
@@ -177,17 +172,49 @@ bool Tracer::on_stop(pid_t thread, int wait_status) {
         forget(static_cast<pid_t>(former_id));
         on_exec_(thread);
     }
-    const long delivered = event == 0 ? signal : 0;
-    if (event == PTRACE_EVENT_EXEC || traced.is_to_be_released) {
-        // Both at once, so that no worker sees one without the other.
-        const auto all = traced_.lock();
-        all->erase(thread);
-        ::ptrace(PTRACE_DETACH, thread, 0, delivered);
+
+    // Locked until the thread runs on, so that what a worker finds here is true by then.
+    const auto all = traced_.lock();
+    const auto [entry, is_new_child] = all->try_emplace(thread);
+    Traced& traced = entry->second;
+    if (is_new_child) traced.with_whole_process = is_first_thread(thread);
+    traced.is_stopped = is_stopped;
+    const bool is_at_call = signal == call_stop;
+    const long delivered = event == 0 && !is_at_call ? signal : 0;
+    const bool leaves = event == PTRACE_EVENT_EXEC || traced.is_to_be_released;
+
+    const bool holds =
+        !leaves && (delivered != 0 ? traced.hold.begin_in_storm(thread, signal)
+                                   : is_at_call && is_entering_brokered_call(thread));
+    if (!holds) traced.hold.end(thread);
+    if (!holds && delivered != 0) mend_interrupted_call(thread, signal, traced);
+    const auto how = leaves       ? PTRACE_DETACH
+                     : holds      ? PTRACE_SYSCALL
+                     : is_stopped ? PTRACE_LISTEN
+                                  : PTRACE_CONT;
+    ::ptrace(how, thread, 0, delivered);
+    if (leaves) {
+        all->erase(entry);
         released_.notify_all();
-    } else {
-        ::ptrace(is_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread, 0, delivered);
     }
     return is_stopped;
+}
+
+void Tracer::end_holds() {
+    for (const auto all = traced_.lock(); const auto& [thread, traced] : *all) {
+        if (traced.hold.is_on()) ::ptrace(PTRACE_INTERRUPT, thread, 0, 0);
+    }
+}
+
+/// Such a call is not over until it has been served, and looks at no signal mask unless it is an
+/// exec.
+bool Tracer::is_entering_brokered_call(pid_t thread) const {
+    __ptrace_syscall_info info{};
+    ::ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof info, &info);
+    seccomp_data call{static_cast<int>(info.entry.nr), info.arch, info.instruction_pointer, {}};
+    std::ranges::copy(info.entry.args, call.args);
+    return info.op == PTRACE_SYSCALL_INFO_ENTRY && call.nr != SYS_execve &&
+           call.nr != SYS_execveat && filter_.brokers(call);
 }
 
 } // namespace cordon::sandbox

@@ -4,6 +4,7 @@
 #include "linux/warden/doorbell.hpp"
 #include "linux/warden/filter.hpp"
 #include "linux/warden/locked.hpp"
+#include "linux/warden/process/signal_hold.hpp"
 
 #include <condition_variable>
 #include <future>
@@ -44,6 +45,8 @@ public:
     void serve_requests();
     /// Deals with a traced thread's stop. Returns true if job control has stopped it.
     bool on_stop(pid_t thread, int wait_status);
+    /// Ends the holds on signals of threads that make no system call. Call it soon after each stop.
+    void end_holds();
     void forget(pid_t thread);
     /// Whether the thread is traced, and will run on although /proc may show it as stopped.
     [[nodiscard]] bool lets_run(pid_t thread);
@@ -56,12 +59,14 @@ private:
         bool is_stopped = false;
         bool is_to_be_released = false;
         std::optional<seccomp_data> interruptible = {};
+        SignalHold hold = {};
     };
 
     /// Has the supervisor run `request`, and waits.
     bool ask(std::function<bool()> request);
     void collect_ended_threads();
     bool seize(pid_t thread);
+    [[nodiscard]] bool is_entering_brokered_call(pid_t thread) const;
     void mend_interrupted_call(pid_t thread, int signal, const Traced& traced) const;
 
     Filter filter_;
