@@ -67,6 +67,7 @@ if system == 'linux'
     'shared/linux/warden/caller.cpp',
     'shared/linux/warden/command_start.cpp',
     'shared/linux/warden/filter.cpp',
+    'shared/linux/warden/handovers.cpp',
     'shared/linux/warden/landlock.cpp',
     'shared/linux/warden/waits.cpp',
     'shared/linux/warden/workers.cpp',

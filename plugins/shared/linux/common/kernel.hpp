@@ -47,11 +47,12 @@ inline posix::Fd open_without_links(const std::string& path, int flags, int fold
     return posix::Fd(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how));
 }
 
-/// Ends a brokered call with a value, or with a negative errno.
-inline void answer_call(int listener, std::uint64_t id, long result, unsigned flags = 0) {
+/// Ends a brokered call with a value, or with a negative errno. False if the caller waits no
+/// longer.
+inline bool answer_call(int listener, std::uint64_t id, long result, unsigned flags = 0) {
     seccomp_notif_resp response{id, result < 0 ? 0 : result,
                                 result < 0 ? static_cast<int>(result) : 0, flags};
-    ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    return ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
 } // namespace cordon::sandbox::kernel

@@ -141,7 +141,10 @@ int NetworkBridge::take_connect(void* bridge) noexcept {
 }
 
 void NetworkBridge::connect(message::Connect& message) {
-    if (!message.socket) return kernel::answer_call(landing_->calls.get(), message.call, -ENOBUFS);
+    const auto fail = [&](int error) {
+        kernel::answer_call(landing_->calls.get(), message.call, -error);
+    };
+    if (!message.socket) return fail(ENOBUFS);
     Fd client = message.socket.take();
     const bool is_local = is_loopback(effective_address(message.address));
     if (is_local) {
@@ -153,8 +156,7 @@ void NetworkBridge::connect(message::Connect& message) {
         // Where nothing listens, nothing was refused. Looking again without a namespace could find
         // a server that the command has started since.
         const auto servers = has_namespaces_ ? listeners_on(message.port) : std::nullopt;
-        if (message.saw_no_server || (servers && servers->empty()))
-            return kernel::answer_call(landing_->calls.get(), message.call, -ECONNREFUSED);
+        if (message.saw_no_server || (servers && servers->empty())) return fail(ECONNREFUSED);
     }
     // Waiting gives the server's true answer, but it stalls an event loop and defers signals.
     const std::uint32_t patience_ms = is_local || is_blocking(client.get()) ? 250 : 3;

@@ -7,6 +7,7 @@
 #include "linux/warden/process/process_calls.hpp"
 
 #include <sched.h>
+#include <sys/file.h>
 
 #include <csignal>
 
@@ -33,13 +34,12 @@ public:
             try {
                 answer(Call(broker_.command_.calls.get(), *notification, caller_of(*notification)));
             } catch (const std::exception&) {
+                if (files_) files_->claims.release();
                 kernel::answer_call(broker_.command_.calls.get(), notification->id, -ENOMEM);
             }
-            if (files_) files_->claims.release();
         }
     }
 
-    /// Made when first needed, since a short command may set signal handlers and nothing else.
     FileContext& files() { return files_ ? *files_ : files_.emplace(broker_.files()); }
 
 private:
@@ -55,13 +55,15 @@ private:
         Reply reply;
         try {
             reply = dispatch(call);
+            // The file's name is still claimed, so no call on it overtakes the broker's close.
+            if (reply.kind == Reply::Kind::descriptor)
+                reply = broker_.handovers_.give(call, std::move(reply));
         } catch (const Failure& failure) {
             reply = Reply::failure(failure.error);
         }
         if (reply.is_interruptible) broker_.tracer_.set_interruptible(call, true);
-        // A file's name stays claimed until the broker has closed it.
-        if (files_ && reply.kind != Reply::Kind::descriptor) files_->claims.release();
-        call.finish(std::move(reply));
+        if (files_) files_->claims.release();
+        call.finish(reply);
     }
 
     Reply dispatch(const Call& call) {
@@ -81,6 +83,9 @@ private:
 #endif
         case SYS_openat:
             return opens.open(call, {call.integer(0), 1}, call.integer(2), call.mode(3));
+        case SYS_flock:
+            return broker_.handovers_.let_lock(call, (call.integer(1) & (LOCK_NB | LOCK_UN)) == 0);
+        case SYS_fcntl: return broker_.handovers_.let_lock(call, call.integer(1) == F_OFD_SETLKW);
         case SYS_execve:
         case SYS_execveat: return broker_.execs_.execute(context, call);
         case SYS_socket: return sockets.socket(call);

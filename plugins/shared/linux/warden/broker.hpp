@@ -2,6 +2,7 @@
 
 #include "linux/warden/command_start.hpp"
 #include "linux/warden/files/exec_calls.hpp"
+#include "linux/warden/handovers.hpp"
 #include "linux/warden/net/socket_calls.hpp"
 
 namespace cordon::sandbox {
@@ -40,6 +41,7 @@ private:
     Tracer tracer_;
     Workers workers_;
     Waits waits_;
+    Handovers handovers_;
     ExecCalls execs_;
     NetworkState network_;
     std::once_flag reading_rules_;

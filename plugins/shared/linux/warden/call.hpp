@@ -7,23 +7,7 @@
 #include <linux/seccomp.h>
 #include <sys/stat.h>
 
-#include <functional>
-
 namespace cordon::sandbox {
-
-struct FileId {
-    dev_t device = 0;
-    ino_t inode = 0;
-
-    static FileId of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
-    static FileId of(int fd) {
-        struct stat status {};
-        ::fstat(fd, &status);
-        return of(status);
-    }
-
-    auto operator<=>(const FileId&) const = default;
-};
 
 /// The three streams that came from outside the sandbox.
 struct Streams {
@@ -63,7 +47,8 @@ struct Reply {
     Kind kind = Kind::value;
     long value = 0; ///< A negative errno for a failure. For a descriptor, O_CLOEXEC or zero.
     Fd fd = {};
-    bool is_executable = false;
+    bool may_be_changed = false; ///< The file was judged, and opened, for writing.
+    bool is_watched_for_close = false;
     // A caller with no room for the descriptor must find the file as it was.
     bool truncates = false;     ///< Once the caller has the descriptor.
     std::string made_path = {}; ///< Removed again if it cannot have it.
@@ -126,14 +111,14 @@ public:
 
     /// Gives the caller a copy of `fd` and returns its number there, or -1.
     [[nodiscard]] int give(const Fd& fd, long flags, unsigned how = 0) const;
-    void finish(Reply reply) const;
+    /// Returns false if the caller waits no longer. A descriptor goes through Handovers first.
+    bool finish(const Reply& reply) const; // NOLINT(*-use-nodiscard): few need to know.
 
     [[nodiscard]] bool is_waiting() const;
 
 private:
     /// Once a caller has been interrupted, its memory means something else.
     void require_waiting() const;
-    void hand_over(Reply reply) const;
 
     int listener_;
     seccomp_notif notification_;

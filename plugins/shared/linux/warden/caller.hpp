@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linux/warden/file_id.hpp"
 #include "platform/posix/fd.hpp"
 
 #include <sys/resource.h>
@@ -36,8 +37,13 @@ public:
     /// Docker's default profile forbids it.
     static bool can_borrow();
 
+    /// The last file that it was allowed to open for writing.
+    void note_writable(FileId file) { writable_ = file; }
+    [[nodiscard]] const std::optional<FileId>& last_writable() const { return writable_; }
+
 private:
     pid_t thread_;
+    std::optional<FileId> writable_;
     // Each stops working if its thread has gone, even if another has its id by then.
     posix::Fd status_;
     posix::Fd pidfd_;

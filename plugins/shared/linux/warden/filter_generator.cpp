@@ -104,6 +104,11 @@ void add_file_calls(Filter& filter, bool brokers_reads) {
                         "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"});
     filter.add(broker, kernel::sys_fchmodat2);
 
+    // See Handovers::let_lock.
+    filter.add(broker, {"flock"});
+    for (const unsigned command : Values{F_OFD_SETLK, F_OFD_SETLKW})
+        filter.add(broker, {"fcntl"}, {equals(1, command)});
+
     // A lease would let the command stall each of the host's programs that opens the file.
     filter.add(SCMP_ACT_ERRNO(EINVAL), {"fcntl"}, {equals(1, F_SETLEASE)});
 

@@ -3,6 +3,8 @@
 #include "cordon/git_config.hpp"
 #include "linux/warden/files/judge.hpp"
 
+#include <functional>
+
 namespace cordon::sandbox {
 
 /// What `allow git-config` opens in git's guarded files: changes to the granted keys, and making,

@@ -77,7 +77,10 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
         context_.git.is_bare_config(place.path)) {
         context_.judge.require_spellings(Action::write, place);
         const ActingAs caller(call);
-        return Reply::opened(context_.shared.drafts.begin(context_, place, flags, mode), flags);
+        Reply reply =
+            Reply::opened(context_.shared.drafts.begin(context_, place, flags, mode), flags);
+        reply.is_watched_for_close = true;
+        return reply;
     }
     if (creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
@@ -104,7 +107,7 @@ Reply OpenCalls::create(const Call& call, const Place& place, int flags, mode_t 
     const int how = flags | own_flags | O_NOFOLLOW | (is_unnamed(flags) ? 0 : O_EXCL);
     Reply reply =
         Reply::opened(Fd(::openat(place.folder.get(), place.name.c_str(), how, mode)), flags);
-    reply.is_executable = (mode & 0111) != 0;
+    reply.may_be_changed = writes(flags);
     if (reply.fd && !is_unnamed(flags)) reply.made_path = place.path;
     return reply;
 }
@@ -135,7 +138,7 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
     Reply reply = Reply::opened(
         Fd(::openat(place.folder.get(), name.c_str(), truncates ? how & ~O_TRUNC : how)), flags);
     reply.truncates = truncates;
-    reply.is_executable = writes(flags) && place.status && (place.status->st_mode & 0111) != 0;
+    reply.may_be_changed = writes(flags) && !place.is_by_descriptor;
     return reply;
 }
 

@@ -86,7 +86,9 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, T
     case SYS_rt_sigaction: return set_handler(call, tracer);
     case SYS_ptrace: return give_way_to_debugger(call, tracer);
     case SYS_process_vm_readv: return Reply::proceed();
-    case SYS_fcntl: return if_in_run(call, call.integer(2));
+    case SYS_fcntl:
+        if (call.integer(1) != F_SETOWN) return std::nullopt;
+        return if_in_run(call, call.integer(2));
     case SYS_ioctl:
         // Cordon's process group has no number in the namespace, so a shell that hands the terminal
         // back asks for group zero.
