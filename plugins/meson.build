@@ -69,6 +69,7 @@ if system == 'linux'
     'shared/linux/warden/filter.cpp',
     'shared/linux/warden/handovers.cpp',
     'shared/linux/warden/landlock.cpp',
+    'shared/linux/warden/restarts.cpp',
     'shared/linux/warden/waits.cpp',
     'shared/linux/warden/workers.cpp',
     'shared/linux/warden/files/acting_as.cpp',

@@ -52,18 +52,32 @@ private:
 
     void answer(const Call& call) {
         broker_.tracer_.set_interruptible(call, false);
+        if (broker_.command_.filter.finishes_calls) {
+            call.finish(perform(call));
+            return;
+        }
+        broker_.waits_.end_abandoned();
+        broker_.restarts_.serve(
+            call, [&] { return perform(call); },
+            [&](Reply reply) { return deliver(call, std::move(reply)); });
+    }
+
+    Reply perform(const Call& call) {
         Reply reply;
         try {
-            reply = dispatch(call);
-            // The file's name is still claimed, so no call on it overtakes the broker's close.
-            if (reply.kind == Reply::Kind::descriptor)
-                reply = broker_.handovers_.give(call, std::move(reply));
+            // A file's name stays claimed meanwhile, so no call on it overtakes the broker's close.
+            reply = deliver(call, dispatch(call));
         } catch (const Failure& failure) {
             reply = Reply::failure(failure.error);
         }
         if (reply.is_interruptible) broker_.tracer_.set_interruptible(call, true);
         if (files_) files_->claims.release();
-        call.finish(reply);
+        return reply;
+    }
+
+    Reply deliver(const Call& call, Reply reply) {
+        if (reply.kind != Reply::Kind::descriptor) return reply;
+        return broker_.handovers_.give(call, std::move(reply));
     }
 
     Reply dispatch(const Call& call) {
@@ -112,7 +126,7 @@ Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand com
                SharedFiles shared, const Streams& streams, Fd rules)
     : orders_(orders), launcher_(launcher), command_(std::move(command)),
       shared_(std::move(shared)), streams_(streams), rules_(std::move(rules)),
-      tracer_(command_.filter, command_.pid, doorbell_,
+      tracer_(command_.filter, command_.pid, doorbell_, restarts_,
               [this](pid_t process) { check_loaded_program(process); }),
       workers_(command_.calls.get(), most_workers_at_once(orders), doorbell_,
                [this](Workers::Shift& shift) {

@@ -38,6 +38,7 @@ private:
     Streams streams_;
     Fd rules_;
     Doorbell doorbell_;
+    Restarts restarts_;
     Tracer tracer_;
     Workers workers_;
     Waits waits_;

@@ -29,9 +29,19 @@ std::string Call::text(std::size_t index) const {
         text.append(chunk.data(), length);
         if (length == size || text.size() >= PATH_MAX) continue;
         require_waiting();
+        fingerprint_.at(index) = std::hash<std::string>()(text) | 1U;
         return text;
     }
     throw Failure{ENAMETOOLONG};
+}
+
+std::optional<bool> Call::has_texts(const Fingerprint& texts) const try {
+    for (std::size_t index = 0; index < texts.size(); ++index) {
+        if (texts.at(index) != 0) static_cast<void>(text(index));
+    }
+    return fingerprint_ == texts;
+} catch (const Failure&) {
+    return is_waiting() ? std::optional(false) : std::nullopt;
 }
 
 void Call::read(std::size_t index, void* buffer, std::size_t size) const {

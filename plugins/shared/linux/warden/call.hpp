@@ -116,6 +116,12 @@ public:
 
     [[nodiscard]] bool is_waiting() const;
 
+    /// A hash of each text that has been read, by its argument, and zero for the others.
+    using Fingerprint = std::array<std::size_t, 6>;
+    [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
+    /// Unset if the caller waits no longer.
+    [[nodiscard]] std::optional<bool> has_texts(const Fingerprint& texts) const;
+
 private:
     /// Once a caller has been interrupted, its memory means something else.
     void require_waiting() const;
@@ -123,6 +129,7 @@ private:
     int listener_;
     seccomp_notif notification_;
     Caller& caller_;
+    mutable Fingerprint fingerprint_{};
 };
 
 } // namespace cordon::sandbox

@@ -59,6 +59,7 @@ Reply Waits::run(const Call& call, Expected expected, Fd held, const Attempt& at
         // A parent hears of a traced thread's death only once its tracer has.
         tracer_.watch(call.thread());
     }
+    tracer_.set_interruptible(call, true); // An old kernel does not wait for the broker's word.
     const auto wait = [&] {
         const auto waits = waits_.lock();
         return waits->insert(waits->end(), Wait{call, ::pthread_self()});
@@ -71,8 +72,9 @@ Reply Waits::run(const Call& call, Expected expected, Fd held, const Attempt& at
     while (reply.is_failure(EINTR) && !is_interrupted()) reply = reply_of(attempt, held);
     held = Fd();
     waits_.lock()->erase(wait);
-    if (!reply.is_failure(EINTR)) return reply;
-    return Reply::failure(kernel::restart_if_handler_asks).interruptible();
+    if (reply.is_failure(EINTR)) return Reply::failure(kernel::restart_if_handler_asks);
+    tracer_.set_interruptible(call, false);
+    return reply;
 }
 
 void Waits::interrupt_signalled() {

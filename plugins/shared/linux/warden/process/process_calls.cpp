@@ -44,7 +44,8 @@ Reply set_handler(const Call& call, Tracer& tracer) {
     } catch (const Failure&) {
         return Reply::proceed(); // The kernel finds the same fault.
     }
-    if (action.handler != SIG_DFL && action.handler != SIG_IGN && (action.flags & SA_RESTART) == 0)
+    if (action.handler != SIG_DFL && action.handler != SIG_IGN &&
+        tracer.minds_handler(action.flags))
         tracer.watch_process_of(call);
     return Reply::proceed();
 }

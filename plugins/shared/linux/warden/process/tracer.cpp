@@ -155,6 +155,7 @@ void Tracer::mend_interrupted_call(pid_t thread, int signal, const Traced& trace
             stopped->restart();
         return;
     }
+    if (!filter_.finishes_calls) restarts_.note_interrupted(thread, call);
     // A terminal sends SIGTTOU in answer to a call, and would do so again.
     const bool is_interruptible =
         signal == SIGTTOU || (traced.interruptible && is_same_call(*traced.interruptible, call));
@@ -187,7 +188,7 @@ bool Tracer::on_stop(pid_t thread, int wait_status) {
         !leaves && (delivered != 0 ? traced.hold.begin_in_storm(thread, signal)
                                    : is_at_call && is_entering_brokered_call(thread));
     if (!holds) traced.hold.end(thread);
-    if (!holds && delivered != 0) mend_interrupted_call(thread, signal, traced);
+    if (delivered != 0) mend_interrupted_call(thread, signal, traced);
     const auto how = leaves       ? PTRACE_DETACH
                      : holds      ? PTRACE_SYSCALL
                      : is_stopped ? PTRACE_LISTEN

@@ -5,6 +5,7 @@
 #include "linux/warden/filter.hpp"
 #include "linux/warden/locked.hpp"
 #include "linux/warden/process/signal_hold.hpp"
+#include "linux/warden/restarts.hpp"
 
 #include <condition_variable>
 #include <future>
@@ -21,12 +22,17 @@ namespace cordon::sandbox {
 class Tracer {
 public:
     /// `on_exec` is called while a process that has loaded a program has yet to run it.
-    Tracer(Filter filter, pid_t command, const Doorbell& doorbell,
+    Tracer(Filter filter, pid_t command, const Doorbell& doorbell, Restarts& restarts,
            std::function<void(pid_t)> on_exec)
-        : filter_(filter), command_(command), doorbell_(doorbell), on_exec_(std::move(on_exec)) {}
+        : filter_(filter), command_(command), doorbell_(doorbell), restarts_(restarts),
+          on_exec_(std::move(on_exec)) {}
 
     // ---- For the workers ----
 
+    /// Whether a handler with these flags could spoil a brokered call.
+    [[nodiscard]] bool minds_handler(unsigned long flags) const {
+        return (flags & SA_RESTART) == 0 || !filter_.finishes_calls;
+    }
     /// Returns false if it cannot be traced.
     bool watch(pid_t thread);
     /// Watches all the threads of the caller's process, and those that they start.
@@ -72,6 +78,7 @@ private:
     Filter filter_;
     pid_t command_;
     const Doorbell& doorbell_;
+    Restarts& restarts_;
     std::function<void(pid_t)> on_exec_;
     Locked<std::vector<std::packaged_task<bool()>>> requests_;
     Locked<std::map<pid_t, Traced>> traced_;
