@@ -1,5 +1,7 @@
 #include "linux/warden/restarts.hpp"
 
+#include "linux/common/kernel.hpp"
+
 namespace cordon::sandbox {
 
 std::shared_ptr<Restarts::Thread> Restarts::record_of(pid_t thread) {
@@ -37,8 +39,11 @@ void Restarts::serve(const Call& call, const std::function<Reply()>& perform,
         thread->results.lock()->missed = std::move(result);
         return;
     }
-    if (reply.kind == Reply::Kind::value && reply.value >= 0) {
-        result.reply = Reply::of(reply.value);
+    const bool is_unfinished = reply.is_failure(EINTR) ||
+                               reply.is_failure(kernel::restart_always) ||
+                               reply.is_failure(kernel::restart_if_handler_asks);
+    if (reply.kind == Reply::Kind::value && !is_unfinished) {
+        result.reply.value = reply.value;
         thread->results.lock()->last = std::move(result);
     }
     if (!call.finish(reply)) note_interrupted(call.thread(), call.data());

@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 #include <utime.h>
 
+#include <csignal>
 #include <cstring>
 
 namespace cordon::sandbox {
@@ -90,9 +91,18 @@ public:
     }
 
     Reply size(Place place) {
+        const auto size = static_cast<off_t>(call_.argument(1));
+        if (size < 0) return Reply::failure(EINVAL);
         prepare(place, Needs::write_access);
-        return Reply::of(
-            ::truncate(path_through(hold(place)).c_str(), static_cast<off_t>(call_.argument(1))));
+        const Fd file = hold(place);
+        // The kernel would go by the broker's limit.
+        if (place.is(S_IFREG) && size > place.status->st_size &&
+            static_cast<rlim_t>(size) > call_.caller().limit(RLIMIT_FSIZE)) {
+            or_fail(::access(path_through(file).c_str(), W_OK));
+            ::tgkill(call_.process(), call_.thread(), SIGXFSZ);
+            return Reply::failure(EFBIG);
+        }
+        return Reply::of(::truncate(path_through(file).c_str(), size));
     }
 
     Reply set_attribute(Place place) {
