@@ -87,6 +87,7 @@ if system == 'linux'
     'shared/linux/warden/files/repository_guards.cpp',
     'shared/linux/warden/files/resolver.cpp',
     'shared/linux/warden/files/rule_book.cpp',
+    'shared/linux/warden/files/starting_folder.cpp',
     'shared/linux/warden/net/servers.cpp',
     'shared/linux/warden/net/socket_calls.cpp',
     'shared/linux/warden/net/socket_source.cpp',

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include <climits>
 #include <memory>
 #include <vector>
 
@@ -43,6 +44,11 @@ inline std::vector<FolderEntry> entries_of(const std::string& path) {
 inline mode_t type_of(const std::string& path) {
     struct stat status {};
     return ::lstat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+/// Call when type_of has given zero. A closed folder or a very long path may only hide the file.
+inline bool is_known_absent(const std::string& path) {
+    return errno != EACCES && (errno != ENAMETOOLONG || path.size() < PATH_MAX);
 }
 
 } // namespace cordon::posix

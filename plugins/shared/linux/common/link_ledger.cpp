@@ -107,8 +107,7 @@ void LinkLedger::end_repository_change() {
 
 bool LinkLedger::is_current(const LedgerEntry& entry) {
     const mode_t type = posix::type_of(entry.cause);
-    // A folder on the way may be closed for now.
-    return type == 0 ? errno == EACCES : type != S_IFDIR;
+    return type == 0 ? !posix::is_known_absent(entry.cause) : type != S_IFDIR;
 }
 
 bool LinkLedger::is_overgrown() const {

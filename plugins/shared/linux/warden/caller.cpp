@@ -35,6 +35,10 @@ std::string Caller::proc_path(std::string_view entry) const {
     return ("/proc/" + std::to_string(thread_) + "/").append(entry);
 }
 
+std::string Caller::link_to(int fd) const {
+    return proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd));
+}
+
 bool Caller::can_copy_directly() {
     static const bool can = ::process_vm_readv(::getpid(), nullptr, 0, nullptr, 0, 0) == 0;
     return can;
@@ -81,7 +85,7 @@ rlim_t Caller::limit(__rlimit_resource resource) const {
 bool Caller::has_room_for_descriptor() const {
     // The highest number is nearly always free.
     for (rlim_t number = limit(RLIMIT_NOFILE); number > 0; --number) {
-        if (posix::type_of(proc_path("fd/" + std::to_string(number - 1))) == 0) return true;
+        if (posix::type_of(link_to(static_cast<int>(number - 1))) == 0) return true;
     }
     return false;
 }

@@ -20,6 +20,8 @@ public:
     [[nodiscard]] pid_t thread() const { return thread_; }
     [[nodiscard]] pid_t process() const;
     [[nodiscard]] std::string proc_path(std::string_view entry) const;
+    /// The link in /proc to one of its descriptors, or for AT_FDCWD to its working folder.
+    [[nodiscard]] std::string link_to(int fd) const;
 
     /// Each of these throws EFAULT unless all of it can be copied.
     void read(std::uint64_t address, std::span<char> into) const;

@@ -49,8 +49,7 @@ Reply Handovers::give(const Call& call, Reply reply) {
 Reply Handovers::let_lock(const Call& call, bool may_wait) {
     struct stat status {};
     const bool is_any_given = !being_given_.lock()->empty();
-    const std::string link = call.caller().proc_path("fd/" + std::to_string(call.integer(0)));
-    if (is_any_given && ::stat(link.c_str(), &status) == 0) {
+    if (is_any_given && ::stat(call.caller().link_to(call.integer(0)).c_str(), &status) == 0) {
         auto files = being_given_.lock();
         closed_.wait(files.lock, [&] { return !files->contains(FileId::of(status)); });
     }

@@ -65,6 +65,7 @@ public:
         }
     }
     void release();
+    [[nodiscard]] bool is_changing() const { return is_changing_; }
 
     /// These do nothing outside run(), since reading needs no claim. They return whether the claim
     /// is new, in which case what was seen there before may be out of date.

@@ -117,7 +117,7 @@ std::optional<AbsolutePath> GitRules::closing_repository(const AbsolutePath& pat
 void GitRules::require_no_hooks(const AbsolutePath& on_disk, const AbsolutePath& path,
                                 const AbsolutePath& guarded) {
     const mode_t type = posix::type_of(on_disk);
-    if (type == 0 && errno != EACCES) return;
+    if (type == 0 && posix::is_known_absent(on_disk)) return;
     if (const auto entries = type == S_IFDIR ? posix::list_folder(on_disk) : std::nullopt) {
         for (const posix::FolderEntry& entry : *entries)
             require_no_hooks(on_disk / entry.name, path / entry.name, guarded);

@@ -1,6 +1,7 @@
 #include "linux/warden/files/judge.hpp"
 
 #include "cordon/repository_guard.hpp"
+#include "platform/posix/folder.hpp"
 
 namespace cordon::sandbox {
 
@@ -70,6 +71,11 @@ void Judge::require_folder_open(const AbsolutePath& path, mode_t mode) {
     constexpr mode_t needed = S_IRUSR | S_IXUSR;
     if ((mode & needed) != needed && rules_.leads_to_rule(path))
         refuse_because(path, "a later run must be able to look into this folder", false);
+    // A command that is already inside could then write where the guards see no repository.
+    if ((mode & S_IXUSR) == 0 &&
+        (posix::type_of(path / ".git") != 0 || RepositoryGuards::is_bare(path)) &&
+        repositories_.watches(path))
+        refuse_because(path, "Cordon must be able to look into a repository", false);
 }
 
 bool Judge::is_mounted(const AbsolutePath& path) const {

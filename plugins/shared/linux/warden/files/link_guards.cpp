@@ -135,7 +135,7 @@ void LinkGuards::inspect(const LedgerEntry& entry, std::vector<LedgerEntry>& pen
     const AbsolutePath& seen_as = *entry.seen_as;
     const AbsolutePath place = on_disk(entry.real, move);
     const mode_t type = posix::type_of(place);
-    if (type == 0 && errno != EACCES) return;
+    if (type == 0 && posix::is_known_absent(place)) return;
     if (type == 0 || budget-- == 0) judge_.refuse_because(entry.cause, cannot_tell, false);
     // What is closed where it really lies is not of a command's making.
     if (rules.rule_on(Action::write, seen_as).decision.is_closed() &&

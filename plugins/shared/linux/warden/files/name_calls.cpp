@@ -59,8 +59,9 @@ void require_entry_movable(FileContext& context, const Side& from, const Side& t
     if (type == DT_SOCK && can_connect(to) && !can_connect(from))
         judge.refuse(Action::socket, from.path);
     if (type == DT_LNK) {
-        const std::string text = posix::read_link(from.path).value_or("");
-        context.links.admit(context.links.entries_for(to.path, text, &move), &move);
+        const auto text = posix::read_link(from.path);
+        if (!text) throw Failure{errno};
+        context.links.admit(context.links.entries_for(to.path, *text, &move), &move);
     }
     if (type != DT_DIR) return;
     const auto entries = posix::list_folder(from.path);

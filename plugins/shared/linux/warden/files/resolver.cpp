@@ -2,6 +2,7 @@
 
 #include "cordon/path.hpp"
 #include "linux/common/kernel.hpp"
+#include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/process/table.hpp"
 
 #include <linux/magic.h>
@@ -9,9 +10,11 @@
 
 namespace cordon::sandbox {
 
-void settle(Place& place) {
-    place.folder = kernel::open_without_links(place.path.parent(), O_PATH | O_DIRECTORY);
-    place.name = place.path.is_root() ? "." : place.path.name();
+void settle(Place& place, const StartingFolder& start) {
+    const bool is_start = place.path.is_root() || (start.is_held() && place.path == start.path());
+    const auto [from, way] = start.route(is_start ? place.path : place.path.parent());
+    place.folder = kernel::open_without_links(way, O_PATH | O_DIRECTORY, from);
+    place.name = is_start ? "." : place.path.name();
     place.status.emplace();
     place.error = 0;
     if (place.folder &&
@@ -62,7 +65,9 @@ Place open_file_behind(const std::string& link, Claims& claims) {
 /// The slow way, one name at a time, for a path with links or `..` in it.
 class Walk {
 public:
-    Walk(const Call& call, Claims& claims, const std::string& path) : call_(call), claims_(claims) {
+    Walk(const Call& call, Claims& claims, const StartingFolder& start, std::string_view path)
+        : call_(call), claims_(claims), start_(start) {
+        if (start.is_held() && !path.starts_with('/')) at_ = AbsolutePath(start.path());
         push(path);
     }
 
@@ -77,7 +82,8 @@ public:
             const AbsolutePath next = enter(name);
             require_visible(call_, next);
             struct stat status {};
-            const bool exists = ::lstat(next.c_str(), &status) == 0;
+            const auto [from, way] = start_.route(next);
+            const bool exists = ::fstatat(from, way.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
             const bool is_link =
                 exists && S_ISLNK(status.st_mode) && (follows_last || !pending_.empty());
             if (!is_link && !pending_.empty() && !(exists && S_ISDIR(status.st_mode))) {
@@ -94,7 +100,7 @@ public:
         }
         place.path = at_;
         claims_.name(place.path);
-        settle(place);
+        settle(place, start_);
         return place;
     }
 
@@ -120,7 +126,8 @@ private:
 
     std::optional<Place> follow(const AbsolutePath& link, Place& place) {
         if (++links_ > 40) throw Failure{ELOOP};
-        std::string target = posix::read_link(link).value_or(link.text());
+        const auto [from, way] = start_.route(link);
+        std::string target = posix::read_link(way, from).value_or(link.text());
         if (link.text().starts_with("/proc/") && is_digit(link.text()[6])) {
             Place behind = open_file_behind(link, claims_);
             if (pending_.empty()) return behind;
@@ -136,18 +143,11 @@ private:
 
     const Call& call_;
     Claims& claims_;
+    const StartingFolder& start_;
     AbsolutePath at_;
     std::vector<std::string> pending_; ///< The next name is last.
     int links_ = 0;
 };
-
-std::string folder_behind(const Call& call, int base) {
-    auto path = posix::read_link(
-        call.caller().proc_path(base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base)));
-    if (!path) throw Failure{errno == ENOENT ? EBADF : errno};
-    if (!path->starts_with('/')) throw Failure{ENOTDIR};
-    return std::move(*path);
-}
 
 /// A second mount of /proc would get round the checks that go by its name.
 void refuse_foreign_proc(const Place& place) {
@@ -161,8 +161,28 @@ void refuse_foreign_proc(const Place& place) {
 
 Place Resolver::resolve(const Call& call, int base, std::string_view path, Follow follow) const {
     if (path.empty()) throw Failure{ENOENT};
-    std::string whole =
-        path.starts_with('/') ? std::string(path) : join_path(folder_behind(call, base), path);
+    const bool is_relative = !path.starts_with('/');
+    StartingFolder start = is_relative ? StartingFolder(call, base, path) : StartingFolder();
+    Place place = find(call, start, path, follow);
+    if (is_relative && (place.error == EACCES || place.error == ENAMETOOLONG) &&
+        !is_within(start.path(), "/proc")) {
+        start.hold();
+        place = find(call, start, path, follow);
+        if (start.has_moved()) throw Failure{EACCES};
+    }
+    const bool may_be_unseen = start.is_held() || is_too_long_to_inspect(place.path);
+    if (may_be_unseen && claims_.is_changing() && place.error == 0 && place.folder) {
+        if (!place.status && RepositoryGuards::may_complete_repository(place.name))
+            throw Failure{EACCES};
+        require_no_unseen_repository(place.folder,
+                                     place.name == "." ? place.path : place.path.parent());
+    }
+    return place;
+}
+
+Place Resolver::find(const Call& call, const StartingFolder& start, std::string_view path,
+                     Follow follow) const {
+    std::string whole = path.starts_with('/') ? std::string(path) : join_path(start.path(), path);
     if (!shared_memory_.empty() && whole.starts_with("/dev/shm/")) {
         ::mkdir(shared_memory_.c_str(), 0700);
         whole.replace(0, 8, shared_memory_);
@@ -177,11 +197,12 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
     const bool is_plain = std::ranges::count(names, "..") == 0 && !is_within(place.path, "/proc");
     if (is_plain) {
         claims_.name(place.path);
-        settle(place);
+        settle(place, start);
     }
     if (!is_plain || place.error == ELOOP || (follows_last && place.is(S_IFLNK))) {
         place.status.reset();
-        place = Walk(call, claims_, whole).run(std::move(place), follows_last);
+        place = Walk(call, claims_, start, start.is_held() ? path : whole)
+                    .run(std::move(place), follows_last);
     }
     require_visible(call, place.path);
     refuse_foreign_proc(place);
@@ -192,8 +213,7 @@ Place Resolver::resolve(const Call& call, int base, std::string_view path, Follo
 
 Place Resolver::resolve_descriptor(const Call& call, int fd) const {
     try {
-        Place place = open_file_behind(
-            call.caller().proc_path(fd == AT_FDCWD ? "cwd" : "fd/" + std::to_string(fd)), claims_);
+        Place place = open_file_behind(call.caller().link_to(fd), claims_);
         require_visible(call, place.path);
         refuse_foreign_proc(place);
         return place;

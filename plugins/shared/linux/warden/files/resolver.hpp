@@ -3,6 +3,7 @@
 #include "cordon/path.hpp"
 #include "linux/warden/call.hpp"
 #include "linux/warden/files/claims.hpp"
+#include "linux/warden/files/starting_folder.hpp"
 
 namespace cordon::sandbox {
 
@@ -41,7 +42,7 @@ inline AbsolutePath former_path(std::string_view description) {
 
 /// Opens the folder of `place.path`, and looks at what is there now. Refusing links here is what
 /// makes the path trustworthy.
-void settle(Place& place);
+void settle(Place& place, const StartingFolder& start = {});
 
 /// Resolves paths as the calling thread would, to text that can be judged, and claims them.
 class Resolver {
@@ -58,6 +59,9 @@ public:
     [[nodiscard]] Place resolve_descriptor(const Call& call, int fd) const;
 
 private:
+    [[nodiscard]] Place find(const Call& call, const StartingFolder& start, std::string_view path,
+                             Follow follow) const;
+
     Claims& claims_;
     std::string shared_memory_;
 };

@@ -34,8 +34,7 @@ void SocketSource::let_go(const Fd& socket) {
 Fd SocketSource::take(const Call& call, int fd) {
     if (Caller::can_borrow()) return call.caller().borrow(fd);
     struct stat status {};
-    if (::stat(call.caller().proc_path("fd/" + std::to_string(fd)).c_str(), &status) != 0)
-        throw Failure{EBADF};
+    if (::stat(call.caller().link_to(fd).c_str(), &status) != 0) throw Failure{EBADF};
     if (!S_ISSOCK(status.st_mode)) throw Failure{ENOTSOCK};
     const std::scoped_lock lock(mutex_);
     const auto found = kept_.find(FileId::of(status));
