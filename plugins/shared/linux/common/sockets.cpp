@@ -49,6 +49,27 @@ bool collect_listeners(int netlink, std::uint8_t family, std::uint16_t port,
     }
 }
 
+/// The slow way. Its rows are `N: ADDRESS:PORT PEER STATE`, with the inode in the tenth column.
+bool read_listeners(const char* table, int family, std::uint16_t port,
+                    std::vector<Listener>& found) {
+    const std::string text = posix::read_file(std::string("/proc/thread-self/net/") + table);
+    for (const std::string_view row : split(text, "\n")) {
+        const auto fields = split(row, " :");
+        if (fields.size() < 14 || parse_number<int>(fields[5], 16) != TCP_LISTEN ||
+            parse_number<std::uint16_t>(fields[2], 16) != port)
+            continue;
+        // The address is printed as the words that hold it in memory.
+        constexpr std::size_t digits = 8;
+        std::array<std::uint32_t, 4> words{};
+        for (std::size_t i = 0; i < std::min(words.size(), fields[1].size() / digits); ++i)
+            words.at(i) =
+                parse_number<std::uint32_t>(fields[1].substr(i * digits, digits), 16).value_or(0);
+        found.push_back({{address_from(family, words.data()), port},
+                         parse_number<std::uint64_t>(fields[13]).value_or(0)});
+    }
+    return !text.empty();
+}
+
 } // namespace
 
 SocketAddress::SocketAddress(const Endpoint& endpoint, int family) {
@@ -128,10 +149,13 @@ Fd listen_on(const SocketAddress& address) {
 std::optional<std::vector<Listener>> listeners_on(std::uint16_t port) {
     const Fd netlink(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
     std::vector<Listener> found;
-    if (!collect_listeners(netlink.get(), AF_INET, port, found) ||
-        !collect_listeners(netlink.get(), AF_INET6, port, found)) {
-        return std::nullopt;
-    }
+    if (collect_listeners(netlink.get(), AF_INET, port, found) &&
+        collect_listeners(netlink.get(), AF_INET6, port, found))
+        return found;
+    // That needs the tcp_diag module, which a sandbox cannot load.
+    found.clear();
+    if (!read_listeners("tcp", AF_INET, port, found)) return std::nullopt;
+    if (!read_listeners("tcp6", AF_INET6, port, found) && errno != ENOENT) return std::nullopt;
     return found;
 }
 

@@ -57,7 +57,7 @@ Servers::Owner Servers::owner_of(const Endpoint& endpoint) const {
     if (!is_loopback(address) || (address != endpoint.address && !is_wildcard(endpoint.address)))
         return Owner::other;
     auto listeners = listeners_on(endpoint.port);
-    if (!listeners) return has_namespaces_ ? Owner::this_run : Owner::other;
+    if (!listeners) return Owner::other;
     std::erase_if(*listeners, [&](const Listener& listener) {
         const Address& bound = listener.local.address;
         return bound != address && !(is_wildcard(bound) && (address.is_v4() || !bound.is_v4()));
