@@ -25,6 +25,32 @@ Paths outermost(const PathSet& trees) {
     return kept;
 }
 
+/// bwrap takes only so many arguments, and reads the table of mounts again for each new one.
+constexpr std::size_t most_mounts = 256;
+
+/// Puts folders in place of the trees that they hold, where they hold the most, until few enough
+/// are left. Returns whether it did.
+bool merge_into_few(PathSet& trees) {
+    for (bool has_merged = false;; has_merged = true) {
+        const Paths separate = outermost(trees);
+        if (separate.size() <= most_mounts) return has_merged;
+        std::map<std::string_view, std::size_t> counts;
+        for (const std::string& tree : separate) {
+            for (auto folder = parent_of(tree); folder != "/"; folder = parent_of(folder)) {
+                if (folder != "/tmp" && !is_within(folder, "/dev")) ++counts[folder];
+            }
+        }
+        // The deepest folder that holds a good part of them shows the least besides.
+        constexpr std::size_t good_part = 16;
+        std::string_view best;
+        for (const auto& [folder, count] : counts) {
+            if (count >= good_part && folder.size() > best.size()) best = folder;
+        }
+        if (best.empty()) return has_merged;
+        trees.emplace(best);
+    }
+}
+
 class Planner {
 public:
     Planner(const plugin::Request& request, FileAbilities abilities)
@@ -49,6 +75,12 @@ public:
             PrivateTmp::is_possible(evaluator_, AbsolutePath(request_.raw.temp_dir),
                                     may_be_mounted);
         grants.has_private_dev = abilities_.has_namespaces && !is_covered("/dev", writable_);
+        if (abilities_.has_namespaces) {
+            // The broker then keeps the command to the trees that were granted.
+            grants.brokers_reads |= merge_into_few(writable_);
+            readable_.insert(writable_.begin(), writable_.end());
+            grants.brokers_reads |= merge_into_few(readable_);
+        }
         grants.readable = outermost(readable_);
         grants.writable = outermost(writable_);
         if (!grants.has_private_dev && is_covered("/dev", writable_)) add_devices("/dev", 1);
