@@ -18,6 +18,10 @@ int main(int argc, char** argv) {
     } catch (const Error& error) {
         print_error(std::string("cordon: ") + error.what() + "\n" +
                     (error.help().empty() ? "" : "  help: " + error.help() + "\n"));
+    } catch (const std::bad_alloc&) {
+        print_error(
+            "cordon: out of memory\n  help: a policy needs about 4 kB for each path that it "
+            "names; use patterns, or raise `ulimit -v`\n");
     } catch (const std::exception& error) {
         print_error("cordon: " + printable(error.what()) + "\n");
     }

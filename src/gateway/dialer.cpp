@@ -7,6 +7,9 @@
 namespace cordon::net {
 namespace {
 
+constexpr const char* too_many_connections =
+    "Cordon needs two descriptors for each connection, and has run out; raise `ulimit -Hn`";
+
 /// Tries addresses in turn, without waiting long for one that is silent (RFC 8305).
 class Race : public std::enable_shared_from_this<Race> {
 public:
@@ -108,6 +111,7 @@ private:
         co_await race->run(std::move(addresses),
                            proxy != nullptr ? proxy->port : outcome_.access.port);
         if (!race->winner) {
+            if (race->error == asio::error::no_descriptors) co_return failed(too_many_connections);
             if (proxy == nullptr && race->error == asio::error::connection_refused)
                 outcome_.result = CORDON_REFUSED_BY_SERVER;
             co_return failed((proxy != nullptr ? "the upstream proxy does not answer: "

@@ -67,6 +67,8 @@ cordon_socket finish_connect(void* user, int result) {
     const std::unique_ptr<PendingConnect> pending(static_cast<PendingConnect*>(user));
     if (result == CORDON_CONNECTED)
         return pending->landing->land(pending->client, pending->call).release();
+    if (result == CORDON_UNREACHABLE && !pending->client.copy())
+        return pending->landing->fail(pending->call, ENOBUFS).release();
     // A program that waits for its own server to come up expects ECONNREFUSED meanwhile.
     const int error = result == CORDON_UNREACHABLE                              ? EHOSTUNREACH
                       : result == CORDON_REFUSED_BY_SERVER || pending->is_local ? ECONNREFUSED
