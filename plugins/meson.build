@@ -70,6 +70,8 @@ if system == 'linux'
     'shared/linux/warden/handovers.cpp',
     'shared/linux/warden/landlock.cpp',
     'shared/linux/warden/restarts.cpp',
+    'shared/linux/warden/self_checks.cpp',
+    'shared/linux/warden/trial_launch.cpp',
     'shared/linux/warden/waits.cpp',
     'shared/linux/warden/workers.cpp',
     'shared/linux/warden/files/acting_as.cpp',

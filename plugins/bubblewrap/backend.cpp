@@ -176,9 +176,8 @@ class Bubblewrap final : public plugin::Backend {
 public:
     std::string probe(plugin::Host host, bool thorough) override {
         const std::string bwrap = find_bwrap(host);
-        const std::string broker = LinuxPlan::probe_broker(host, thorough);
         if (thorough) try_namespaces(bwrap);
-        return bwrap + "; " + broker;
+        return bwrap + "; " + LinuxPlan::probe_broker(host, thorough, true);
     }
 
     /// Which `bwrap` on PATH is safe depends on the policy, but the system's own always is.

@@ -1,4 +1,3 @@
-#include "linux/common/sockets.hpp"
 #include "linux/launcher/linux_plan.hpp"
 
 #include <sys/prctl.h>
@@ -26,12 +25,8 @@ private:
 class Landlock final : public plugin::Backend {
 public:
     std::string probe(plugin::Host host, bool thorough) override {
-        if (LinuxPlan::landlock_abi(host) > 0) {
-            const std::string broker = LinuxPlan::probe_broker(host, thorough);
-            return thorough && !listeners_on(1)
-                       ? broker + "; no sock_diag, so no TCP servers inside"
-                       : broker;
-        }
+        if (LinuxPlan::landlock_abi(host) > 0)
+            return LinuxPlan::probe_broker(host, thorough, false);
         if (::prctl(PR_GET_SECCOMP) == 2) {
             throw Error("Landlock is missing, or a container or an outer sandbox forbids it",
                         "Cordon cannot run inside Cordon; in a container, allow the three "

@@ -169,11 +169,11 @@ class Box:
         assert process.stdout.readline() == "ready\n", process.communicate()
         return process
 
-    def refuses(self, line, *rules, **options):
+    def refuses(self, line, *rules, flags=(), **options):
         """`line` fails confined and changes nothing, and then works unconfined."""
         folders = (self.work, self.out, self.home / ".ssh", self.home / ".config")
         before = [snapshot(folder) for folder in folders], set(self.home.iterdir())
-        result = self.run(line, *rules, **options)
+        result = self.run(line, *rules, flags=flags, **options)
         assert result.returncode not in (0, 125), result
         own = {self.home / ".cache"}
         assert [snapshot(folder) for folder in folders] == before[0], result

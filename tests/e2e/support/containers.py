@@ -3,6 +3,7 @@
 SOURCE = """#include <errno.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/wait.h>
 #include <unistd.h>
 int main(int argc, char** argv) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -19,6 +20,18 @@ def refusing(call, error="EPERM", argument=None, flag=None):
 NO_NAMESPACES = [refusing("clone", argument=0, flag="CLONE_NEWUSER"), refusing("unshare")]
 # Linux before 5.19 lets a signal end a call that the broker is working on.
 BEFORE_5_19 = [refusing("seccomp", "EINVAL", 1, 1 << 5), refusing("seccomp", "EINVAL", 1, 1 << 6)]
+
+
+# As WSL has with mirrored networking.
+ANOTHER_BROKER = [
+    "seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(acct), 0); seccomp_load(filter);",
+    "if (fork()) { int status; wait(&status); return WEXITSTATUS(status); }",
+    "execvp(argv[1], argv + 1);",
+]
+NO_TCP_DIAG = [
+    "seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket), 2,"
+    " SCMP_A0(SCMP_CMP_EQ, 16), SCMP_A2(SCMP_CMP_EQ, 4));"
+]
 
 
 def wrapper(box, rules):

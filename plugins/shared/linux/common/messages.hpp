@@ -94,6 +94,13 @@ struct Started {};
 
 struct Failed {
     std::string why;
+    std::string fix = {};
+
+    static Failed from(const std::exception& error) {
+        const auto* explained = dynamic_cast<const Error*>(&error);
+        return {error.what(), explained != nullptr ? explained->help() : ""};
+    }
+    [[noreturn]] void raise() const { throw Error(why, fix); }
 };
 
 // ---- To the launcher, once it runs ----

@@ -15,6 +15,11 @@ inline constexpr int first_file_descriptor = 6;
 /// gets any, is a temporary folder to remove.
 inline constexpr std::string_view keeper_flag = "--keeper";
 
+/// Tells the warden only to try a launch. Then come 1 if it would have namespaces, the Landlock ABI
+/// and a folder. It prints what the broker will lack, or fails and prints the cause and the fix on
+/// a line each.
+inline constexpr std::string_view probe_flag = "--probe";
+
 /// What the kernel itself lets through. The broker narrows it to the policy.
 struct FileGrants {
     Paths readable; ///< Includes the writable.

@@ -2,8 +2,11 @@
 
 #include "linux/common/kernel.hpp"
 #include "linux/launcher/warden_process.hpp"
+#include "posix/plain_process.hpp"
 
 #include <sys/utsname.h>
+
+#include <filesystem>
 
 namespace cordon::sandbox {
 namespace {
@@ -18,6 +21,18 @@ bool kernel_is_at_least(unsigned major, unsigned minor) {
         return i < parts.size() ? parse_number<unsigned>(parts[i]).value_or(0) : 0;
     };
     return std::pair(part(0), part(1)) >= std::pair(major, minor);
+}
+
+/// Returns what the broker will lack, or throws why it cannot work.
+std::string try_warden(bool has_namespaces, int abi) {
+    std::error_code ignored;
+    const std::string folder = std::filesystem::current_path(ignored);
+    const auto [works, output] = posix::run_helper({Starter::warden_path(), std::string(probe_flag),
+                                                    has_namespaces ? "1" : "0", std::to_string(abi),
+                                                    folder.empty() ? "/" : folder});
+    if (works) return output;
+    const std::size_t end = std::min(output.find('\n'), output.size());
+    throw Error(output.substr(0, end), std::string(trim(output.substr(end))));
 }
 
 /// Java ignores TMPDIR. The option comes first, so that the user's own wins.
@@ -40,7 +55,7 @@ int LinuxPlan::landlock_abi(const plugin::Host& host) {
     return std::min(actual, *cap);
 }
 
-std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough) {
+std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough, bool has_namespaces) {
     if (!kernel_is_at_least(5, 11))
         throw Error("the broker needs Linux 5.11 or later", "upgrade the kernel");
     if (posix::read_file("/proc/sys/kernel/yama/ptrace_scope") >= "2") {
@@ -54,7 +69,7 @@ std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough) {
         abilities += (find_cgroup_site(resource) ? "; a cgroup for " : "; no cgroup for ") +
                      word_for(resource);
     }
-    return abilities;
+    return abilities + try_warden(has_namespaces, abi);
 }
 
 LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,

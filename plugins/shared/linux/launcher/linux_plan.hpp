@@ -18,7 +18,7 @@ public:
     std::unique_ptr<plugin::Process> launch(std::uint64_t blocked_signals) override;
 
     /// Throws if the broker cannot work on this system. Returns how it will.
-    static std::string probe_broker(const plugin::Host& host, bool thorough);
+    static std::string probe_broker(const plugin::Host& host, bool thorough, bool has_namespaces);
     /// The kernel's Landlock ABI, or the lower `landlock-abi` setting.
     static int landlock_abi(const plugin::Host& host);
 

@@ -81,7 +81,7 @@ void Starter::send_late_arguments(const std::vector<std::string>& arguments) {
 void Starter::await_keeper() const {
     const auto reply = channel_.receive<std::variant<message::KeeperReady, message::Failed>>();
     if (!reply) throw Error("the warden did not start: " + output());
-    if (const auto* failure = std::get_if<message::Failed>(&*reply)) throw Error(failure->why);
+    if (const auto* failure = std::get_if<message::Failed>(&*reply)) failure->raise();
 }
 
 std::string Starter::output() const {

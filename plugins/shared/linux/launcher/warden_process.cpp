@@ -83,7 +83,7 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
 
     const auto reply = channel_.receive<std::variant<message::Started, message::Failed>>();
     if (reply && std::holds_alternative<message::Started>(*reply)) return std::nullopt;
-    if (reply) throw Error(std::get<message::Failed>(*reply).why);
+    if (reply) std::get<message::Failed>(*reply).raise();
     const std::string output = starter_->output();
     return output.empty() ? "the sandbox ended before the command started" : output;
 }

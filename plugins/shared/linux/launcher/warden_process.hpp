@@ -28,7 +28,7 @@ private:
     std::optional<message::ToLauncher> next_message();
 
     // One for each kind of message. Those that end a wait set `outcome_`.
-    static void handle(const message::Failed& failure) { throw Error(failure.why); }
+    static void handle(const message::Failed& failure) { failure.raise(); }
     void handle(const message::Stopped& stop) { outcome_ = {CORDON_STOPPED, stop.signal}; }
     void handle(const message::Finished& end);
     void handle(const message::EndedLeftovers& leftovers);

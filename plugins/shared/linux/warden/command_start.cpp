@@ -3,6 +3,7 @@
 
 #include "linux/common/kernel.hpp"
 #include "linux/warden/landlock.hpp"
+#include "linux/warden/self_checks.hpp"
 #include "platform/posix/child_process.hpp"
 
 #include <sys/prctl.h>
@@ -27,6 +28,7 @@ void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgr
     checked(::chdir(orders.working_dir.c_str()), "enter " + ticked(orders.working_dir));
     checked(::prctl(PR_SET_DUMPABLE, 1), "let the broker see the command");
     if (ruleset) checked(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
+    if (ruleset) require_readable_workspace(orders);
     auto [filter, listener] = Filter::install(orders);
     warden.send(message::Confined{message::Descriptor(std::move(listener)), filter.options,
                                   filter.finishes_calls});
@@ -69,24 +71,28 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
     auto [ours, theirs] = Channel::make_pair();
     const pid_t pid = checked(::fork(), "start the command");
     if (pid == 0) {
+        ours = Fd();
         const Channel warden(std::move(theirs));
         try {
             confine(orders, ruleset, cgroups, warden);
+            if (!warden.receive_only<message::Done>() || orders.argv.empty()) ::_exit(125);
             launcher.send(message::Started{});
             execute(orders);
         } catch (const std::exception& error) {
-            warden.send(message::Failed{error.what()});
+            warden.send(message::Failed::from(error));
         }
         ::_exit(125);
     }
     theirs = Fd();
-    auto report =
-        Channel(std::move(ours)).receive<std::variant<message::Confined, message::Failed>>();
+    const Channel child(std::move(ours));
+    auto report = child.receive<std::variant<message::Confined, message::Failed>>();
     if (!report) throw Error("the command died before it could start");
-    if (const auto* failure = std::get_if<message::Failed>(&*report)) throw Error(failure->why);
+    if (const auto* failure = std::get_if<message::Failed>(&*report)) failure->raise();
     auto& confined = std::get<message::Confined>(*report);
     Fd listener = confined.seccomp_listener.take();
     if (!listener) throw Error("the warden has run out of descriptors");
+    require_readable_calls(pid);
+    child.send(message::Done{});
     return {pid, std::move(listener), {confined.filter_options, confined.finishes_calls}};
 }
 

@@ -13,6 +13,7 @@ struct StartedCommand {
 
 /// Forks the command and confines it. It goes on to exec only once `launcher` has heard that it
 /// started, and this throws if it never will. Must be called while the warden has one thread.
+/// With no `argv`, all of that is only tried.
 StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroups,
                              const Channel& launcher);
 

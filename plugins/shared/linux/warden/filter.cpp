@@ -2,6 +2,7 @@
 
 #include "linux/common/kernel.hpp"
 #include "linux/warden/filter_options.hpp"
+#include "linux/warden/self_checks.hpp"
 #include "seccomp_programs.hpp"
 
 #include <cstring>
@@ -38,8 +39,7 @@ std::pair<Filter, posix::Fd> Filter::install(const Orders& orders) {
             return {filter, std::move(calls)};
         if (errno != EINVAL) break;
     }
-    if (errno == EBUSY) throw Error("an outer sandbox already brokers this process's system calls");
-    throw Error("cannot install the seccomp filter: " + posix::error_text());
+    throw filter_refusal(errno);
 }
 
 /// Runs the filter as the kernel would. libseccomp uses only these few instructions.

@@ -5,6 +5,7 @@
 #include "linux/warden/process/keeper.hpp"
 #include "linux/warden/process/supervisor.hpp"
 #include "linux/warden/process/table.hpp"
+#include "linux/warden/trial_launch.hpp"
 
 #include <linux/capability.h>
 #include <sys/prctl.h>
@@ -75,18 +76,22 @@ template <class Message>
         broker.finish();
         leave(launcher, message::Finished{status.value_or(SIGKILL)});
     } catch (const std::exception& error) {
-        leave(launcher, message::Failed{error.what()});
+        leave(launcher, message::Failed::from(error));
     }
 }
 
 } // namespace
 } // namespace cordon::sandbox
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
     using namespace cordon::sandbox;
     sigset_t all;
     sigfillset(&all);
     ::sigprocmask(SIG_SETMASK, &all, nullptr);
+    if (argc > 1 && argv[1] == probe_flag) {
+        give_up_privileges();
+        return try_launch({argv + 2, argv + argc});
+    }
     if (::fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
         cordon::posix::write_all(2, "cordon-warden is started by `cordon run`\n");
         return 2;
@@ -99,7 +104,10 @@ int main(int argc, char** argv) {
         if (auto start = launcher.receive_only<message::Start>())
             serve(launcher, std::move(*start));
     } catch (const std::exception& error) {
-        leave(launcher, message::Failed{error.what()});
+        leave(launcher, message::Failed::from(error));
     }
     return 0;
+} catch (const std::exception& error) {
+    cordon::posix::write_all(2, error.what());
+    return 1;
 }
