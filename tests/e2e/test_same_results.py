@@ -117,3 +117,11 @@ print(server.accept()[1] == client.getsockname())"""
     assert user_box.python_alike(TRY + code, wrapper=container) == "ENAMETOOLONG\n['f']\nTrue\n"
     user_box.call([*container, *user_box.argv(f"touch {user_box.out}/x")])
     assert not (user_box.out / "x").exists()
+
+
+def test_other_ids_are_forbidden_as_they_are_outside(user_box):
+    code = """open("f", "w"); show(lambda: os.chown("f", 1, -1)); show(lambda: os.setuid(1))
+show(lambda: os.setregid(-1, 1)); show(lambda: os.setresuid(-1, os.getuid(), -1)); show(lambda: os.tcsetpgrp(99, 0))"""
+    assert user_box.python(TRY + code).split() == "EPERM EPERM EPERM ok EBADF".split()
+    assert "another user" in user_box.run("chown 1 f").stderr
+    assert user_box.run("chown 1 f 2> /dev/null; true").stderr == ""

@@ -140,6 +140,13 @@ struct RefusedByBroker {
     bool yields_to_grant;
 };
 
+/// Something that no rule can open here. It is named if the command fails.
+struct ClosedFeature {
+    enum class Feature : std::uint8_t { other_ids, udp, named_datagrams };
+
+    Feature feature;
+};
+
 /// Asks what git on the host would run or obey in a repository.
 struct ListGuarded {
     using Answer = GuardedPaths;
@@ -187,9 +194,9 @@ struct OpenSocket {
     Descriptor reply_to = {};
 };
 
-using ToLauncher =
-    std::variant<Failed, Stopped, Finished, EndedLeftovers, HitLimit, Refused, RefusedByBroker,
-                 ListGuarded, ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket>;
+using ToLauncher = std::variant<Failed, Stopped, Finished, EndedLeftovers, HitLimit, Refused,
+                                RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
+                                ServeDns, Relay, OpenNetwork, Publish, OpenSocket>;
 
 /// Connects `socket`, and then ends the brokered `call`.
 struct Connect {
@@ -203,7 +210,7 @@ struct Connect {
 /// A message travels under its place in this list.
 using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
                          Confined, Started, Failed, Stopped, Finished, EndedLeftovers, HitLimit,
-                         Refused, RefusedByBroker, ListGuarded, ReclaimTerminal, ServeDns, Relay,
-                         OpenNetwork, Publish, OpenSocket, Connect>;
+                         Refused, RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
+                         ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect>;
 
 } // namespace cordon::sandbox::message

@@ -29,6 +29,20 @@ Fd open_ledger(const std::string& path, const LockFile& lock) {
     return file;
 }
 
+const char* explanation_of(message::ClosedFeature::Feature feature) {
+    using Feature = message::ClosedFeature::Feature;
+    switch (feature) {
+    case Feature::other_ids:
+        return "a confined command cannot become, or give a file to, another user or group";
+    case Feature::udp:
+        return "UDP is closed on the landlock backend, and works inside the sandbox on bubblewrap";
+    case Feature::named_datagrams:
+        return "named Unix datagram sockets need Linux 7.1, or a container that allows "
+               "`pidfd_getfd`";
+    }
+    return "";
+}
+
 } // namespace
 
 WardenProcess::WardenProcess(std::unique_ptr<Starter> starter, const cordon_request& request,
@@ -165,6 +179,9 @@ void WardenProcess::handle(const message::Finished& end) {
     }
     for (const auto& [resource, group] : limited_) {
         if (group->was_exceeded(resource)) handle(message::HitLimit{resource});
+    }
+    for (const auto feature : closed_features_) {
+        if (status != 0) (note_ += note_.empty() ? "" : "; ") += explanation_of(feature);
     }
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
         note_ = "programs for another architecture, such as 32-bit x86, cannot run confined";

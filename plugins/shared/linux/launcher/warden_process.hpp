@@ -35,6 +35,7 @@ private:
     void handle(const message::HitLimit& limit);
     void handle(const message::Refused& refusal);
     void handle(const message::RefusedByBroker& refusal) const;
+    void handle(const message::ClosedFeature& closed) { closed_features_.insert(closed.feature); }
     void handle(message::ListGuarded& question) const;
     void handle(message::ReclaimTerminal& question) const;
     void handle(message::ServeDns& socket) { network_.serve_dns(socket); }
@@ -58,6 +59,7 @@ private:
     bool is_out_of_memory_ = false;
     std::string note_;
     Paths made_empty_;
+    std::set<message::ClosedFeature::Feature> closed_features_;
 };
 
 } // namespace cordon::sandbox

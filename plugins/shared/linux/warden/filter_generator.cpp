@@ -218,6 +218,7 @@ void add_process_calls(Filter& filter, unsigned options) {
                     "msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"});
     } else {
         filter.add(broker, {"ioctl"}, {equals(1, TIOCSPGRP)});
+        filter.add(broker, {"setuid", "setgid", "setreuid", "setregid", "setresuid", "setresgid"});
     }
 }
 

@@ -75,8 +75,14 @@ public:
     Reply owner(Place place, std::size_t index) {
         prepare(place, Needs::ownership);
         const auto [fd, name, flags] = at(place);
-        return Reply::of(::fchownat(fd, name, static_cast<uid_t>(call_.argument(index)),
-                                    static_cast<gid_t>(call_.argument(index + 1)), flags));
+        const auto user = static_cast<uid_t>(call_.argument(index));
+        const auto group = static_cast<gid_t>(call_.argument(index + 1));
+        if (::fchownat(fd, name, user, group, flags) == 0) return {};
+        if (errno != EINVAL && errno != EPERM) return Reply::failure(errno);
+        // In a namespace, the kernel calls every other id invalid.
+        context_.shared.launcher.send(
+            message::ClosedFeature{message::ClosedFeature::Feature::other_ids});
+        return Reply::failure(EPERM);
     }
 
     Reply times(Place place, const Times& times) {

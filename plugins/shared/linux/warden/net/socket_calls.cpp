@@ -115,8 +115,11 @@ Fd SocketCalls::take_socket(const Call& call, int error_if_in_use) {
 Reply SocketCalls::bind(const Call& call) {
     const SocketAddress address = read_address(call);
     const bool is_dns_only = is_inet(address.family()) && !files_.orders.has_namespaces;
-    const Fd socket = take_socket(call, is_dns_only ? 0 : EINVAL);
-    if (family_of(socket) == AF_UNIX && is_dns_only) return {};
+    Fd socket = take_socket(call, is_dns_only ? 0 : EINVAL);
+    if (family_of(socket) == AF_UNIX && is_dns_only) {
+        launcher_.send(message::ClosedFeature{message::ClosedFeature::Feature::udp});
+        return {};
+    }
     const std::string name = address.unix_name();
     if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0')
         return files_.claims.run([&] { return bind_path(call, socket, address); });

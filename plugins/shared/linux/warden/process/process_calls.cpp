@@ -3,9 +3,11 @@
 #include "linux/common/kernel.hpp"
 #include "linux/warden/process/table.hpp"
 
+#include <linux/major.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <csignal>
 
@@ -30,6 +32,28 @@ Reply signal_many(const Call& call, pid_t selector, int signal) {
     call.finish(Reply::failure(targets.empty() ? ESRCH : 0));
     for (const ProcessInfo& target : targets) ::kill(target.pid, signal);
     return Reply::elsewhere();
+}
+
+/// The namespace knows no other id, and the kernel would call one invalid instead of forbidden.
+Reply set_ids(const Call& call, std::size_t count, unsigned own, const Channel& launcher) {
+    for (std::size_t index = 0; index < count; ++index) {
+        const int id = call.integer(index);
+        if (id == -1 || static_cast<unsigned>(id) == own) continue;
+        launcher.send(message::ClosedFeature{message::ClosedFeature::Feature::other_ids});
+        return Reply::failure(EPERM);
+    }
+    return Reply::proceed();
+}
+
+/// Cordon's process group has no number in the namespace, so a shell that hands the terminal back
+/// asks for group zero.
+Reply set_foreground(const Call& call, const Channel& launcher) {
+    struct stat file {};
+    const bool may_be_terminal =
+        ::stat(call.caller().link_to(call.integer(0)).c_str(), &file) == 0 &&
+        S_ISCHR(file.st_mode) && major(file.st_rdev) != MEM_MAJOR;
+    if (!may_be_terminal || call.object<pid_t>(2) != 0) return Reply::proceed();
+    return Reply::failure(launcher.error_from(message::ReclaimTerminal{}));
 }
 
 Reply set_handler(const Call& call, Tracer& tracer) {
@@ -90,12 +114,13 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, T
     case SYS_fcntl:
         if (call.integer(1) != F_SETOWN) return std::nullopt;
         return if_in_run(call, call.integer(2));
-    case SYS_ioctl:
-        // Cordon's process group has no number in the namespace, so a shell that hands the terminal
-        // back asks for group zero.
-        return call.object<pid_t>(2) == 0
-                   ? Reply::failure(launcher.error_from(message::ReclaimTerminal{}))
-                   : Reply::proceed();
+    case SYS_ioctl: return set_foreground(call, launcher);
+    case SYS_setuid: return set_ids(call, 1, ::getuid(), launcher);
+    case SYS_setreuid: return set_ids(call, 2, ::getuid(), launcher);
+    case SYS_setresuid: return set_ids(call, 3, ::getuid(), launcher);
+    case SYS_setgid: return set_ids(call, 1, ::getgid(), launcher);
+    case SYS_setregid: return set_ids(call, 2, ::getgid(), launcher);
+    case SYS_setresgid: return set_ids(call, 3, ::getgid(), launcher);
     default: return std::nullopt;
     }
 }
