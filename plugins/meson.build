@@ -90,6 +90,8 @@ if system == 'linux'
     'shared/linux/warden/files/resolver.cpp',
     'shared/linux/warden/files/rule_book.cpp',
     'shared/linux/warden/files/starting_folder.cpp',
+    'shared/linux/warden/net/datagram_sockets.cpp',
+    'shared/linux/warden/net/outgoing_message.cpp',
     'shared/linux/warden/net/servers.cpp',
     'shared/linux/warden/net/socket_calls.cpp',
     'shared/linux/warden/net/socket_source.cpp',

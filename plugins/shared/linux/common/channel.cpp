@@ -22,7 +22,7 @@ std::pair<Fd, Fd> Channel::make_pair() {
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
-void Channel::send_packet(Packet& packet) const {
+void Channel::send_packet(Packet& packet, int flags) const {
     if (packet.to_send.size() > most_descriptors || packet.bytes.size() > most_bytes)
         throw Error("a message is too large");
     iovec bytes{packet.bytes.data(), packet.bytes.size()};
@@ -40,7 +40,8 @@ void Channel::send_packet(Packet& packet) const {
         std::memcpy(CMSG_DATA(rights), packet.to_send.data(), size);
     }
     // Descriptors in flight are limited, and the receiver is about to take some.
-    while (::sendmsg(fd(), &header, MSG_NOSIGNAL) < 0 && (errno == EINTR || errno == ETOOMANYREFS))
+    while (::sendmsg(fd(), &header, flags | MSG_NOSIGNAL) < 0 &&
+           (errno == EINTR || errno == ETOOMANYREFS))
         ::usleep(100);
 }
 

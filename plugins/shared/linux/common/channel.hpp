@@ -22,11 +22,11 @@ public:
 
     /// A message to a peer that has gone is dropped; receive() is where that shows.
     template <class Message>
-    void send(const Message& message) const {
+    void send(const Message& message, int flags = 0) const {
         Packet packet;
         packet.write(tag_of<Message>());
         boost::pfr::for_each_field(message, [&](const auto& field) { packet.write(field); });
-        send_packet(packet);
+        send_packet(packet, flags);
     }
 
     /// `Expected` is a variant of the messages that may come now, and any other is an Error. Unset
@@ -93,7 +93,7 @@ private:
         return place;
     }
 
-    void send_packet(Packet& packet) const;
+    void send_packet(Packet& packet, int flags) const;
     [[nodiscard]] std::optional<Packet> receive_packet() const;
 
     Fd socket_;

@@ -128,8 +128,6 @@ void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
         verdicts.closed_default(Verdict::stricter,
                                 "/tmp, UDP and System V IPC are closed, and /dev/shm opens only "
                                 "for writing; $TMPDIR works");
-    } else if (orders_.landlock_abi < kernel::abi_unix_paths) {
-        verdicts.closed_default(Verdict::stricter, "Unix datagram sockets work only in pairs");
     } else {
         verdicts.closed_default(Verdict::exact);
     }

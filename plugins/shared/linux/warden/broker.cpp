@@ -109,6 +109,9 @@ private:
         case SYS_accept: return sockets.accept(call, 0);
         case SYS_accept4: return sockets.accept(call, call.integer(3));
         case SYS_connect: return sockets.connect(call);
+        case SYS_sendto:
+        case SYS_sendmsg:
+        case SYS_sendmmsg: return sockets.send(call, broker_.tracer_);
         default: break;
         }
         return context.claims.run([&] {

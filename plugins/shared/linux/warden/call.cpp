@@ -54,8 +54,9 @@ void Call::write(std::size_t index, const void* buffer, std::size_t size) const 
     caller_.write(argument(index), {static_cast<const char*>(buffer), size});
 }
 
-int Call::give(const Fd& fd, long flags, unsigned how) const {
-    seccomp_notif_addfd request{id(), how, static_cast<unsigned>(fd.get()), 0,
+int Call::give(const Fd& fd, long flags, unsigned how, int number) const {
+    seccomp_notif_addfd request{id(), how, static_cast<unsigned>(fd.get()),
+                                static_cast<unsigned>(number),
                                 static_cast<unsigned>(flags & O_CLOEXEC)};
     return ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }

@@ -110,7 +110,7 @@ public:
     }
 
     /// Gives the caller a copy of `fd` and returns its number there, or -1.
-    [[nodiscard]] int give(const Fd& fd, long flags, unsigned how = 0) const;
+    [[nodiscard]] int give(const Fd& fd, long flags, unsigned how = 0, int number = 0) const;
     /// Returns false if the caller waits no longer. A descriptor goes through Handovers first.
     bool finish(const Reply& reply) const; // NOLINT(*-use-nodiscard): few need to know.
 

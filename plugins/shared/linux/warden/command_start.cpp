@@ -2,6 +2,7 @@
 #include "linux/warden/command_start.hpp"
 
 #include "linux/common/kernel.hpp"
+#include "linux/warden/filter_options.hpp"
 #include "linux/warden/landlock.hpp"
 #include "linux/warden/self_checks.hpp"
 #include "platform/posix/child_process.hpp"
@@ -29,9 +30,7 @@ void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgr
     checked(::prctl(PR_SET_DUMPABLE, 1), "let the broker see the command");
     if (ruleset) checked(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
     if (ruleset) require_readable_workspace(orders);
-    auto [filter, listener] = Filter::install(orders);
-    warden.send(message::Confined{message::Descriptor(std::move(listener)), filter.options,
-                                  filter.finishes_calls});
+    Filter::install(orders, warden);
 }
 
 bool is_on_path(const std::string& program) {
@@ -76,10 +75,11 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
         try {
             confine(orders, ruleset, cgroups, warden);
             if (!warden.receive_only<message::Done>() || orders.argv.empty()) ::_exit(125);
-            launcher.send(message::Started{});
+            launcher.send(message::Started{}, filter::unbrokered_send);
+            Filter::seal(orders);
             execute(orders);
         } catch (const std::exception& error) {
-            warden.send(message::Failed::from(error));
+            warden.send(message::Failed::from(error), filter::unbrokered_send);
         }
         ::_exit(125);
     }

@@ -19,12 +19,11 @@ bool passes(const sock_filter& test, std::uint32_t value) {
     }
 }
 
-} // namespace
-
-std::pair<Filter, posix::Fd> Filter::install(const Orders& orders) {
+std::pair<Filter, Fd> install_best(const Orders& orders) {
     const unsigned needed =
         (orders.files.brokers_reads ? filter::brokers_reads : 0) |
         (orders.landlock_abi < kernel::abi_scopes ? filter::brokers_signals : 0) |
+        (orders.landlock_abi < kernel::abi_unix_paths ? filter::brokers_datagrams : 0) |
         (orders.has_namespaces ? 0 : filter::shares_host);
     // Each of these keeps signals from breaking into a brokered call, on the kernels that have it.
     constexpr unsigned killable = kernel::seccomp_wait_killable;
@@ -40,6 +39,22 @@ std::pair<Filter, posix::Fd> Filter::install(const Orders& orders) {
         if (errno != EINVAL) break;
     }
     throw filter_refusal(errno);
+}
+
+} // namespace
+
+void Filter::install(const Orders& orders, const Channel& warden) {
+    auto [filter, calls] = install_best(orders);
+    warden.send(message::Confined{message::Descriptor(std::move(calls)), filter.options,
+                                  filter.finishes_calls},
+                filter::unbrokered_send);
+}
+
+void Filter::seal(const Orders& orders) {
+    if (orders.landlock_abi < kernel::abi_unix_paths &&
+        ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+                  &no_unbrokered_send) != 0)
+        throw filter_refusal(errno);
 }
 
 /// Runs the filter as the kernel would. libseccomp uses only these few instructions.

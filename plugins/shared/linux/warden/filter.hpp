@@ -1,7 +1,7 @@
 #pragma once
 
+#include "linux/common/channel.hpp"
 #include "linux/common/orders.hpp"
-#include "platform/posix/fd.hpp"
 
 #include <linux/seccomp.h>
 
@@ -14,9 +14,11 @@ struct Filter {
     /// that.
     bool finishes_calls = false;
 
-    /// Puts the calling thread under the best filter that this kernel can have. Returns it, and the
-    /// descriptor on which its calls arrive.
-    static std::pair<Filter, posix::Fd> install(const Orders& orders);
+    /// Puts the calling thread under the best filter that this kernel can have, and sends `warden`
+    /// the descriptor on which its calls arrive.
+    static void install(const Orders& orders, const Channel& warden);
+    /// Until this, a message with the flag filter::unbrokered_send gets by the broker.
+    static void seal(const Orders& orders);
 
     /// Whether the filter sends this call to the broker.
     [[nodiscard]] bool brokers(const seccomp_data& call) const;

@@ -161,12 +161,18 @@ void add_refusals(Filter& filter) {
     filter.add(SCMP_ACT_ERRNO(EBUSY), {"seccomp"}, {has(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
 }
 
-void add_socket_calls(Filter& filter, bool shares_host) {
-    filter.add(broker, {"socket", "connect", "bind", "listen"});
+void add_datagram_calls(Filter& filter) {
     constexpr unsigned type_bits = 0xF;
     for (const unsigned type : Values{SOCK_DGRAM, SOCK_RAW})
         filter.add(broker, {"socketpair"},
                    {{0, SCMP_CMP_EQ, AF_UNIX, 0}, masked(1, type_bits, type)});
+    filter.add(broker, {"sendto"}, {masked(3, MSG_FASTOPEN, 0), {4, SCMP_CMP_NE, 0, 0}});
+    filter.add(broker, {"sendmmsg"}, {masked(3, MSG_FASTOPEN, 0)});
+    filter.add(broker, {"sendmsg"}, {masked(2, MSG_FASTOPEN | filter::unbrokered_send, 0)});
+}
+
+void add_socket_calls(Filter& filter, bool shares_host) {
+    filter.add(broker, {"socket", "connect", "bind", "listen"});
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), {"socketpair"}, {{0, SCMP_CMP_NE, AF_UNIX, 0}});
     // TCP Fast Open connects without calling connect.
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), {"sendto", "sendmmsg"}, {has(3, MSG_FASTOPEN)});
@@ -222,6 +228,17 @@ void add_process_calls(Filter& filter, unsigned options) {
     }
 }
 
+/// Prints the program, and returns what refers to it.
+std::string print_program(const Filter& filter, const std::string& name) {
+    const auto program = filter.program();
+    std::cout << "inline sock_filter " << name << "[] = {\n";
+    for (const sock_filter& step : program)
+        std::cout << '{' << step.code << ',' << +step.jt << ',' << +step.jf << ',' << step.k
+                  << "U},\n";
+    std::cout << "};\n";
+    return "{" + std::to_string(program.size()) + "," + name + "}";
+}
+
 void print_filters() {
     std::cout << "#pragma once\n#include <linux/filter.h>\n";
     std::string table;
@@ -229,18 +246,17 @@ void print_filters() {
         Filter filter;
         add_file_calls(filter, (options & filter::brokers_reads) != 0);
         add_socket_calls(filter, (options & filter::shares_host) != 0);
+        if ((options & filter::brokers_datagrams) != 0) add_datagram_calls(filter);
         add_process_calls(filter, options);
         add_refusals(filter);
-        const auto program = filter.program();
-        const std::string name = "seccomp_program_" + std::to_string(options);
-        std::cout << "inline sock_filter " << name << "[] = {\n";
-        for (const sock_filter& step : program)
-            std::cout << '{' << step.code << ',' << +step.jt << ',' << +step.jf << ',' << step.k
-                      << "U},\n";
-        std::cout << "};\n";
-        table += "{" + std::to_string(program.size()) + "," + name + "},";
+        table += print_program(filter, "seccomp_program_" + std::to_string(options)) + ",";
     }
     std::cout << "inline const sock_fprog seccomp_programs[] = {" << table << "};\n";
+
+    Filter second;
+    second.add(SCMP_ACT_ERRNO(EINVAL), {"sendmsg"}, {has(2, filter::unbrokered_send)});
+    const std::string program = print_program(second, "no_unbrokered_send_steps");
+    std::cout << "inline const sock_fprog no_unbrokered_send = " << program << ";\n";
 }
 
 } // namespace

@@ -2,10 +2,12 @@
 
 #include "linux/common/kernel.hpp"
 #include "linux/warden/files/name_calls.hpp"
+#include "linux/warden/net/outgoing_message.hpp"
 
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 
 namespace cordon::sandbox {
@@ -21,8 +23,7 @@ int family_of(const Fd& socket) {
     return static_cast<int>(or_fail(socket_option(socket.get(), SOL_SOCKET, SO_DOMAIN)));
 }
 
-/// A datagram can name its destination in memory, where the filter cannot look. A sequenced packet
-/// keeps the message boundaries and ignores that name.
+/// See datagram_sockets.hpp.
 int as_sequenced(int type) { return SOCK_SEQPACKET | (type & type_flags); }
 
 SocketAddress read_address(const Call& call) {
@@ -69,7 +70,9 @@ Reply SocketCalls::socket(const Call& call) {
     if (family == AF_UNIX) {
         if (!is_datagram(type) || files_.orders.landlock_abi >= kernel::abi_unix_paths)
             return source_.create(call, family, type, protocol);
-        return source_.make(call, family, as_sequenced(type), protocol);
+        Fd stand_in(or_fail(::socket(family, as_sequenced(type) | SOCK_CLOEXEC, protocol)));
+        shared_.datagrams.note_stand_in(stand_in);
+        return source_.give(call, std::move(stand_in), type);
     }
     if (!is_inet(family) && !(family == AF_NETLINK && protocol == NETLINK_ROUTE))
         return Reply::failure(EAFNOSUPPORT);
@@ -93,7 +96,6 @@ Reply SocketCalls::make_dns_only_socket(int type) {
 }
 
 Reply SocketCalls::socket_pair(const Call& call) {
-    if (files_.orders.landlock_abi >= kernel::abi_unix_paths) return Reply::proceed();
     std::array<int, 2> ends{};
     or_fail(::socketpair(AF_UNIX, as_sequenced(call.integer(1)) | SOCK_CLOEXEC, 0, ends.data()));
     const std::array owned{Fd(ends[0]), Fd(ends[1])};
@@ -120,6 +122,7 @@ Reply SocketCalls::bind(const Call& call) {
         launcher_.send(message::ClosedFeature{message::ClosedFeature::Feature::udp});
         return {};
     }
+    socket = made_real(call, std::move(socket));
     const std::string name = address.unix_name();
     if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0')
         return files_.claims.run([&] { return bind_path(call, socket, address); });
@@ -215,8 +218,10 @@ Reply SocketCalls::connect(const Call& call) {
     Fd socket = take_socket(call, may_be_dns ? 0 : EISCONN);
     const int family = family_of(socket);
     if (family == AF_UNIX && endpoint) return Reply::failure(may_be_dns ? 0 : ENETUNREACH);
-    if (family == AF_UNIX && address.family() == AF_UNIX)
-        return connect_unix(call, std::move(socket), address);
+    if (family == AF_UNIX && address.family() == AF_UNIX) {
+        const Destination judged = judge_unix(call, address);
+        return connect_now(call, made_real(call, std::move(socket)), judged.address);
+    }
     if (address.family() == AF_UNSPEC || !is_inet(family) ||
         socket_option(socket.get(), SOL_SOCKET, SO_TYPE) != SOCK_STREAM) {
         return Reply::of(::connect(socket.get(), address.get(), address.size));
@@ -245,11 +250,50 @@ Reply SocketCalls::connect(const Call& call) {
     return Reply::elsewhere();
 }
 
-Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress& address) {
+Reply SocketCalls::send(const Call& call, Tracer& tracer) {
+    DatagramSockets& datagrams = shared_.datagrams;
+    if (call.number() == SYS_sendmmsg && call.integer(2) == 0) return Reply::proceed();
+    const bool may_wait = (OutgoingMessage::flags_of(call) & MSG_DONTWAIT) == 0;
+    Fd socket = Caller::can_borrow() ? call.caller().borrow(call.integer(0)) : Fd();
+    const bool is_stand_in = socket && datagrams.is_stand_in(socket);
+    tracer.set_interruptible(call, may_wait && (!socket || is_blocking(socket.get())));
+    if (!is_stand_in) {
+        socket = Fd(); // The caller may close it as soon as it runs on.
+        if (datagrams.let_kernel_send(call)) return Reply::elsewhere();
+        socket = call.caller().borrow(call.integer(0));
+    }
+    tracer.set_interruptible(call, false);
+
+    const bool is_unix = family_of(socket) == AF_UNIX;
+    OutgoingMessage message(call);
+    Fd file;
+    if (is_unix && message.destination &&
+        (is_stand_in || socket_option(socket.get(), SOL_SOCKET, SO_TYPE) == SOCK_DGRAM)) {
+        if (message.destination->family() != AF_UNIX) return Reply::failure(EINVAL);
+        Destination judged = judge_unix(call, *message.destination);
+        message.destination = judged.address;
+        file = std::move(judged.file);
+        socket = made_real(call, std::move(socket));
+    }
+    message.read_content();
+    const auto attempt = [&](const Fd& held) { return message.send(held); };
+    return may_wait ? wait_on(call, std::move(socket), Waits::Expected::brief, SO_SNDTIMEO, attempt)
+                    : attempt(socket);
+}
+
+Fd SocketCalls::made_real(const Call& call, Fd socket) {
+    if (!shared_.datagrams.is_stand_in(socket)) return socket;
+    if (Caller::can_borrow()) return shared_.datagrams.make_real(call, socket);
+    launcher_.send(message::ClosedFeature{message::ClosedFeature::Feature::named_datagrams});
+    throw Failure{EACCES};
+}
+
+SocketCalls::Destination SocketCalls::judge_unix(const Call& call, const SocketAddress& address) {
     const std::string name = address.unix_name();
+    if (name.empty()) throw Failure{EINVAL};
     if (name.starts_with('\0')) {
-        return servers_.serves_abstract(name) ? connect_now(call, std::move(socket), address)
-                                              : Reply::failure(ECONNREFUSED);
+        if (!servers_.serves_abstract(name)) throw Failure{ECONNREFUSED};
+        return {address};
     }
     const Place place = files_.resolver.resolve(call, AT_FDCWD, name, Resolver::Follow::yes);
     Judge& judge = files_.judge;
@@ -261,15 +305,15 @@ Reply SocketCalls::connect_unix(const Call& call, Fd socket, const SocketAddress
         file = launcher_.descriptor_from(message::OpenSocket{place.path});
     }
     if (!file) {
-        if (const int error = judge.unreachable(Action::socket, place, true))
-            return Reply::failure(error);
-        if (place.handle || !place.is(S_IFSOCK)) return Reply::failure(ECONNREFUSED);
+        judge.require_reachable(Action::socket, place, true);
+        if (place.handle || !place.is(S_IFSOCK)) throw Failure{ECONNREFUSED};
         file = Fd(or_fail(
             ::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
         if (!judge.rules().is_private(place.path) && !servers_.serves_file(file))
             judge.require(Action::socket, place);
     }
-    return connect_now(call, std::move(socket), SocketAddress::unix_path(path_through(file)));
+    const SocketAddress through_file = SocketAddress::unix_path(path_through(file));
+    return {through_file, std::move(file)};
 }
 
 Reply SocketCalls::connect_now(const Call& call, Fd socket, const SocketAddress& address) {

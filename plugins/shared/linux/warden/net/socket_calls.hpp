@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linux/warden/files/file_context.hpp"
+#include "linux/warden/net/datagram_sockets.hpp"
 #include "linux/warden/net/servers.hpp"
 #include "linux/warden/net/socket_source.hpp"
 
@@ -15,6 +16,7 @@ struct NetworkState {
 
     Servers servers;
     SocketSource source = {};
+    DatagramSockets datagrams = {};
     Locked<std::shared_ptr<const Gateway>> gateway = {}; ///< Unset until it is first needed.
 };
 
@@ -32,13 +34,23 @@ public:
     Reply listen(const Call& call);
     Reply accept(const Call& call, int flags);
     Reply connect(const Call& call);
+    /// Only where Landlock does not judge datagrams: see datagram_sockets.hpp.
+    Reply send(const Call& call, Tracer& tracer);
 
 private:
+    /// A Unix socket that has been judged. `file` must stay open for as long as `address` is used.
+    struct Destination {
+        SocketAddress address;
+        Fd file = {};
+    };
+
+    Destination judge_unix(const Call& call, const SocketAddress& address);
+    /// Returns `socket`, or if that is a stand-in, the real one that has taken its place.
+    Fd made_real(const Call& call, Fd socket);
     Fd take_socket(const Call& call, int error_if_in_use);
     void open_network(const Call& call);
     Reply make_dns_only_socket(int type);
     Reply bind_path(const Call& call, const Fd& socket, const SocketAddress& address);
-    Reply connect_unix(const Call& call, Fd socket, const SocketAddress& address);
     Reply connect_now(const Call& call, Fd socket, const SocketAddress& address);
     Reply wait_on(const Call& call, Fd socket, Waits::Expected expected, int time_out_option,
                   const Waits::Attempt& attempt);

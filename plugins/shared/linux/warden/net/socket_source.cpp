@@ -11,11 +11,11 @@
 namespace cordon::sandbox {
 
 Reply SocketSource::create(const Call& call, int family, int type, int protocol) {
-    return Caller::can_borrow() ? Reply::proceed() : make(call, family, type, protocol);
+    if (Caller::can_borrow()) return Reply::proceed();
+    return give(call, Fd(or_fail(::socket(family, type | SOCK_CLOEXEC, protocol))), type);
 }
 
-Reply SocketSource::make(const Call& call, int family, int type, int protocol) {
-    Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, protocol)));
+Reply SocketSource::give(const Call& call, Fd socket, int type) {
     if (Caller::can_borrow()) return Reply::opened(std::move(socket), type);
     // Locked until the command has it, or a sweep would take it for closed.
     const std::scoped_lock lock(mutex_);

@@ -15,8 +15,8 @@ class SocketSource {
 public:
     /// Answers a socket() call whose arguments have been judged.
     Reply create(const Call& call, int family, int type, int protocol);
-    /// The same, for arguments that differ from the caller's.
-    Reply make(const Call& call, int family, int type, int protocol);
+    /// Answers one with a socket of the broker's making.
+    Reply give(const Call& call, Fd socket, int type);
     /// Empty for a socket whose copy has been let go.
     Fd take(const Call& call, int fd);
     void let_go(const Fd& socket);

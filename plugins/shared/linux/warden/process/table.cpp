@@ -9,9 +9,10 @@
 #include <map>
 
 namespace cordon::sandbox {
+namespace {
 
-std::optional<ProcessInfo> process_info(pid_t id) {
-    const std::string line = posix::read_file("/proc/" + std::to_string(id) + "/stat");
+std::optional<ProcessInfo> info_in(const std::string& folder, pid_t id) {
+    const std::string line = posix::read_file(folder + std::to_string(id) + "/stat");
     // The name in brackets is the process's own choice, so only the last bracket can be trusted.
     const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), " ");
     if (fields.size() < 22) return std::nullopt;
@@ -19,9 +20,23 @@ std::optional<ProcessInfo> process_info(pid_t id) {
         return parse_number<std::uint64_t>(fields[i]).value_or(0);
     };
     const auto pid = [&](std::size_t i) { return static_cast<pid_t>(number(i)); };
-    return ProcessInfo{
-        id,     fields[0][0], pid(1),     pid(2),
-        pid(3), number(4),    number(17), number(21) * static_cast<std::uint64_t>(::getpagesize())};
+    return ProcessInfo{id,
+                       fields[0][0],
+                       pid(1),
+                       pid(2),
+                       pid(3),
+                       number(4),
+                       number(17),
+                       number(21) * static_cast<std::uint64_t>(::getpagesize()),
+                       number(11) + number(12)};
+}
+
+} // namespace
+
+std::optional<ProcessInfo> process_info(pid_t id) { return info_in("/proc/", id); }
+
+std::optional<ProcessInfo> thread_info(pid_t id) {
+    return info_in("/proc/" + std::to_string(id) + "/task/", id);
 }
 
 bool is_descendant(pid_t id) {

@@ -20,10 +20,13 @@ struct ProcessInfo {
     dev_t terminal = 0;
     std::uint64_t threads = 0;
     std::uint64_t resident_bytes = 0;
+    std::uint64_t busy_ticks = 0;
 };
 
 /// `id` may be a thread's.
 std::optional<ProcessInfo> process_info(pid_t id);
+/// The same, with the ticks of that thread alone.
+std::optional<ProcessInfo> thread_info(pid_t id);
 bool is_descendant(pid_t id);
 std::vector<ProcessInfo> descendants();
 
