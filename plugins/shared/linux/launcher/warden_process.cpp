@@ -141,7 +141,8 @@ void WardenProcess::handle(const message::Refused& refusal) {
     if (refusal.counts == Counts::if_still_empty) return made_empty_.push_back(refusal.target);
     const std::string needed(refusal.action == Action::write ? parent_of(refusal.target)
                                                              : refusal.target);
-    if (refusal.counts == Counts::always || (needed != "/tmp" && posix::type_of(needed) != 0))
+    const bool has_own = needed == "/tmp" || needed == "/dev/shm";
+    if (refusal.counts == Counts::always || (!has_own && posix::type_of(needed) != 0))
         host_.report_refusal(refusal.action, refusal.target);
 }
 
