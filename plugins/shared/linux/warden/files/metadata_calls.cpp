@@ -35,6 +35,16 @@ public:
     }
     [[nodiscard]] Place descriptor() const {
         if (call_.integer(0) < 0) throw Failure{EBADF};
+        if (Caller::can_borrow()) {
+            Fd file = call_.caller().borrow(call_.integer(0));
+            const int flags = ::fcntl(file.get(), F_GETFL);
+            if ((flags & O_PATH) != 0) throw Failure{EBADF};
+            // Unpacking sets each file's times and mode just after it was judged.
+            struct stat status {};
+            if ((flags & O_ACCMODE) != O_RDONLY && ::fstat(file.get(), &status) == 0 &&
+                status.st_nlink == 1 && FileId::of(status) == call_.caller().last_writable())
+                return {.status = status, .handle = std::move(file), .is_judged = true};
+        }
         return context_.resolver.resolve_descriptor(call_, call_.integer(0));
     }
     [[nodiscard]] Place path_at(int flags) const {
@@ -48,6 +58,7 @@ public:
 
     Reply mode(Place place, std::size_t index) {
         const auto mode = static_cast<mode_t>(call_.argument(index));
+        if (place.is_judged) return Reply::of(::fchmod(place.handle.get(), mode));
         // `chmod -R u+w .` passes over guarded files too, and changes nothing in them.
         const bool is_guarded =
             place.status &&
@@ -86,6 +97,8 @@ public:
     }
 
     Reply times(Place place, const Times& times) {
+        if (place.is_judged)
+            return Reply::of(::futimens(place.handle.get(), times ? times->data() : nullptr));
         // `touch /dev/null` is harmless, and common enough.
         if (!times && is_device_path(place.path) &&
             context_.judge.decide(Action::write, place.path).allowed())
@@ -147,6 +160,7 @@ private:
 
     /// Judges the change, and makes sure that it stays with this name.
     void prepare(Place& place, Needs needs) {
+        if (place.is_judged) return;
         require(place);
         context_.hard_links.prepare_change(place, needs);
     }

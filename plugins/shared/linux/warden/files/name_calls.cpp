@@ -20,7 +20,6 @@ void require_vacant(FileContext& context, const Place& place) {
 
 void require_existing(FileContext& context, const Place& place) {
     context.judge.require_reachable(Action::write, place, true);
-    if (place.ends_in_dots) throw Failure{EINVAL};
     if (is_device_path(place.path)) throw Failure{EACCES};
 }
 
@@ -96,7 +95,7 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
         kernel::open_without_links(text, O_PATH))
         return Reply::failure(EEXIST);
     const Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
-    if (place.status) return Reply::failure(EEXIST);
+    if (place.status && place.error == 0) return Reply::failure(EEXIST);
     require_vacant(context, place);
     context.judge.require_spellings(Action::write, place);
     if (!context.judge.decide(Action::write, place.path).allowed() &&
@@ -125,12 +124,13 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     return {};
 }
 
-Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
-    if (S_ISCHR(mode) || S_ISBLK(mode)) return Reply::failure(EPERM);
+/// The broker has no capabilities, so the kernel makes no real device for it.
+Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_t mode,
+                dev_t device) {
     const Place place = locate(context, call, path);
     require_new_name(context, place);
     const ActingAs caller(call);
-    return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, 0));
+    return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, device));
 }
 
 Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
@@ -147,9 +147,11 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
                 int flags) {
     if ((flags & ~(AT_EMPTY_PATH | AT_SYMLINK_FOLLOW)) != 0) return Reply::failure(EINVAL);
     const Place source = locate_at(context, call, from, flags, (flags & AT_SYMLINK_FOLLOW) != 0);
-    const Place target = locate(context, call, to);
     context.judge.require_reachable(Action::read, source, true);
+    if (source.wants_folder && !source.is(S_IFDIR)) return Reply::failure(ENOTDIR);
+    const Place target = locate(context, call, to);
     require_new_name(context, target);
+    if (target.wants_folder) return Reply::failure(ENOENT);
     if (source.is(S_IFDIR) || is_device_path(source.path)) return Reply::failure(EPERM);
     if (source.handle) {
         // Only a file made with O_TMPFILE, which has never had a name, can be linked like this.
@@ -173,6 +175,10 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
     const Place place = locate(context, call, path);
     if (const int error = context.judge.unreachable(Action::write, place, true))
         return Reply::failure(error);
+    if (!place.final_dots.empty()) {
+        const int error_for_folder = place.final_dots == "." ? EINVAL : ENOTEMPTY;
+        return Reply::failure((flags & AT_REMOVEDIR) != 0 ? error_for_folder : EISDIR);
+    }
     require_existing(context, place);
     // Git prunes empty folders by trying each parent, so what would fail anyway is no refusal.
     if (place.is(S_IFDIR) && !context.judge.decide(Action::write, place.path).allowed() &&
@@ -193,11 +199,17 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
                 unsigned flags) {
     if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
     const Place source = locate(context, call, from);
+    // The kernel finds both folders before it looks at either name.
+    context.judge.require_reachable(Action::write, source, false);
     const Place target = locate(context, call, to);
+    context.judge.require_reachable(Action::write, target, false);
+    if (!source.final_dots.empty()) return Reply::failure(EBUSY);
+    if (!target.final_dots.empty())
+        return Reply::failure((flags & RENAME_NOREPLACE) != 0 ? EEXIST : EBUSY);
     require_existing(context, source);
     context.judge.require_reachable(Action::write, target, (flags & RENAME_EXCHANGE) != 0);
     if (target.status && (flags & RENAME_NOREPLACE) != 0) return Reply::failure(EEXIST);
-    if (target.ends_in_dots || is_device_path(target.path)) return Reply::failure(EBUSY);
+    if (is_device_path(target.path)) return Reply::failure(EBUSY);
 
     if ((flags & RENAME_EXCHANGE) == 0 && context.git.is_guarded_config(target.path)) {
         context.judge.require(Action::write, source);
@@ -249,7 +261,8 @@ std::optional<Reply> change_names(FileContext& context, const Call& call) {
     switch (call.number()) {
 #ifdef SYS_mkdir // Newer architectures have only the *at calls.
     case SYS_mkdir: return make_folder(context, call, here(0), call.mode(1));
-    case SYS_mknod: return make_node(context, call, here(0), call.mode(1));
+    case SYS_mknod:
+        return make_node(context, call, here(0), call.mode(1), call.argument(2) & UINT32_MAX);
     case SYS_symlink: return make_symlink(context, call, here(1));
     case SYS_link: return make_link(context, call, here(0), here(1), 0);
     case SYS_unlink: return remove_name(context, call, here(0), 0);
@@ -260,7 +273,8 @@ std::optional<Reply> change_names(FileContext& context, const Call& call) {
     case SYS_renameat: return move_name(context, call, at(0), at(2), 0);
 #endif
     case SYS_mkdirat: return make_folder(context, call, at(0), call.mode(2));
-    case SYS_mknodat: return make_node(context, call, at(0), call.mode(2));
+    case SYS_mknodat:
+        return make_node(context, call, at(0), call.mode(2), call.argument(3) & UINT32_MAX);
     case SYS_symlinkat: return make_symlink(context, call, at(1));
     case SYS_linkat: return make_link(context, call, at(0), at(2), call.integer(4));
     case SYS_unlinkat: return remove_name(context, call, at(0), call.integer(2));

@@ -58,13 +58,16 @@ bool OpenCalls::kernel_may_open(const std::string& device, int flags) const {
 std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const std::string& text,
                                             int flags, mode_t mode) {
     const bool may_create = (flags & O_CREAT) != 0 || is_unnamed(flags);
-    const bool follows = text.ends_with('/') || ((flags & O_NOFOLLOW) == 0 && !is_exclusive(flags));
+    const bool follows = text.ends_with('/') ? (flags & O_CREAT) == 0
+                                             : (flags & O_NOFOLLOW) == 0 && !is_exclusive(flags);
     Place place = context_.resolver.resolve(call, base, text,
                                             follows ? Resolver::Follow::yes : Resolver::Follow::no);
     const bool creates = is_unnamed(flags) || (may_create && !place.status);
     const Action action = creates || writes(flags) ? Action::write : Action::read;
     if (const int error = context_.judge.unreachable(action, place, (flags & O_CREAT) == 0))
         return Reply::failure(error);
+    if (place.wants_folder && place.final_dots.empty() && (flags & O_CREAT) != 0)
+        return Reply::failure(EISDIR);
     if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
     // Whoever redirected a stream to a file meant the command to have it, as /dev/stdout too.
     if (place.is_by_descriptor && !creates &&
@@ -102,7 +105,6 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
 
 Reply OpenCalls::create(const Call& call, const Place& place, int flags, mode_t mode) {
     if (is_device_path(place.path)) return Reply::failure(EACCES);
-    if (place.wants_folder && !is_unnamed(flags)) return Reply::failure(EISDIR);
     const ActingAs caller(call);
     const int how = flags | own_flags | O_NOFOLLOW | (is_unnamed(flags) ? 0 : O_EXCL);
     Reply reply =

@@ -4,6 +4,7 @@
 #include "linux/common/kernel.hpp"
 #include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/process/table.hpp"
+#include "platform/posix/folder.hpp"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -136,6 +137,7 @@ private:
         } else {
             place.spellings.push_back(with_pending(link));
         }
+        if (pending_.empty() && target.ends_with('/')) place.wants_folder = true;
         if (target.starts_with('/')) at_ = AbsolutePath();
         push(target);
         return std::nullopt;
@@ -190,8 +192,9 @@ Place Resolver::find(const Call& call, const StartingFolder& start, std::string_
     const auto names = split(path, "/");
     Place place;
     place.wants_folder = path.ends_with('/');
-    place.ends_in_dots = names.empty() || names.back() == "." || names.back() == "..";
-    const bool follows_last = follow == Follow::yes || place.ends_in_dots;
+    if (names.empty() || names.back() == ".") place.final_dots = ".";
+    if (!names.empty() && names.back() == "..") place.final_dots = "..";
+    const bool follows_last = follow == Follow::yes || !place.final_dots.empty();
 
     place.path = AbsolutePath(whole);
     const bool is_plain = std::ranges::count(names, "..") == 0 && !is_within(place.path, "/proc");
@@ -200,13 +203,16 @@ Place Resolver::find(const Call& call, const StartingFolder& start, std::string_
         settle(place, start);
     }
     if (!is_plain || place.error == ELOOP || (follows_last && place.is(S_IFLNK))) {
+        // A descriptor for a link itself is no folder to start at.
+        if (!path.starts_with('/') && posix::type_of(start.path()) == S_IFLNK)
+            throw Failure{ENOTDIR};
         place.status.reset();
         place = Walk(call, claims_, start, start.is_held() ? path : whole)
                     .run(std::move(place), follows_last);
     }
     require_visible(call, place.path);
     refuse_foreign_proc(place);
-    if (place.ends_in_dots && place.error == 0 && !place.is(S_IFDIR))
+    if (!place.final_dots.empty() && place.error == 0 && !place.is(S_IFDIR))
         place.error = place.status ? ENOTDIR : ENOENT;
     return place;
 }

@@ -16,8 +16,9 @@ struct Place {
     int error = 0; ///< Why `folder` could not be reached, in which case `path` is a best guess.
     std::optional<struct stat> status; ///< Of the entry itself, if it exists.
     bool wants_folder = false;         ///< The path ended in a slash.
-    bool ends_in_dots = false; ///< It ended in `.` or `..`, which cannot be made or removed.
-    AbsolutePaths spellings;   ///< The path as it read at each link on the way.
+    std::string_view
+        final_dots;          ///< `.` or `..` if it ended in one. Those cannot be made or removed.
+    AbsolutePaths spellings; ///< The path as it read at each link on the way.
 
     /// Set, in place of `folder`, for an open file that has no path here: a pipe, a removed file,
     /// or a stream from outside the sandbox.
@@ -25,6 +26,7 @@ struct Place {
     /// With a handle, what the kernel calls the file, such as `pipe:[7]` or `/a/b (deleted)`.
     std::string description;
     bool is_by_descriptor = false; ///< The path ended in /proc/PID/fd/N.
+    bool is_judged = false; ///< `handle` is a file that the caller has just been allowed to write.
 
     [[nodiscard]] bool is(mode_t type) const {
         return status && (status->st_mode & S_IFMT) == type;
