@@ -154,3 +154,13 @@ def test_debuggers_work(user_box, rule):
 
 def test_a_program_with_no_handler_is_not_traced(user_box):
     assert user_box.alike("grep TracerPid /proc/self/status; :").split()[1] == "0"
+
+
+def test_a_real_time_signal_fails_no_quick_call(user_box):
+    code = f"""import os, signal, time{NAMES}
+number = signal.SIGRTMIN + 5; signal.signal(number, lambda *_: None); signal.siginterrupt(number, True)
+if (sender := os.fork()) == 0:
+    while not os.kill(os.getppid(), number): time.sleep(0.0002)
+names("a"); os.kill(sender, 9)"""
+    line = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", PYTHON, "-c", code]
+    assert user_box.alike(line) == "done\n"

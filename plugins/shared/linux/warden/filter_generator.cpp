@@ -17,6 +17,7 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
+#include <csignal>
 #include <cstring>
 #include <iostream>
 #include <memory>
@@ -191,6 +192,24 @@ void add_socket_calls(Filter& filter, bool shares_host) {
     }
 }
 
+/// `posix_spawn` resets every signal, so each one that is watched costs each spawn a brokered call.
+/// Most real-time signals are therefore watched where they are sent instead.
+void add_signal_calls(Filter& filter, unsigned options) {
+    // The others cannot be handled, or a thread brings them on itself.
+    for (const unsigned signal :
+         Values{SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGCHLD, SIGCONT,
+                SIGTSTP, SIGURG, SIGXCPU, SIGVTALRM, SIGPROF, SIGWINCH, SIGIO, SIGPWR,
+                filter::last_watched_signal})
+        filter.add(broker, {"rt_sigaction"}, {equals(0, signal), {1, SCMP_CMP_NE, 0, 0}});
+    filter.add(broker, {"timer_create"}, {{1, SCMP_CMP_NE, 0, 0}});
+    filter.add(broker, {"fcntl"}, {equals(1, F_SETSIG)});
+    if ((options & filter::brokers_signals) != 0) return;
+    filter.add(broker, {"kill", "tkill", "rt_sigqueueinfo"},
+               {{1, SCMP_CMP_GT, filter::last_watched_signal, 0}});
+    filter.add(broker, {"tgkill", "rt_tgsigqueueinfo"},
+               {{2, SCMP_CMP_GT, filter::last_watched_signal, 0}});
+}
+
 void add_process_calls(Filter& filter, unsigned options) {
     if ((options & filter::brokers_signals) != 0) {
         filter.add(broker, {"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"});
@@ -209,8 +228,7 @@ void add_process_calls(Filter& filter, unsigned options) {
         filter.add(broker, {name}, {{0, SCMP_CMP_NE, of_process, 0}});
         filter.add(broker, {name}, {{1, SCMP_CMP_NE, 0, 0}});
     }
-    if ((options & filter::sees_handlers) != 0)
-        filter.add(broker, {"rt_sigaction"}, {{1, SCMP_CMP_NE, 0, 0}});
+    if ((options & filter::sees_handlers) != 0) add_signal_calls(filter, options);
     if ((options & filter::brokers_reads) != 0) {
         // A debugger must not look into a program before the broker has.
         filter.add(broker, {"ptrace", "process_vm_readv"});

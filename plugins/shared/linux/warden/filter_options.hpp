@@ -14,6 +14,10 @@ inline constexpr unsigned sees_handlers = 8;
 inline constexpr unsigned brokers_datagrams = 16;
 inline constexpr unsigned variants = 32;
 
+/// With sees_handlers, the warden sees handlers being set up to this signal, which is glibc's
+/// SIGRTMIN, and sees the later ones being sent.
+inline constexpr int last_watched_signal = 34;
+
 /// The descriptor on which calls arrive must itself be sent to the broker. That one message gets by
 /// with this flag, which means nothing to the kernel, and a second filter then forbids the flag.
 inline constexpr unsigned unbrokered_send = MSG_SYN;

@@ -19,8 +19,19 @@ Reply if_in_run(const Call& call, pid_t target) {
     return Reply::failure(target > 0 && process_info(target) ? EPERM : ESRCH);
 }
 
+Reply signal_one(const Call& call, pid_t target, int signal, Tracer& tracer) {
+    tracer.expect_signal(target, signal);
+    return if_in_run(call, target);
+}
+
+Reply make_timer(const Call& call, Tracer& tracer) {
+    const auto event = call.object<sigevent>(1);
+    if (event.sigev_notify != SIGEV_NONE) tracer.expect_signal(call.thread(), event.sigev_signo);
+    return Reply::proceed();
+}
+
 /// A group can hold processes from outside, even with a process namespace: Cordon's own does.
-Reply signal_many(const Call& call, pid_t selector, int signal) {
+Reply signal_many(const Call& call, pid_t selector, int signal, Tracer& tracer) {
     const pid_t caller = call.process();
     const pid_t group = selector == 0 ? ::getpgid(caller) : -selector;
     std::vector<ProcessInfo> targets = descendants();
@@ -28,6 +39,7 @@ Reply signal_many(const Call& call, pid_t selector, int signal) {
         return selector == -1 ? p.pid == caller : p.group != group;
     });
     if (signal < 0 || signal > SIGRTMAX) return Reply::failure(EINVAL);
+    for (const ProcessInfo& target : targets) tracer.expect_signal(target.pid, signal);
     // Answered first, or the caller's own signal would restart the call and be sent again.
     call.finish(Reply::failure(targets.empty() ? ESRCH : 0));
     for (const ProcessInfo& target : targets) ::kill(target.pid, signal);
@@ -57,8 +69,7 @@ Reply set_foreground(const Call& call, const Channel& launcher) {
 }
 
 Reply set_handler(const Call& call, Tracer& tracer) {
-    if (is_fault(call.integer(0)) || tracer.watches_process_of(call.thread()))
-        return Reply::proceed();
+    if (tracer.watches_process_of(call.thread())) return Reply::proceed();
     struct {
         sighandler_t handler;
         unsigned long flags;
@@ -70,7 +81,7 @@ Reply set_handler(const Call& call, Tracer& tracer) {
     }
     if (action.handler != SIG_DFL && action.handler != SIG_IGN &&
         tracer.minds_handler(action.flags))
-        tracer.watch_process_of(call);
+        tracer.watch_process_of(call.thread());
     return Reply::proceed();
 }
 
@@ -93,12 +104,14 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, T
     const pid_t first = call.integer(0);
     switch (call.number()) {
     case SYS_kill:
-        return first > 0 ? if_in_run(call, first) : signal_many(call, first, call.integer(1));
-    case SYS_prlimit64: return call.argument(2) == 0 ? Reply::proceed() : if_in_run(call, first);
+        if (first <= 0) return signal_many(call, first, call.integer(1), tracer);
+        [[fallthrough]];
     case SYS_tkill:
+    case SYS_rt_sigqueueinfo: return signal_one(call, first, call.integer(1), tracer);
     case SYS_tgkill:
-    case SYS_rt_sigqueueinfo:
-    case SYS_rt_tgsigqueueinfo:
+    case SYS_rt_tgsigqueueinfo: return signal_one(call, first, call.integer(2), tracer);
+    case SYS_timer_create: return make_timer(call, tracer);
+    case SYS_prlimit64: return call.argument(2) == 0 ? Reply::proceed() : if_in_run(call, first);
     case SYS_sched_setaffinity:
     case SYS_sched_setscheduler:
     case SYS_sched_setparam:
@@ -112,8 +125,9 @@ std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, T
     case SYS_ptrace: return give_way_to_debugger(call, tracer);
     case SYS_process_vm_readv: return Reply::proceed();
     case SYS_fcntl:
-        if (call.integer(1) != F_SETOWN) return std::nullopt;
-        return if_in_run(call, call.integer(2));
+        if (call.integer(1) == F_SETOWN) return if_in_run(call, call.integer(2));
+        if (call.integer(1) != F_SETSIG) return std::nullopt;
+        return signal_one(call, call.thread(), call.integer(2), tracer);
     case SYS_ioctl: return set_foreground(call, launcher);
     case SYS_setuid: return set_ids(call, 1, ::getuid(), launcher);
     case SYS_setreuid: return set_ids(call, 2, ::getuid(), launcher);

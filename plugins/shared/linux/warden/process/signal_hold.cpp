@@ -2,6 +2,8 @@
 
 #include <sys/ptrace.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <utility>
 
@@ -21,7 +23,8 @@ void set_mask(pid_t thread, std::uint64_t mask) {
 /// A fault must be handled before the thread goes on, and real-time signals keep their order.
 bool may_wait(int signal) {
     constexpr int first_real_time = 32;
-    return signal < first_real_time && signal != SIGSTOP && !is_fault(signal);
+    constexpr std::array urgent{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGSTOP};
+    return signal < first_real_time && std::ranges::count(urgent, signal) == 0;
 }
 
 } // namespace

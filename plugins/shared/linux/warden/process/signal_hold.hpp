@@ -3,16 +3,9 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <csignal>
 #include <cstdint>
 
 namespace cordon::sandbox {
-
-/// Whether a thread brings this signal on itself, so that it cannot come while it waits in a call.
-inline bool is_fault(int signal) {
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGTRAP || signal == SIGSYS;
-}
 
 /// A signal reaches a traced thread more slowly than a loop can send it, so in a storm the thread
 /// would do nothing but run its handler. Then every other signal is held back until the thread has

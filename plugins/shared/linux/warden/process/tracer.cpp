@@ -98,20 +98,27 @@ bool Tracer::watches_process_of(pid_t thread) {
     return found != traced->end() && found->second.with_whole_process;
 }
 
-void Tracer::watch_process_of(const Call& call) {
+void Tracer::watch_process_of(pid_t thread) {
     ask([&] {
-        if (!call.is_waiting() || !seize(call.thread())) return false;
+        if (!seize(thread)) return false;
         // A thread that is not traced yet may start another meanwhile.
-        std::set<pid_t> seen{call.thread()};
+        std::set<pid_t> seen{thread};
         for (std::size_t count = 0; count != seen.size();) {
             count = seen.size();
-            for (const auto& entry : posix::entries_of(call.caller().proc_path("task"))) {
-                const auto thread = parse_number<pid_t>(entry.name);
-                if (thread && seen.insert(*thread).second) seize(*thread);
+            for (const auto& entry :
+                 posix::entries_of("/proc/" + std::to_string(thread) + "/task")) {
+                const auto sibling = parse_number<pid_t>(entry.name);
+                if (sibling && seen.insert(*sibling).second) seize(*sibling);
             }
         }
-        return (*traced_.lock())[call.thread()].with_whole_process = true;
+        return (*traced_.lock())[thread].with_whole_process = true;
     });
+}
+
+void Tracer::expect_signal(pid_t thread, int signal) {
+    if ((filter_.options & filter::sees_handlers) != 0 && signal > filter::last_watched_signal &&
+        !watches_process_of(thread) && is_descendant(thread))
+        watch_process_of(thread);
 }
 
 bool Tracer::begin_release(pid_t thread) {

@@ -8,6 +8,7 @@
 #include "linux/warden/restarts.hpp"
 
 #include <condition_variable>
+#include <csignal>
 #include <future>
 #include <map>
 
@@ -35,8 +36,10 @@ public:
     }
     /// Returns false if it cannot be traced.
     bool watch(pid_t thread);
-    /// Watches all the threads of the caller's process, and those that they start.
-    void watch_process_of(const Call& call);
+    /// Watches all the threads of its process, and those that they start.
+    void watch_process_of(pid_t thread);
+    /// Before `signal` is sent to a process of the run, or may be later.
+    void expect_signal(pid_t thread, int signal);
     [[nodiscard]] bool watches_process_of(pid_t thread);
 
     /// Lets go of a thread when it next stops, and makes it stop. Returns whether it was traced.
