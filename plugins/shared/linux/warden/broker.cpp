@@ -137,8 +137,6 @@ Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand com
                    Worker(*this).serve(shift);
                }),
       waits_(workers_, tracer_), execs_(tracer_), network_{Servers(orders.has_namespaces)} {
-    // Caller and broker then take turns on one processor, and neither waits to be woken on another.
-    ::ioctl(command_.calls.get(), kernel::seccomp_set_flags, kernel::seccomp_sync_wake_up);
     workers_.keep_one_ready();
 }
 

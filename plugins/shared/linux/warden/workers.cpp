@@ -1,5 +1,7 @@
 #include "linux/warden/workers.hpp"
 
+#include "linux/common/kernel.hpp"
+
 #include <poll.h>
 #include <sys/ioctl.h>
 
@@ -79,7 +81,15 @@ void Workers::begin_call(std::uint32_t caller, bool had_to_queue) {
     if (ready_ == 0 && is_crowded() &&
         busy_since_this_tick_ + busy_since_last_tick_ < most_at_once_)
         add_ready();
+    if (takes_turns_ == is_crowded()) set_taking_turns(!is_crowded());
     if (!std::exchange(is_ticking_, true)) doorbell_.ring();
+}
+
+/// A lone caller and its worker are quickest on one processor, where neither waits to be woken.
+/// Several would all be drawn to the same one.
+void Workers::set_taking_turns(bool takes_turns) {
+    takes_turns_ = takes_turns;
+    ::ioctl(listener_, kernel::seccomp_set_flags, takes_turns ? kernel::seccomp_sync_wake_up : 0);
 }
 
 void Workers::end_call(std::uint64_t began_at_tick) {

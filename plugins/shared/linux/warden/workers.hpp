@@ -51,6 +51,7 @@ private:
     /// Returns false if the thread has had nothing to do for long enough to leave.
     bool become_ready(std::unique_lock<std::mutex>& lock);
     void begin_call(std::uint32_t caller, bool had_to_queue);
+    void set_taking_turns(bool takes_turns);
     void end_call(std::uint64_t began_at_tick);
     [[nodiscard]] bool is_crowded() const { return calls_ < crowded_until_call_; }
 
@@ -75,6 +76,7 @@ private:
     std::uint64_t has_several_callers_until_call_ = 0;
     std::uint64_t crowded_until_call_ = 0;
 
+    bool takes_turns_ = false;
     bool is_ticking_ = false;
     std::uint64_t ticks_ = 0;
     std::uint64_t last_call_at_tick_ = 0;
