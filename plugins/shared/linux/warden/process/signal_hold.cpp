@@ -30,8 +30,14 @@ bool may_wait(int signal) {
 } // namespace
 
 bool SignalHold::begin_in_storm(pid_t thread, int signal) {
-    constexpr std::chrono::microseconds longest_lull{200};
+    using namespace std::chrono_literals;
     constexpr unsigned storm = 8;
+    __ptrace_syscall_info where{};
+    ::ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof where, &where);
+    // On a slow or busy machine, only the lack of progress shows a storm.
+    const bool has_moved =
+        std::exchange(last_place_, where.instruction_pointer) != where.instruction_pointer;
+    const std::chrono::microseconds longest_lull = has_moved ? 200us : 10ms;
     const auto now = std::chrono::steady_clock::now();
     const bool is_in_a_row = now - std::exchange(last_stop_, now) < longest_lull;
     signals_in_a_row_ = is_in_a_row ? signals_in_a_row_ + 1 : 0;

@@ -21,6 +21,7 @@ public:
 
 private:
     std::uint64_t held_ = 0;
+    std::uint64_t last_place_ = 0;
     unsigned signals_in_a_row_ = 0;
     bool was_last_held_ = false;
     std::chrono::steady_clock::time_point last_stop_;
