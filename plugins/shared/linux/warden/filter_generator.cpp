@@ -258,6 +258,9 @@ std::string print_program(const Filter& filter, const std::string& name) {
 }
 
 void print_filters() {
+    // Otherwise libseccomp asks what the building machine can do, and that may be an emulator.
+    constexpr unsigned level_with_brokers = 5;
+    ::seccomp_api_set(level_with_brokers);
     std::cout << "#pragma once\n#include <linux/filter.h>\n";
     std::string table;
     for (unsigned options = 0; options < filter::variants; ++options) {
