@@ -65,3 +65,15 @@ for _ in range(2000): quietly(lambda: swapped.sendmsg([b"x"], [], socket.MSG_DON
     with pytest.raises(BlockingIOError):
         host.recv(1)
     assert capped.call([PYTHON, "-c", START + code]).returncode == 0 and host.recv(1) == b"x"
+
+
+def test_a_first_message_waits_for_room_and_a_signal_does_not_stop_it(capped):
+    code = """import signal, time
+signal.signal(signal.SIGALRM, lambda *_: None); signal.siginterrupt(signal.SIGALRM, False)
+a, b = socket.socketpair(); a.sendmsg([b"x"]); signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+server = new(); server.bind("server"); signal.setitimer(signal.ITIMER_REAL, 0)
+try:
+    while True: new().sendto(b"x", socket.MSG_DONTWAIT, "server")
+except BlockingIOError: pass
+threading.Timer(0.2, server.recv, [1]).start(); show(lambda: new().sendto(b"x", "server"))"""
+    assert capped.python_alike(START + code) == "ok\n"

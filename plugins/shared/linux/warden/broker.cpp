@@ -52,6 +52,7 @@ private:
 
     void answer(const Call& call) {
         broker_.tracer_.set_interruptible(call, false);
+        broker_.network_.datagrams.note_call(call.thread());
         if (broker_.command_.filter.finishes_calls) {
             call.finish(perform(call));
             return;

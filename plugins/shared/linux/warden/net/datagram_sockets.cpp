@@ -6,16 +6,6 @@
 namespace cordon::sandbox {
 namespace {
 
-/// A thread that was let proceed looks up its descriptor before it sleeps again, or runs for long.
-void await_use_of_descriptor(pid_t thread) {
-    constexpr std::uint64_t long_in_ticks = 3;
-    const auto first = thread_info(thread);
-    for (auto now = first; now && (now->state == 'R' || now->state == 'D') &&
-                           now->busy_ticks < first->busy_ticks + long_in_ticks;
-         now = thread_info(thread))
-        ::usleep(200);
-}
-
 void copy_settings(const Fd& from, const Fd& to) {
     or_fail(::fcntl(to.get(), F_SETFL, ::fcntl(from.get(), F_GETFL)));
     for (const int option : {SO_PASSCRED, SO_PASSSEC, SO_TIMESTAMP, SO_RCVTIMEO, SO_SNDTIMEO}) {
@@ -44,22 +34,39 @@ bool DatagramSockets::let_kernel_send(const Call& call) {
     return true;
 }
 
-void DatagramSockets::take_over_sending() {
-    const std::scoped_lock lock(sending_);
-    has_real_sockets_ = true;
-    std::ranges::for_each(std::exchange(*senders_.lock(), {}), await_use_of_descriptor);
+/// A thread that was let proceed looks up its descriptor before it sleeps again, or runs for long.
+void DatagramSockets::await_use_of_descriptor(pid_t thread) {
+    constexpr std::uint64_t long_in_ticks = 3;
+    const auto first = thread_info(thread);
+    for (auto now = first; now && (now->state == 'R' || now->state == 'D');
+         now = thread_info(thread)) {
+        if (now->busy_ticks >= first->busy_ticks + long_in_ticks ||
+            !senders_.lock()->contains(thread))
+            return;
+        ::usleep(200);
+    }
 }
 
-Fd DatagramSockets::make_real(const Call& call, const Fd& stand_in) {
+void DatagramSockets::take_over_sending() {
+    const std::scoped_lock lock(sending_);
+    if (std::exchange(has_real_sockets_, true)) return;
+    const std::set<pid_t> senders = *senders_.lock();
+    for (const pid_t thread : senders) await_use_of_descriptor(thread);
+}
+
+Fd DatagramSockets::make_real(const Fd& stand_in) {
     Fd real(or_fail(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)));
     copy_settings(stand_in, real);
+    return real;
+}
+
+void DatagramSockets::install(const Call& call, const Fd& real) {
     const int number = call.integer(0);
     const std::string details =
         posix::read_file(call.caller().proc_path("fdinfo/" + std::to_string(number)));
     take_over_sending();
     or_fail(call.give(real, static_cast<long>(field_of_status(details, "flags", 8).value_or(0)),
                       SECCOMP_ADDFD_FLAG_SETFD, number));
-    return real;
 }
 
 } // namespace cordon::sandbox

@@ -21,14 +21,20 @@ public:
     [[nodiscard]] bool is_stand_in(const Fd& socket);
     [[nodiscard]] bool has_stand_ins() { return !stand_ins_.lock()->empty(); }
 
-    /// Puts a real socket in place of the stand-in that is the caller's first argument. Returns it.
-    Fd make_real(const Call& call, const Fd& stand_in);
+    /// A real socket with the stand-in's settings.
+    static Fd make_real(const Fd& stand_in);
+    /// Puts it in place of the stand-in, which is the caller's first argument. The call must not
+    /// wait after this, since the caller would look as if it had a signal.
+    void install(const Call& call, const Fd& real);
 
     /// Lets the kernel go on with a call that sends, unless the run has real sockets.
     [[nodiscard]] bool let_kernel_send(const Call& call);
+    /// A thread that makes a call is done with its last.
+    void note_call(pid_t thread) { senders_.lock()->erase(thread); }
 
 private:
     void take_over_sending();
+    void await_use_of_descriptor(pid_t thread);
 
     Locked<std::set<FileId>> stand_ins_;
     std::shared_mutex sending_;

@@ -273,17 +273,25 @@ Reply SocketCalls::send(const Call& call, Tracer& tracer) {
         Destination judged = judge_unix(call, *message.destination);
         message.destination = judged.address;
         file = std::move(judged.file);
-        socket = made_real(call, std::move(socket));
     }
+    const Fd real = is_stand_in && message.destination ? DatagramSockets::make_real(socket) : Fd();
+    if (real) socket = real.copy();
     message.read_content();
     const auto attempt = [&](const Fd& held) { return message.send(held); };
-    return may_wait ? wait_on(call, std::move(socket), Waits::Expected::brief, SO_SNDTIMEO, attempt)
-                    : attempt(socket);
+    Reply reply =
+        may_wait ? wait_on(call, std::move(socket), Waits::Expected::brief, SO_SNDTIMEO, attempt)
+                 : attempt(socket);
+    if (real && reply.value >= 0) datagrams.install(call, real);
+    return reply;
 }
 
 Fd SocketCalls::made_real(const Call& call, Fd socket) {
     if (!shared_.datagrams.is_stand_in(socket)) return socket;
-    if (Caller::can_borrow()) return shared_.datagrams.make_real(call, socket);
+    if (Caller::can_borrow()) {
+        Fd real = DatagramSockets::make_real(socket);
+        shared_.datagrams.install(call, real);
+        return real;
+    }
     launcher_.send(message::ClosedFeature{message::ClosedFeature::Feature::named_datagrams});
     throw Failure{EACCES};
 }
