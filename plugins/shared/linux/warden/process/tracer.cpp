@@ -22,6 +22,14 @@ constexpr int call_stop = SIGTRAP | 0x80;
 
 bool is_first_thread(pid_t thread) { return ::tgkill(thread, thread, 0) == 0; }
 
+std::vector<pid_t> threads_beside(pid_t thread) {
+    std::vector<pid_t> threads;
+    for (const auto& entry : posix::entries_of("/proc/" + std::to_string(thread) + "/task")) {
+        if (const auto id = parse_number<pid_t>(entry.name)) threads.push_back(*id);
+    }
+    return threads;
+}
+
 bool has_handler(pid_t thread, int signal) {
     return ((status_field(thread, "SigCgt", 16).value_or(0) >> (signal - 1)) & 1U) != 0;
 }
@@ -48,24 +56,26 @@ bool stops_jobs(int signal) {
 
 } // namespace
 
-bool Tracer::ask(std::function<bool()> request) {
+bool Tracer::ask(pid_t thread, std::function<bool()> request) {
+    // Asked first, since the thread itself may be among those that end.
+    const auto process = static_cast<pid_t>(status_field(thread, "Tgid", 10).value_or(0));
     std::future<bool> answer = requests_.lock()->emplace_back(std::move(request)).get_future();
     doorbell_.ring();
-    while (answer.wait_for(50ms) == std::future_status::timeout) collect_ended_threads();
+    while (answer.wait_for(50ms) == std::future_status::timeout)
+        collect_ended_threads_beside(process);
     return answer.get();
 }
 
 /// Seizing a thread waits for its process's exec, which waits until the tracer has collected the
 /// other threads. Any thread of the warden may do that.
-void Tracer::collect_ended_threads() {
-    std::erase_if(*traced_.lock(), [&](const auto& entry) {
+void Tracer::collect_ended_threads_beside(pid_t thread) {
+    for (const pid_t sibling : threads_beside(thread)) {
         siginfo_t event{};
-        ::waitid(P_PID, static_cast<id_t>(entry.first), &event,
-                 WEXITED | WNOHANG | WNOWAIT | __WALL);
+        ::waitid(P_PID, static_cast<id_t>(sibling), &event, WEXITED | WNOHANG | WNOWAIT | __WALL);
         const bool has_ended = event.si_code == CLD_EXITED || event.si_code == CLD_KILLED;
-        return has_ended && entry.first != command_ &&
-               ::waitpid(entry.first, nullptr, WNOHANG | __WALL) > 0;
-    });
+        if (has_ended && sibling != command_ && ::waitpid(sibling, nullptr, WNOHANG | __WALL) > 0)
+            forget(sibling);
+    }
 }
 
 void Tracer::serve_requests() {
@@ -89,7 +99,7 @@ bool Tracer::seize(pid_t thread) {
 
 bool Tracer::watch(pid_t thread) {
     if (traced_.lock()->contains(thread)) return true;
-    return ask([&] { return seize(thread); });
+    return ask(thread, [&] { return seize(thread); });
 }
 
 bool Tracer::watches_process_of(pid_t thread) {
@@ -99,16 +109,14 @@ bool Tracer::watches_process_of(pid_t thread) {
 }
 
 void Tracer::watch_process_of(pid_t thread) {
-    ask([&] {
+    ask(thread, [&] {
         if (!seize(thread)) return false;
         // A thread that is not traced yet may start another meanwhile.
         std::set<pid_t> seen{thread};
         for (std::size_t count = 0; count != seen.size();) {
             count = seen.size();
-            for (const auto& entry :
-                 posix::entries_of("/proc/" + std::to_string(thread) + "/task")) {
-                const auto sibling = parse_number<pid_t>(entry.name);
-                if (sibling && seen.insert(*sibling).second) seize(*sibling);
+            for (const pid_t sibling : threads_beside(thread)) {
+                if (seen.insert(sibling).second) seize(sibling);
             }
         }
         return (*traced_.lock())[thread].with_whole_process = true;
@@ -122,7 +130,7 @@ void Tracer::expect_signal(pid_t thread, int signal) {
 }
 
 bool Tracer::begin_release(pid_t thread) {
-    return ask([&] {
+    return ask(thread, [&] {
         left_alone_until_[thread] = Clock::now() + 1s;
         // Only the kernel knows of a new child whose first stop has not been seen.
         if (::ptrace(PTRACE_INTERRUPT, thread, 0, 0) != 0) return false;
@@ -195,7 +203,9 @@ bool Tracer::on_stop(pid_t thread, int wait_status) {
         !leaves && (delivered != 0 ? traced.hold.begin_in_storm(thread, signal)
                                    : is_at_call && is_entering_brokered_call(thread));
     if (!holds) traced.hold.end(thread);
-    if (delivered != 0) mend_interrupted_call(thread, signal, traced);
+    // The tracer's own interruptions end a call too, on an old kernel.
+    if (delivered != 0 || (event == PTRACE_EVENT_STOP && !filter_.finishes_calls))
+        mend_interrupted_call(thread, signal, traced);
     const auto how = leaves       ? PTRACE_DETACH
                      : holds      ? PTRACE_SYSCALL
                      : is_stopped ? PTRACE_LISTEN

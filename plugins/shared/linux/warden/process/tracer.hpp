@@ -71,9 +71,9 @@ private:
         SignalHold hold = {};
     };
 
-    /// Has the supervisor run `request`, and waits.
-    bool ask(std::function<bool()> request);
-    void collect_ended_threads();
+    /// Has the supervisor run `request`, which is about `thread`, and waits.
+    bool ask(pid_t thread, std::function<bool()> request);
+    void collect_ended_threads_beside(pid_t thread);
     bool seize(pid_t thread);
     [[nodiscard]] bool is_entering_brokered_call(pid_t thread) const;
     void mend_interrupted_call(pid_t thread, int signal, const Traced& traced) const;
