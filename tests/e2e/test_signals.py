@@ -6,15 +6,17 @@ import pytest
 from support import containers
 from support.box import PYTHON
 
-TIMER = """import os, signal, threading
+# An emulated machine is many times slower.
+PERIOD, ROUNDS = (0.003, 100) if "CORDON_GUEST" in os.environ else (0.0003, 1500)
+TIMER = f"""import os, signal, threading
 signal.signal(signal.SIGALRM, lambda *_: None)
-def tick(): signal.setitimer(signal.ITIMER_REAL, 0.0003, 0.0003)
-def calm(): signal.setitimer(signal.ITIMER_REAL, 0)
+def tick(): signal.setitimer(signal.ITIMER_REAL, {PERIOD}, {PERIOD})
+def calm(): signal.setitimer(signal.ITIMER_REAL, 0); signal.signal(signal.SIGALRM, signal.SIG_IGN)
 """
-NAMES = """
+NAMES = f"""
 def names(prefix):
-    for n in range(1500):
-        name = f"{prefix}{n}"
+    for n in range({ROUNDS}):
+        name = prefix + str(n)
         os.mkdir(name); os.rename(name, name + "x"); os.rmdir(name + "x")
         os.close(os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY)); os.unlink(name)
     print("done", flush=True)
@@ -161,6 +163,6 @@ def test_a_real_time_signal_fails_no_quick_call(user_box):
 number = signal.SIGRTMIN + 5; signal.signal(number, lambda *_: None); signal.siginterrupt(number, True)
 if (sender := os.fork()) == 0:
     while not os.kill(os.getppid(), number): time.sleep(0.0002)
-names("a"); os.kill(sender, 9)"""
+names("a"); os.kill(sender, 9); os.wait()"""
     line = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", PYTHON, "-c", code]
     assert user_box.alike(line) == "done\n"

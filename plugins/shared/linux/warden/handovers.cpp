@@ -42,8 +42,8 @@ Reply Handovers::give(const Call& call, Reply reply) {
     if (given.value >= 0 && reply.truncates && ::ftruncate(reply.fd.get(), 0) != 0)
         given = Reply::failure(errno);
     if (given.value < 0 && !reply.made_path.empty()) remove_if_same(reply.made_path, reply.fd);
-    return given.value < 0 && !is_stored && !call.is_waiting() ? std::move(reply)
-                                                               : std::move(given);
+    if (given.value >= 0 || call.is_waiting()) return given;
+    return is_stored ? Reply::failure(EINTR) : std::move(reply);
 }
 
 Reply Handovers::let_lock(const Call& call, bool may_wait) {

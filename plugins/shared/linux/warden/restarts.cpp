@@ -46,13 +46,17 @@ void Restarts::serve(const Call& call, const std::function<Reply()>& perform,
         result.reply.value = reply.value;
         thread->results.lock()->last = std::move(result);
     }
-    if (!call.finish(reply)) note_interrupted(call.thread(), call.data());
+    if (call.finish(reply)) return;
+    const auto results = thread->results.lock();
+    if (results->last) results->missed = std::exchange(results->last, {});
 }
 
 void Restarts::note_interrupted(pid_t thread, const seccomp_data& call) {
     const auto record = record_of(thread);
     const auto results = record->results.lock();
-    if (results->last && is_same_call(results->last->call, call))
+    // With no path to go by, the next call of a loop would pass for the one that was answered.
+    if (results->last && is_same_call(results->last->call, call) &&
+        results->last->texts != Call::Fingerprint{})
         results->missed = std::exchange(results->last, {});
 }
 
