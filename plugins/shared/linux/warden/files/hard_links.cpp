@@ -117,6 +117,8 @@ void HardLinks::count_names(const AbsolutePath& start) {
     or_fail(::lstat(start.c_str(), &disk));
     Paths trees = orders_.files.writable;
     if (orders_.files.has_private_tmp) trees.emplace_back("/tmp");
+    // A name that moved during the count would be counted twice.
+    for (const std::string& tree : trees) claims_.tree(AbsolutePath(tree));
     NameIndex index(disk.st_dev);
     for (AbsolutePath at = start; is_within_any(at, trees); at = at.parent()) {
         index.add_tree(at);
@@ -124,8 +126,6 @@ void HardLinks::count_names(const AbsolutePath& start) {
     }
     for (const std::string& tree : trees) index.add_tree(AbsolutePath(tree));
 
-    // A name that moved during the count would be counted twice.
-    for (const std::string& tree : trees) claims_.tree(AbsolutePath(tree));
     index.for_each_group([&](const AbsolutePaths& paths) {
         struct stat file {};
         if (::lstat(paths[0].c_str(), &file) != 0 || file.st_nlink != paths.size()) return;
