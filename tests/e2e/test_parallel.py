@@ -86,7 +86,9 @@ def test_moving_a_folder_while_it_is_filled_defeats_no_rule(user_box):
 
     rule = "deny write x/shut/inner/key"
     assert not escapes(user_box.argv(both, rule))
-    assert not escapes(*(user_box.argv(f"python3 race.py {role}", rule) for role in ("move", "fill")))
+    assert not escapes(
+        *(user_box.argv(f"python3 race.py {role}", rule) for role in ("move", "fill"))
+    )
     assert escapes(["sh", "-c", both])
 
 
@@ -94,10 +96,29 @@ def test_an_idle_sandbox_is_never_woken(user_box):
     process = user_box.paused("for n in 1 2 3 4; do touch $n & done; wait", "")
 
     def wakings():
-        threads = [t for pid in [process.pid, *children_of(process.pid)] for t in Path(f"/proc/{pid}/task").iterdir()]
+        threads = [
+            t
+            for pid in [process.pid, *children_of(process.pid)]
+            for t in Path(f"/proc/{pid}/task").iterdir()
+        ]
         return [(t / "schedstat").read_text() for t in threads]
 
     time.sleep(1)
     before = wakings()
     time.sleep(0.5)
     assert wakings() == before
+
+
+def test_work_goes_on_in_a_folder_that_is_being_renamed(user_box):
+    code = """import os
+os.mkdir("a")
+if (mover := os.fork()) == 0:
+    while True: os.rename("a", "b"); os.rename("b", "a")
+while os.getcwd()[-2:] not in ("/a", "/b"):
+    try: os.chdir("a")
+    except OSError: pass
+try:
+    for _ in range(1000): open("f", "w").close(); os.unlink("f")
+finally: os.kill(mover, 9); os.wait()
+print("done")"""
+    assert user_box.python_alike(code) == "done\n"

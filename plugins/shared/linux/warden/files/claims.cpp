@@ -68,7 +68,10 @@ void ClaimTable::wait_and_take(Span span, const void* owner) {
 
 void ClaimTable::release(const std::vector<Span>& spans, const void* owner) {
     const std::scoped_lock lock(mutex_);
-    for (const Span& span : spans) file_.unlock(span);
+    for (const Span& span : spans) {
+        file_.unlock(span);
+        if (span.end - span.start > 1) ++moves_;
+    }
     entries_.remove_if([&](const Entry& entry) { return entry.owner == owner; });
     released_.notify_all();
 }

@@ -4,6 +4,7 @@
 #include "linux/common/lock_file.hpp"
 #include "linux/warden/files/rule_book.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -28,6 +29,8 @@ public:
     /// `owner` must hold nothing, so that no two can wait for each other.
     void wait_and_take(Span span, const void* owner);
     void release(const std::vector<Span>& spans, const void* owner);
+    /// Goes up each time that a call may have moved a folder.
+    [[nodiscard]] std::uint64_t moves() const { return moves_; }
 
 private:
     struct Entry {
@@ -36,6 +39,7 @@ private:
     };
 
     LockFile file_;
+    std::atomic<std::uint64_t> moves_ = 0;
     std::mutex mutex_;
     std::condition_variable released_;
     std::list<Entry> entries_; ///< Held or waited for, oldest first.
@@ -65,6 +69,7 @@ public:
         }
     }
     void release();
+    [[nodiscard]] std::uint64_t moves() const { return table_.moves(); }
     [[nodiscard]] bool is_changing() const { return is_changing_; }
 
     /// These do nothing outside run(), since reading needs no claim. They return whether the claim

@@ -27,6 +27,8 @@ void settle(Place& place, const StartingFolder& start) {
 
 namespace {
 
+constexpr int most_tries = 64;
+
 /// The broker may see more of a process than the caller may: its own memory, for one.
 void require_visible(const Call& call, std::string_view path) {
     if (!is_within(path, "/proc")) return;
@@ -41,7 +43,7 @@ void require_visible(const Call& call, std::string_view path) {
 }
 
 /// Follows one of /proc's links to an open file. Returns its place, with a handle if it has none.
-Place open_file_behind(const std::string& link, Claims& claims) {
+Place open_file_behind(const std::string& link, Claims& claims, int tries_left = most_tries) {
     Place place;
     place.is_by_descriptor = true;
     const std::string named = posix::read_link(link).value_or("");
@@ -52,6 +54,9 @@ Place open_file_behind(const std::string& link, Claims& claims) {
         claims.name(place.path);
         settle(place);
         if (place.status && FileId::of(*place.status) == FileId::of(file)) return place;
+        // It may have been renamed just before it was claimed.
+        if (tries_left > 0 && posix::read_link(link) != named)
+            return open_file_behind(link, claims, tries_left - 1);
     }
     // The descriptor can change between looks, so what counts is read from the warden's own copy.
     place.handle = Fd(or_fail(::open(link.c_str(), O_PATH | O_CLOEXEC)));
@@ -164,8 +169,19 @@ void refuse_foreign_proc(const Place& place) {
 Place Resolver::resolve(const Call& call, int base, std::string_view path, Follow follow) const {
     if (path.empty()) throw Failure{ENOENT};
     const bool is_relative = !path.starts_with('/');
-    StartingFolder start = is_relative ? StartingFolder(call, base, path) : StartingFolder();
-    Place place = find(call, start, path, follow);
+    StartingFolder start;
+    Place place;
+    // The folder's path is read before it can be claimed, so the folder may be moved in between.
+    for (int tries_left = most_tries; tries_left > 0; --tries_left) {
+        const std::uint64_t moves = claims_.moves();
+        std::string_view rest = path;
+        if (is_relative) start = StartingFolder(call, base, rest);
+        place = find(call, start, rest, follow);
+        const bool may_be_outdated = place.error != 0 || moves != claims_.moves();
+        if (may_be_outdated && tries_left > 1 && start.has_moved()) continue;
+        path = rest;
+        break;
+    }
     if (is_relative && (place.error == EACCES || place.error == ENAMETOOLONG) &&
         !is_within(start.path(), "/proc")) {
         start.hold();

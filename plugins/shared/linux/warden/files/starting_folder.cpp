@@ -47,7 +47,9 @@ void StartingFolder::hold() {
 }
 
 bool StartingFolder::has_moved() const {
-    return is_held() && posix::read_link(path_through(held_)) != path_;
+    if (is_held()) return posix::read_link(path_through(held_)) != path_;
+    // One that was reached from a removed folder has no link of its own.
+    return !link_.empty() && !link_.ends_with("..") && posix::read_link(link_) != path_;
 }
 
 std::pair<int, std::string> StartingFolder::route(const AbsolutePath& place) const {

@@ -21,7 +21,7 @@ public:
     /// From now on, route() starts at the folder itself.
     void hold();
     [[nodiscard]] bool is_held() const { return static_cast<bool>(held_); }
-    /// Whether a folder that is held has been moved since its path was read.
+    /// Whether it has been moved since its path was read.
     [[nodiscard]] bool has_moved() const;
 
     /// The descriptor and the text with which an *at call reaches `place`.
