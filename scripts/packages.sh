@@ -60,6 +60,26 @@ install_peers() {
     chmod +x "$CORDON_PEERS"/node_modules/@microsoft/mxc-sdk/bin/*/lxc-exec
 }
 
+# Debian 12's two kernels, unpacked beside the peers. Other systems lack them, and skip those tests.
+install_kernels() {
+    install_packages "qemu-system-$(uname -m | sed 's/x86_64/x86/; s/aarch64/arm/')" busybox-static cpio \
+        kmod xz-utils e2fsprogs
+    grep -q bookworm /etc/os-release || return 0
+    local series folder package architecture
+    architecture=$(dpkg --print-architecture)
+    for series in 6.1 6.12; do
+        folder=$CORDON_PEERS/kernels/$series
+        [ -d "$folder" ] && continue
+        package=linux-image-$architecture
+        [ $series = 6.1 ] || package=linux-image-$series-$architecture
+        package=$(apt-cache depends "$package" | sed -n 's/^ *Depends: //p')
+        rm -rf "$folder.new" && mkdir -p "$folder.new"
+        (cd "$folder.new" && apt-get download -qq "$package" 2> /dev/null && dpkg -x ./*.deb . && rm ./*.deb)
+        /sbin/depmod -b "$folder.new" "${package#linux-image-}"
+        mv "$folder.new" "$folder"
+    done
+}
+
 # The tests make namespaces of their own, for which an ordinary user needs a user namespace.
 run_pytest() {
     local namespaces=()

@@ -45,7 +45,9 @@ class Lab:
         check(libc.unshare(CLONE_NEWNET))
         self.own_network = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
         # Outside /tmp, which a sandbox replaces with its own.
-        self.root = Path(tempfile.mkdtemp(prefix="cordon-", dir="/var/tmp"))
+        self.root = Path(
+            tempfile.mkdtemp(prefix="cordon-", dir=os.environ.get("CORDON_GUEST", "/var/tmp"))
+        )
         self.root.chmod(0o755)
         # The servers inherit this, and one test makes 2,000 connections.
         most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -101,6 +103,8 @@ class Lab:
 
 def install(lab, build):
     """Installs Cordon, moves the installation, and returns its prefix."""
+    if "CORDON_PREFIX" in os.environ:
+        return shutil.copytree(os.environ["CORDON_PREFIX"], lab.root / "moved", symlinks=True)
     staging = lab.root / "staging"
     subprocess.run(
         ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging],
