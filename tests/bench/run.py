@@ -25,6 +25,7 @@ SECTIONS = {
     "connections": network.connections,
     "secrets": network.secrets,
     "broker": files.calls,
+    "files": files.many_files,
     "work": files.work,
     "commands": commands.commands,
 }
