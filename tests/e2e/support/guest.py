@@ -35,7 +35,7 @@ at devpts /dev/pts; at tmpfs /dev/shm; at tmpfs /tmp; at ext4 /srv /dev/vda
 ln -s /proc/self/fd /dev/fd; ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr
 uname -rm
 (%s) < /dev/null && echo "%s"
-echo o > /proc/sysrq-trigger; sleep 10
+echo o > /proc/sysrq-trigger; while :; do :; done
 """
 # What depends most on the kernel. Emulation is slow, so the tests that need root as well are left out.
 TESTS = {
