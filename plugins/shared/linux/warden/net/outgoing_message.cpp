@@ -65,15 +65,13 @@ void OutgoingMessage::read_control() {
             number = replacement(number);
             std::memcpy(item.data() + offset, &number, sizeof number);
         };
-        const auto is = [&](int type) {
-            return header.cmsg_level == SOL_SOCKET && header.cmsg_type == type;
-        };
+        const int type = header.cmsg_level == SOL_SOCKET ? header.cmsg_type : 0;
         for (std::size_t offset = sizeof header;
-             is(SCM_RIGHTS) && offset + sizeof(int) <= item.size(); offset += sizeof(int))
+             type == SCM_RIGHTS && offset + sizeof(int) <= item.size(); offset += sizeof(int))
             replace_number(offset, [&](int fd) {
                 return passed_.emplace_back(call_.caller().borrow(fd)).get();
             });
-        if (is(SCM_CREDENTIALS) && item.size() == CMSG_LEN(sizeof(ucred)))
+        if (type == SCM_CREDENTIALS && item.size() == CMSG_LEN(sizeof(ucred)))
             replace_number(sizeof header,
                            [&](pid_t pid) { return pid == call_.process() ? ::getpid() : pid; });
         item.resize(CMSG_ALIGN(header.cmsg_len));
