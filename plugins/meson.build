@@ -95,6 +95,7 @@ if system == 'linux'
     'shared/linux/warden/net/servers.cpp',
     'shared/linux/warden/net/socket_calls.cpp',
     'shared/linux/warden/net/socket_source.cpp',
+    'shared/linux/warden/net/unix_calls.cpp',
     'shared/linux/warden/process/keeper.cpp',
     'shared/linux/warden/process/process_calls.cpp',
     'shared/linux/warden/process/signal_hold.cpp',

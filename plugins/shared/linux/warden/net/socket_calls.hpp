@@ -7,6 +7,10 @@
 
 namespace cordon::sandbox {
 
+inline int family_of(const Fd& socket) {
+    return static_cast<int>(or_fail(socket_option(socket.get(), SOL_SOCKET, SO_DOMAIN)));
+}
+
 /// What all of a run's workers share, for its socket calls.
 struct NetworkState {
     struct Gateway {
