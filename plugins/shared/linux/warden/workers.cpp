@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <thread>
 
 namespace cordon::sandbox {
@@ -16,8 +17,9 @@ using namespace std::chrono_literals;
 constexpr auto slow_tick = 25ms;
 constexpr std::uint64_t ticks_until_quiet = 4;
 constexpr auto longest_rest = 200ms;
-/// For how many calls a sign of crowding counts.
+/// For how many calls a change of caller counts.
 constexpr std::uint64_t memory_in_calls = 64;
+constexpr int most_crowding = 32;
 
 short events_of(int listener, int timeout) {
     pollfd state{listener, POLLIN, 0};
@@ -42,8 +44,8 @@ std::optional<seccomp_notif> Workers::Shift::next_call() {
         workers_.end_call(*began_at_tick_);
         if (!workers_.become_ready(lock)) return std::nullopt;
     }
-    const bool may_queue = workers_.calls_ < workers_.has_several_callers_until_call_ &&
-                           workers_.calls_ + memory_in_calls / 2 > workers_.crowded_until_call_;
+    const bool may_queue =
+        workers_.calls_ < workers_.has_several_callers_until_call_ && !workers_.is_crowded();
     lock.unlock();
     const bool is_one_queued = may_queue && (events_of(workers_.listener_, 0) & POLLIN) != 0;
     const auto call = receive(workers_.listener_);
@@ -76,8 +78,10 @@ void Workers::begin_call(std::uint32_t caller, bool had_to_queue) {
     last_call_at_tick_ = ticks_;
     if (std::exchange(last_caller_, caller) != caller)
         has_several_callers_until_call_ = calls_ + memory_in_calls;
-    if (had_to_queue || (is_crowded() && busy_since_this_tick_ > 1))
-        crowded_until_call_ = calls_ + memory_in_calls;
+    // Calls that meet only now and then are served more quickly in turn.
+    const bool meets_another = had_to_queue || busy_since_this_tick_ > 1;
+    crowding_ = std::clamp(crowding_ + (meets_another ? 1 : -1), 0, most_crowding);
+    if (crowding_ == 0 || crowding_ == most_crowding) is_crowded_ = crowding_ != 0;
     if (ready_ == 0 && is_crowded() &&
         busy_since_this_tick_ + busy_since_last_tick_ < most_at_once_)
         add_ready();

@@ -53,7 +53,7 @@ private:
     void begin_call(std::uint32_t caller, bool had_to_queue);
     void set_taking_turns(bool takes_turns);
     void end_call(std::uint64_t began_at_tick);
-    [[nodiscard]] bool is_crowded() const { return calls_ < crowded_until_call_; }
+    [[nodiscard]] bool is_crowded() const { return is_crowded_; }
 
     int listener_;
     unsigned most_at_once_;
@@ -74,7 +74,8 @@ private:
     std::uint64_t calls_ = 0;
     std::uint32_t last_caller_ = 0;
     std::uint64_t has_several_callers_until_call_ = 0;
-    std::uint64_t crowded_until_call_ = 0;
+    int crowding_ = 0; ///< Rises with each call that meets another, and falls with the rest.
+    bool is_crowded_ = false;
 
     bool takes_turns_ = false;
     bool is_ticking_ = false;
