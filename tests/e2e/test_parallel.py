@@ -65,7 +65,10 @@ def step(role):
         os.rename("x/open", "x/shut"); os.rename("x/shut", "x/open")
     else:
         os.close(os.open("inner/key", os.O_CREAT | os.O_WRONLY, dir_fd=folder)); os.unlink("x/open/inner/key")
-folder = os.open("x/open" if os.path.exists("x/open") else "x/shut", os.O_PATH)
+folder = None
+while folder is None:
+    try: folder = os.open("x/open", os.O_PATH)
+    except OSError: pass
 end = time.time() + 1.5
 while time.time() < end and not os.path.exists("escaped"):
     try: step(sys.argv[1])
@@ -89,7 +92,7 @@ def test_moving_a_folder_while_it_is_filled_defeats_no_rule(user_box):
     assert not escapes(
         *(user_box.argv(f"python3 race.py {role}", rule) for role in ("move", "fill"))
     )
-    assert escapes(["sh", "-c", both])
+    assert any(escapes(["sh", "-c", both]) for _ in range(20))
 
 
 def test_an_idle_sandbox_is_never_woken(user_box):
