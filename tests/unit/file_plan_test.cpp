@@ -55,6 +55,26 @@ TEST_CASE("A grant that is denied, or is a planted link, exposes nothing") {
     CHECK_FALSE(is_within_any(out, grants_for(scratch, {"allow write build"}).readable));
 }
 
+TEST_CASE("A granted tree that a rule with an exception closes is left to the broker") {
+    const Scratch scratch;
+    scratch.write(scratch.out / "inner/file");
+    const std::string out = scratch.out.text();
+    const std::string denial = "deny read " + out + " except " + out + "/other";
+    CHECK(grants_for(scratch, {"allow read " + out + "/inner", denial}).brokers_reads);
+}
+
+TEST_CASE("A link on the way to a grant is made in the sandbox too") {
+    const Scratch scratch;
+    os::make_folders(scratch.out / "real");
+    const AbsolutePath link = scratch.out / "link";
+    scratch.link(link, "real");
+    const EffectivePolicy policy = scratch.policy({"allow write " + link.text()});
+    const BackendRequest request(policy, {{"true"}, {}});
+    const auto plan = sandbox::plan_files(plugin::Request(request.raw()), {true, true});
+    CHECK(plan.links.contains(link));
+    CHECK_FALSE(is_within_any(scratch.out, plan.grants.writable));
+}
+
 TEST_CASE("Only a device that may be written is left to the command") {
     const Scratch scratch;
     CHECK(std::ranges::count(grants_for(scratch, {}).devices, "/dev/zero") == 1);

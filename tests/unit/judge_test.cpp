@@ -107,6 +107,13 @@ TEST_CASE("A folder that a rule leads through cannot be closed, or made a link")
     CHECK_FALSE(Court::refuses([&] { court.judge.require_link_allowed(scratch.work / "other"); }));
 }
 
+TEST_CASE("No link can take the place of a granted path itself") {
+    const Scratch scratch;
+    Court court(scratch, {"allow write " + scratch.out.text() + "/build"});
+    CHECK(Court::refuses([&] { court.judge.require_link_allowed(scratch.out / "build"); }));
+    CHECK_FALSE(Court::refuses([&] { court.judge.require_link_allowed(scratch.out / "build/a"); }));
+}
+
 TEST_CASE("What lies behind a link in the ledger has the guards of the link's place") {
     const Scratch scratch;
     Court court(scratch, {});
