@@ -44,6 +44,7 @@ if system == 'linux'
     'linux-launcher',
     'shared/linux/launcher/cgroup.cpp', 'shared/linux/launcher/cgroup_site.cpp',
     'shared/linux/launcher/file_plan.cpp', 'shared/linux/launcher/linux_plan.cpp',
+    'shared/linux/launcher/mount_plan.cpp',
     'shared/linux/launcher/namespace_dns.cpp', 'shared/linux/launcher/network_bridge.cpp',
     'shared/linux/launcher/starter.cpp', 'shared/linux/launcher/warden_process.cpp',
     dependencies: plugin_dep,

@@ -1,9 +1,7 @@
 #include "linux/launcher/linux_plan.hpp"
-#include "platform/library_path.hpp"
-#include "platform/posix/folder.hpp"
+#include "linux/launcher/mount_plan.hpp"
+#include "linux/launcher/namespace_obstacles.hpp"
 #include "posix/plain_process.hpp"
-
-#include <sys/prctl.h>
 
 namespace cordon::sandbox {
 namespace {
@@ -21,19 +19,13 @@ const Arguments isolation{"--unshare-user",
                           "--cap-drop",
                           "ALL"};
 
-constexpr const char* ssh_drop_ins = "/etc/ssh/ssh_config.d";
-
 Starter::Recipe recipe_for(const std::string& bwrap) {
     Starter::Recipe recipe{{bwrap}};
     recipe.argv.insert(recipe.argv.end(), isolation.begin(), isolation.end());
     recipe.argv.insert(recipe.argv.end(),
                        {"--args", std::to_string(late_arguments_descriptor), "--",
                         "/proc/self/fd/" + std::to_string(warden_descriptor)});
-    for (const auto& entry :
-         ::geteuid() == 0 ? std::vector<posix::FolderEntry>{} : posix::entries_of(ssh_drop_ins)) {
-        const std::string path = join_path(ssh_drop_ins, entry.name);
-        if (entry.type != DT_DIR && ::access(path.c_str(), R_OK) == 0) recipe.files.push_back(path);
-    }
+    recipe.files = files_to_copy();
     return recipe;
 }
 
@@ -47,22 +39,13 @@ Error explain_bwrap_failure(const std::string& output) {
     const auto mentions = [&](std::string_view text) {
         return output.find(text) != std::string::npos;
     };
-    const bool is_restricted =
-        posix::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1');
-    if (is_restricted || mentions("RTM_NEWADDR") || mentions("uid map")) {
+    if (apparmor_restricts_namespaces() || mentions("RTM_NEWADDR") || mentions("uid map")) {
         return Error(
             output,
             "AppArmor keeps bwrap from using user namespaces; an administrator can allow just "
             "bwrap by loading the `bwrap-userns-restrict` profile from `apparmor-profiles`");
     }
-    if (::prctl(PR_GET_SECCOMP) == 2) {
-        return Error(
-            output,
-            "a container or an outer sandbox forbids namespaces; the landlock backend needs none");
-    }
-    if (mentions("namespace"))
-        return Error(output, "user namespaces are off: see `sysctl user.max_user_namespaces`");
-    return Error(output);
+    return Error(output, other_obstacle_to_namespaces(output));
 }
 
 class BubblewrapPlan final : public LinuxPlan {
@@ -77,92 +60,34 @@ private:
 
     [[nodiscard]] Arguments late_arguments() const override {
         Arguments arguments;
-        // In the order of their places, so that a folder comes before what is mounted in it.
-        for (const auto& [place, option] : mounts()) {
-            arguments.insert(arguments.end(), option.begin(), option.end());
-            arguments.push_back(place);
+        for (const Mount& mount : plan_mounts(request_, files_, uses_host_temp())) {
+            std::ranges::copy(option_for(mount), std::back_inserter(arguments));
+            arguments.push_back(mount.place);
         }
         return arguments;
     }
 
-    [[nodiscard]] std::map<std::string, Arguments> mounts() const {
-        const FileGrants& grants = orders_.files;
-        std::map<std::string, Arguments> mounts;
-        const auto bind = [&](const std::string& path) {
-            const bool is_writable = is_within_any(path, grants.writable);
-            mounts[path] = {!is_writable              ? "--ro-bind"
-                            : is_within("/dev", path) ? "--dev-bind"
-                                                      : "--bind",
-                            path};
-        };
-        for (const auto& [link, text] : files_.links) mounts[link] = {"--symlink", text};
-        for (const std::string& tree : grants.readable) bind(tree);
-        for (const std::string& tree : grants.writable) bind(tree);
-        if (grants.has_private_tmp) {
-            // An outer tree may have brought in parts of the host's /tmp, which this one now
-            // covers.
-            for (const std::string& tree : granted_roots(Action::read, "/tmp")) bind(tree);
-            std::erase_if(mounts, [&](const auto& mount) {
-                return is_within(mount.first, orders_.temp_dir);
-            });
-            mounts["/tmp"] = uses_host_temp() ? Arguments{"--bind", orders_.temp_dir}
-                                              : Arguments{"--perms", "1777", "--tmpfs"};
+    /// All but its last word, which is the place.
+    [[nodiscard]] Arguments option_for(const Mount& mount) const {
+        switch (mount.kind) {
+        case Mount::Kind::read_only: return {"--ro-bind", mount.source};
+        case Mount::Kind::writable: return {"--bind", mount.source};
+        case Mount::Kind::device: return {"--dev-bind", mount.source};
+        case Mount::Kind::copied_file:
+            return {"--perms", "0444", "--file", descriptor_for(mount.source)};
+        case Mount::Kind::link: return {"--symlink", mount.source};
+        case Mount::Kind::empty_folder: return {"--dir"};
+        case Mount::Kind::temporary_folder: return {"--perms", "1777", "--tmpfs"};
+        case Mount::Kind::covering_folder: return {"--tmpfs"};
+        case Mount::Kind::processes: return {"--proc"};
+        case Mount::Kind::standard_devices: break;
         }
-        for (const std::string& socket : granted_roots(Action::socket, "/")) {
-            const bool is_covered = grants.has_private_tmp && is_within(socket, "/tmp");
-            if (is_covered || !is_within_any(socket, grants.readable))
-                mounts.try_emplace(socket, Arguments{"--ro-bind", socket});
-        }
-        std::erase_if(mounts, [&](const auto& mount) {
-            return is_within(mount.first, "/proc") ||
-                   (grants.has_private_dev && is_within(mount.first, "/dev") &&
-                    !mount.first.starts_with("/dev/shm/"));
-        });
-        add_ssh_drop_ins(mounts);
-        mounts["/proc"] = {"--proc"};
-        if (grants.has_private_dev) add_devices(mounts);
-        if (!is_within_any(orders_.working_dir, grants.readable))
-            mounts.try_emplace(orders_.working_dir, Arguments{"--dir"});
-        return mounts;
+        return {"--dev"};
     }
 
-    /// ssh refuses included files that belong to a stranger, which is how root looks from inside.
-    void add_ssh_drop_ins(std::map<std::string, Arguments>& mounts) const {
-        const bool may_connect = std::ranges::any_of(request_.policy().rules, [](const Rule& rule) {
-            return rule.action == Action::connect && grants(rule.effect);
-        });
-        for (int descriptor = first_file_descriptor; const std::string& path : recipe_.files) {
-            const Arguments copy{"--perms", "0444", "--file", std::to_string(descriptor++)};
-            if (!may_connect || !request_.evaluator().allows(Action::read, path)) continue;
-            mounts[ssh_drop_ins] = {"--tmpfs"};
-            mounts[path] = copy;
-        }
-    }
-
-    void add_devices(std::map<std::string, Arguments>& mounts) const {
-        const Paths built_in{"/dev/null",   "/dev/zero",    "/dev/full",
-                             "/dev/random", "/dev/urandom", "/dev/tty"};
-        mounts["/dev"] = {"--dev"};
-        for (const std::string& device : orders_.files.devices) {
-            if (!is_within_any(device, built_in)) mounts[device] = {"--dev-bind", device};
-        }
-    }
-
-    /// The existing folders, or for Action::socket the sockets, that grants name beneath `folder`.
-    [[nodiscard]] Paths granted_roots(Action action, std::string_view folder) const {
-        Paths roots;
-        if (action == Action::read && !is_within_any(folder, orders_.files.readable)) return roots;
-        for (const Rule& rule : request_.policy().rules) {
-            if (rule.effect != Effect::allow || !bears_on(rule.effect, rule.action, action))
-                continue;
-            for (const Target& target : rule.targets) {
-                const std::string root = std::get<PathPattern>(target).root();
-                if (!is_within(root, folder) || !exists_without_links(root)) continue;
-                if (action == Action::read || posix::type_of(root) == S_IFSOCK)
-                    roots.push_back(root);
-            }
-        }
-        return roots;
+    [[nodiscard]] std::string descriptor_for(const std::string& file) const {
+        const auto index = std::ranges::find(recipe_.files, file) - recipe_.files.begin();
+        return std::to_string(first_file_descriptor + index);
     }
 
     [[nodiscard]] Error explain_failure(const std::string& output) const override {

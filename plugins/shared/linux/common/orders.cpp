@@ -32,10 +32,11 @@ namespace sandbox {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileGrants, readable, writable, devices, holes, brokers_reads,
                                    has_private_tmp, has_private_dev)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, kind, place, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, argv, environment, working_dir, blocked_signals,
                                    open_streams, landlock_abi, has_namespaces, in_session, files,
-                                   workspace, temp_dir, git_dirs, process_limit, memory_limit,
-                                   limits_by_rlimit, has_cgroup)
+                                   mounts, workspace, temp_dir, git_dirs, process_limit,
+                                   memory_limit, limits_by_rlimit, has_cgroup)
 
 std::string encode(const Orders& orders) {
     std::string bytes;

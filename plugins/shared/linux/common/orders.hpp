@@ -15,6 +15,9 @@ inline constexpr int first_file_descriptor = 6;
 /// gets any, is a temporary folder to remove.
 inline constexpr std::string_view keeper_flag = "--keeper";
 
+/// Tells the warden to make new namespaces, and to build the mounts of its orders in them.
+inline constexpr std::string_view namespaces_flag = "--namespaces";
+
 /// Tells the warden only to try a launch. Then come 1 if it would have namespaces, the Landlock ABI
 /// and a folder. It prints what the broker will lack, or fails and prints the cause and the fix on
 /// a line each.
@@ -33,6 +36,30 @@ struct FileGrants {
     bool has_private_dev = false;
 };
 
+/// What Mount::Kind::standard_devices has of the host's.
+inline constexpr auto standard_devices = std::to_array<std::string_view>(
+    {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"});
+
+/// One part of the file system that a sandbox with namespaces sees.
+struct Mount {
+    enum class Kind : std::uint8_t {
+        read_only, ///< This and the next two show the host's `source`.
+        writable,
+        device,
+        copied_file, ///< The content of `source`, in a file that belongs to the user.
+        link,        ///< `source` is its text.
+        empty_folder,
+        temporary_folder, ///< In memory, with the mode of /tmp.
+        covering_folder,  ///< In memory, to hide what another mount has there.
+        processes,
+        standard_devices,
+    };
+
+    Kind kind{};
+    std::string place;
+    std::string source = {};
+};
+
 /// Everything that the warden needs to run one command.
 struct Orders {
     std::vector<std::string> argv;
@@ -45,6 +72,7 @@ struct Orders {
     bool has_namespaces = false;
     bool in_session = false;
     FileGrants files;
+    std::vector<Mount> mounts; ///< Empty unless the warden is to build them.
     std::string workspace;
     std::string temp_dir;
     Paths git_dirs;
