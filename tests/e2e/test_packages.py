@@ -15,6 +15,10 @@ def test_the_debian_package_runs_a_confined_command(user_box):
     assert "libssl" in user_box.sh(f"dpkg-deb --field {package} Depends")
     user_box.sh(f"dpkg-deb --extract {package} {user_box.root}/unpacked")
     assert (user_box.root / "unpacked/usr/lib/cordon/landlock.so").exists()
+    profile = (user_box.root / "unpacked/usr/lib/cordon/cordon.apparmor").read_text()
+    confined_program = profile.split("profile cordon /")[1].split()[0]
+    assert (user_box.root / "unpacked" / confined_program).exists()
+    assert "apparmor_parser" in user_box.sh(f"dpkg-deb --info {package} postinst")
     user_box.program = str(user_box.root / "unpacked/usr/bin/cordon")
     user_box.ok("echo x > a && git add -A && git commit -qm a")
     assert "refused write ~/.profile" in user_box.refuses("touch ~/.profile").stderr
