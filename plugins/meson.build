@@ -52,6 +52,7 @@ if system == 'linux'
     kwargs: hidden,
   )
   backends += {
+    'namespaces': {'sources': 'namespaces/backend.cpp', 'link_with': launcher},
     'bubblewrap': {'sources': 'bubblewrap/backend.cpp', 'link_with': launcher},
     'landlock': {'sources': 'landlock/backend.cpp', 'link_with': launcher},
   }
@@ -91,6 +92,9 @@ if system == 'linux'
     'shared/linux/warden/files/resolver.cpp',
     'shared/linux/warden/files/rule_book.cpp',
     'shared/linux/warden/files/starting_folder.cpp',
+    'shared/linux/warden/namespaces/detached_mounts.cpp',
+    'shared/linux/warden/namespaces/entry.cpp',
+    'shared/linux/warden/namespaces/new_root.cpp',
     'shared/linux/warden/net/datagram_sockets.cpp',
     'shared/linux/warden/net/outgoing_message.cpp',
     'shared/linux/warden/net/servers.cpp',

@@ -15,7 +15,7 @@ from support.terminal import Terminal  # noqa: E402
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CORDON_BUILD", SOURCE / "build"))
-BACKENDS = ["bubblewrap", "landlock"]
+BACKENDS = ["namespaces", "bubblewrap", "landlock"]
 numbers = itertools.count()
 
 

@@ -1,12 +1,15 @@
 """What the kernel offers beside files and sockets, and how a backend is chosen."""
 
+import json
 import os
 import platform
+import re
+import subprocess
 import time
 
 import pytest
 from support.box import PYTHON, children_of
-from support.containers import under_filter
+from support.containers import NO_NAMESPACES, under_filter, wrapper
 from support.lab import is_real_root
 
 TRY = """import ctypes, errno, os, socket
@@ -103,13 +106,31 @@ def test_a_broken_bwrap_gives_way_to_landlock(plain):
         0o755,
     )
     plain.env["PATH"] = f"{plain.out}:/usr/bin:/bin"
+    plain.write(
+        plain.home / ".config/cordon/policy.cordon",
+        "cordon 1\nrequire backend bubblewrap landlock\n",
+    )
     plain.run(f"touch a {plain.out}/b")
     assert (plain.work / "a").exists() and not (plain.out / "b").exists()
     status = plain.json("status")
     assert (
-        status["chosen"] == "landlock" and "bwrap-userns-restrict" in status["backends"][0]["fix"]
+        status["chosen"] == "landlock" and "bwrap-userns-restrict" in status["backends"][1]["fix"]
     )
     assert "AppArmor" in plain.does_not_start(flags=["--backend", "bubblewrap"])
+
+
+def test_status_says_how_to_get_an_apparmor_profile(plain):
+    """The setting is imitated, and so is the refusal."""
+    plain.write(plain.out / "kernel/apparmor_restrict_unprivileged_userns", "1\n")
+    refused = [*plain.as_user(), wrapper(plain, NO_NAMESPACES), plain.program, "status", "--json"]
+    line = f'mount --bind {plain.out}/kernel /proc/sys/kernel && exec "$@"'
+    printed = subprocess.check_output(
+        ["unshare", "-m", "sh", "-c", line, "sh", *refused], cwd=plain.work, env=plain.env
+    )
+    status = json.loads(printed)
+    assert status["chosen"] == "landlock" and status["backends"][0]["name"] == "namespaces"
+    profile = re.search("echo '(.*)' . sudo tee", status["backends"][0]["fix"])[1]
+    assert f'"{plain.prefix}/lib/cordon/cordon-warden"' in profile and "userns," in profile
 
 
 def test_in_a_container_landlock_holds_files_and_hosts(plain, serve):

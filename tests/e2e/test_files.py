@@ -6,6 +6,7 @@ import os
 import signal
 
 import pytest
+from conftest import BACKENDS
 from support.box import PYTHON, children_of
 
 
@@ -25,7 +26,7 @@ def test_the_default_hides_the_home_folder_and_all_outside(box):
 
 
 def test_root_cannot_read_the_systems_secrets(make_box):
-    for backend in ("bubblewrap", "landlock"):
+    for backend in BACKENDS:
         box = make_box("root", backend)
         secret = box.write("/etc/shadow.test", "hash", 0o600)
         box.refuses(f"cat {secret}")
@@ -66,9 +67,10 @@ def test_every_way_of_changing_a_protected_file_fails(box, abi):
         )
 
 
-def test_bubblewrap_needs_no_landlock(make_box):
+@pytest.mark.parametrize("backend", ["namespaces", "bubblewrap"])
+def test_namespaces_need_no_landlock(make_box, backend):
     for user in ("user", "root"):
-        box = make_box(user, "bubblewrap")
+        box = make_box(user, backend)
         box.cap_landlock(0)
         box.ok("echo x > a 2> /dev/null && git add -A && git commit -qm a")
         box.refuses("echo x > .mcp.json")

@@ -10,7 +10,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import SOURCE
+from conftest import BACKENDS, SOURCE
 from support import peers, seatbelt
 from support.box import PYTHON, snapshot
 from test_differential import PATHS, oracle, random_rules
@@ -58,7 +58,7 @@ print(*statuses, len(open("/proc/thread-self/children").read().split()))
 """
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "mxc"])
+@pytest.mark.parametrize("backend", [*BACKENDS, "mxc"])
 def test_no_orphan_is_left_for_another_process_to_reap(portable, backend):
     box = portable(backend)
 
@@ -74,7 +74,7 @@ def test_no_orphan_is_left_for_another_process_to_reap(portable, backend):
 
 
 @pytest.mark.parametrize(
-    "backend", ["bubblewrap", "landlock", "mxc", pytest.param("oci", marks=pytest.mark.unsanitized)]
+    "backend", [*BACKENDS, "mxc", pytest.param("oci", marks=pytest.mark.unsanitized)]
 )
 def test_one_policy_runs_unchanged_and_verifies(portable, backend, serve):
     box, server = portable(backend), serve()

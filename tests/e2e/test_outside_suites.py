@@ -13,6 +13,7 @@ socket socketserver select selectors poll epoll signal threadsignals subprocess 
 LEFT_OUT = ["*UDPLITE*", "StressTest", "*.test_stress_*", "test_empty_select"]
 # What each backend refuses on purpose: on landlock, UDP and listing `/`.
 REFUSED = {
+    "namespaces": r"^$",
     "bubblewrap": r"^$",
     "landlock": r"UDP|InterruptedRecvTimeoutTest|test_socket_fileno$|Pep383Tests\.test_listdir",
 }

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import SOURCE
+from conftest import BACKENDS, SOURCE
 
 
 def quietly(box, line, **options):
@@ -68,7 +68,7 @@ def test_a_cargo_build_with_the_toolchain_under_home(make_box):
     cargo = shutil.which("cargo")
     if not cargo:
         pytest.skip("cargo is not installed")
-    for backend in ("bubblewrap", "landlock"):
+    for backend in BACKENDS:
         box = make_box("user", backend)
         sysroot = Path(os.popen("rustc --print sysroot").read().strip())
         mounted = box.home / ".rustup/toolchains/stable"

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from conftest import BACKENDS
 from support.box import PYTHON, children_of, processes_with, snapshot, wait_until
 
 
@@ -136,11 +137,11 @@ def test_the_temporary_folder_works_and_is_private(box, tmpdir):
 
 def test_tmp_is_private_or_closed(box):
     name = f"/tmp/private-{os.getpid()}"
-    assert (box.run(f"touch {name}").returncode == 0) == (box.backend == "bubblewrap")
+    assert (box.run(f"touch {name}").returncode == 0) == (box.backend != "landlock")
     assert not os.path.exists(name)
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_a_home_under_tmp_is_as_closed_as_any(make_box, backend):
     with tempfile.TemporaryDirectory(dir="/tmp") as parent:
         os.chmod(parent, 0o755)

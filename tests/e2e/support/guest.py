@@ -42,7 +42,7 @@ TESTS = {
     "test_in_a_guest": "not (landlock and limit)",
     "test_differential": "live_operations and 99",
     "test_signals": "landlock and (itself or interrupts_a_slow_call and accept)",
-    "test_datagrams": "bubblewrap and 99 and talk",
+    "test_datagrams": "namespaces and 99 and talk",
 }
 
 

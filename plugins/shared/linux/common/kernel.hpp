@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,6 +36,16 @@ inline constexpr int abi_refer = 2;
 inline constexpr int abi_truncate = 3;
 inline constexpr int abi_scopes = 6;
 inline constexpr int abi_unix_paths = 9;
+
+inline bool is_at_least(unsigned major, unsigned minor) {
+    utsname system{};
+    ::uname(&system);
+    const auto parts = split(system.release, ".-");
+    const auto part = [&](std::size_t i) {
+        return i < parts.size() ? parse_number<unsigned>(parts[i]).value_or(0) : 0;
+    };
+    return std::pair(part(0), part(1)) >= std::pair(major, minor);
+}
 
 /// Zero if Landlock is missing.
 inline int landlock_abi() {

@@ -17,6 +17,8 @@ inline constexpr std::string_view keeper_flag = "--keeper";
 
 /// Tells the warden to make new namespaces, and to build the mounts of its orders in them.
 inline constexpr std::string_view namespaces_flag = "--namespaces";
+/// The same, but only to try. It prints why if it cannot.
+inline constexpr std::string_view probe_namespaces_flag = "--probe-namespaces";
 
 /// Tells the warden only to try a launch. Then come 1 if it would have namespaces, the Landlock ABI
 /// and a folder. It prints what the broker will lack, or fails and prints the cause and the fix on

@@ -1,10 +1,9 @@
 #include "linux/launcher/linux_plan.hpp"
 
 #include "linux/common/kernel.hpp"
+#include "linux/launcher/mount_plan.hpp"
 #include "linux/launcher/warden_process.hpp"
 #include "posix/plain_process.hpp"
-
-#include <sys/utsname.h>
 
 #include <filesystem>
 
@@ -12,16 +11,6 @@ namespace cordon::sandbox {
 namespace {
 
 using plugin::Verdict;
-
-bool kernel_is_at_least(unsigned major, unsigned minor) {
-    utsname system{};
-    ::uname(&system);
-    const auto parts = split(system.release, ".-");
-    const auto part = [&](std::size_t i) {
-        return i < parts.size() ? parse_number<unsigned>(parts[i]).value_or(0) : 0;
-    };
-    return std::pair(part(0), part(1)) >= std::pair(major, minor);
-}
 
 /// Returns what the broker will lack, or throws why it cannot work.
 std::string try_warden(bool has_namespaces, int abi) {
@@ -56,7 +45,7 @@ int LinuxPlan::landlock_abi(const plugin::Host& host) {
 }
 
 std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough, bool has_namespaces) {
-    if (!kernel_is_at_least(5, 11))
+    if (!kernel::is_at_least(5, 11))
         throw Error("the broker needs Linux 5.11 or later", "upgrade the kernel");
     if (posix::read_file("/proc/sys/kernel/yama/ptrace_scope") >= "2") {
         throw Error("Yama forbids the broker to read its own children's system calls",
@@ -144,7 +133,7 @@ void LinuxPlan::plan_limit(const Limit& limit, const plugin::Verdicts& verdicts)
         limit.value;
     // From 5.14, RLIMIT_NPROC counts within a user namespace. It never binds root.
     if (limit.resource == Resource::processes && orders_.has_namespaces && ::geteuid() != 0 &&
-        kernel_is_at_least(5, 14)) {
+        kernel::is_at_least(5, 14)) {
         orders_.limits_by_rlimit = true;
         return verdicts.limit(limit.resource, Verdict::exact);
     }
@@ -164,6 +153,7 @@ std::string LinuxPlan::describe() const {
         for (const std::string& word : words)
             text += (word.starts_with("--") ? "\n  " : " ") + printable(word);
     }
+    for (const Mount& mount : orders_.mounts) text += "\n  " + describe_mount(mount);
     text += "\nlandlock-abi " + std::to_string(orders_.landlock_abi) + "\n";
     const auto list = [&](const char* label, const Paths& paths) {
         for (const std::string& path : paths) text += label + printable(path) + "\n";

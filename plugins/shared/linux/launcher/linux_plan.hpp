@@ -7,7 +7,7 @@
 
 namespace cordon::sandbox {
 
-/// What the bubblewrap and landlock backends have in common: all but how the warden is started.
+/// What the three Linux backends have in common: all but how the warden is started.
 class LinuxPlan : public plugin::Plan {
 public:
     /// Gives the verdicts.

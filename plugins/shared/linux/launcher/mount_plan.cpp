@@ -117,6 +117,24 @@ std::vector<Mount> plan_mounts(const plugin::Request& request, const FilePlan& f
     return MountPlanner(request, files).run(uses_host_temp);
 }
 
+std::string describe_mount(const Mount& mount) {
+    const std::string place = printable(mount.place);
+    const std::string from = mount.source == mount.place ? "" : " from " + printable(mount.source);
+    switch (mount.kind) {
+    case Mount::Kind::read_only: return "read-only " + place + from;
+    case Mount::Kind::writable: return "writable " + place + from;
+    case Mount::Kind::device: return "device " + place;
+    case Mount::Kind::copied_file: return "copied " + place;
+    case Mount::Kind::link: return "link " + place + " to " + printable(mount.source);
+    case Mount::Kind::empty_folder:
+    case Mount::Kind::temporary_folder:
+    case Mount::Kind::covering_folder: return "empty " + place;
+    case Mount::Kind::processes:
+    case Mount::Kind::standard_devices: break;
+    }
+    return "its own " + place;
+}
+
 Paths files_to_copy() {
     Paths files;
     if (::geteuid() == 0) return files;

@@ -9,6 +9,9 @@ namespace cordon::sandbox {
 std::vector<Mount> plan_mounts(const plugin::Request& request, const FilePlan& files,
                                bool uses_host_temp);
 
+/// A line for `cordon compile`.
+std::string describe_mount(const Mount& mount);
+
 /// Every file that a plan may want as a Mount::Kind::copied_file, whatever the policy.
 Paths files_to_copy();
 

@@ -2,6 +2,8 @@
 // the broker, and ends every process of the run when the command or Cordon does.
 #include "linux/warden/command_start.hpp"
 #include "linux/warden/landlock.hpp"
+#include "linux/warden/namespaces/entry.hpp"
+#include "linux/warden/namespaces/new_root.hpp"
 #include "linux/warden/process/keeper.hpp"
 #include "linux/warden/process/supervisor.hpp"
 #include "linux/warden/process/table.hpp"
@@ -49,6 +51,8 @@ template <class Message>
 
 [[noreturn]] void serve(const Channel& launcher, message::Start start) {
     const Orders orders = decode_orders(posix::read_all(start.orders.take().get()));
+    if (!orders.mounts.empty()) build_new_root(orders.mounts);
+    give_up_privileges();
     SharedFiles shared{start.lock_file.take(), start.link_ledger.take()};
     Fd rules = start.rules.take();
     for (int stream = 0; message::Descriptor & given : start.streams)
@@ -92,15 +96,17 @@ int main(int argc, char** argv) try {
         give_up_privileges();
         return try_launch({argv + 2, argv + argc});
     }
+    if (argc > 1 && argv[1] == probe_namespaces_flag) return try_namespaces();
     if (::fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
         cordon::posix::write_all(2, "cordon-warden is started by `cordon run`\n");
         return 2;
     }
     const Channel launcher{Fd(channel_descriptor)};
+    // The launcher looks for an obstacle to namespaces behind a failure that is merely printed.
+    if (argc > 1 && argv[1] == namespaces_flag) enter_new_namespaces();
     try {
         if (argc > 1 && argv[1] == keeper_flag) fork_keeper();
         ::closefrom(warden_descriptor);
-        give_up_privileges();
         if (auto start = launcher.receive_only<message::Start>())
             serve(launcher, std::move(*start));
     } catch (const std::exception& error) {

@@ -2,6 +2,8 @@
 
 #include "linux/warden/command_start.hpp"
 #include "linux/warden/filter_options.hpp"
+#include "linux/warden/namespaces/entry.hpp"
+#include "linux/warden/namespaces/new_root.hpp"
 #include "linux/warden/process/table.hpp"
 
 #include <sys/ptrace.h>
@@ -29,6 +31,12 @@ int try_launch(std::span<char*> arguments) try {
 } catch (const Error& error) {
     posix::write_all(1, std::string(error.what()) + "\n" + error.help());
     return 1;
+}
+
+int try_namespaces() {
+    enter_new_namespaces();
+    build_new_root({{Mount::Kind::standard_devices, "/dev"}, {Mount::Kind::processes, "/proc"}});
+    return 0;
 }
 
 } // namespace cordon::sandbox

@@ -1,0 +1,138 @@
+#include "linux/warden/namespaces/new_root.hpp"
+
+#include "cordon/path.hpp"
+#include "linux/common/channel.hpp"
+#include "linux/common/kernel.hpp"
+#include "linux/warden/namespaces/detached_mounts.hpp"
+
+#include <sys/stat.h>
+
+namespace cordon::sandbox {
+namespace {
+
+/// The tree is built on top of the old root. Absolute paths still lead into the old one, until
+/// enter(), and so can name the sources.
+class NewRoot {
+public:
+    explicit NewRoot(Fd top) : top_(std::move(top)) {
+        attach(top_, Fd(::open("/", O_PATH | O_CLOEXEC)), "/");
+    }
+
+    void add(const Mount& mount) {
+        const std::string& place = mount.place;
+        switch (mount.kind) {
+        case Mount::Kind::read_only:
+        case Mount::Kind::writable:
+        case Mount::Kind::device: return put(view_of_host(mount), place);
+        case Mount::Kind::copied_file: return copy_file(mount.source, place);
+        case Mount::Kind::link: return make_link(mount.source, place);
+        case Mount::Kind::empty_folder: folder_at(place); return;
+        case Mount::Kind::temporary_folder: return put(memory_folder("1777"), place);
+        case Mount::Kind::covering_folder: return put(memory_folder("755"), place);
+        case Mount::Kind::processes: return add_processes();
+        case Mount::Kind::standard_devices: return add_standard_devices();
+        }
+    }
+
+    void enter() const {
+        checked(::fchdir(top_.get()), "enter the sandbox's root");
+        checked(::syscall(SYS_pivot_root, ".", "."), "change to the sandbox's root");
+        checked(::umount2(".", MNT_DETACH), "let go of the host's root");
+        checked(::chdir("/"), "enter the sandbox's root");
+    }
+
+private:
+    [[nodiscard]] Fd find(std::string_view place) const {
+        return kernel::open_without_links("." + std::string(place), O_PATH, top_.get());
+    }
+
+    /// Makes it, and those above it, where they are missing.
+    Fd folder_at(std::string_view place) const { // NOLINT(*-nodiscard)
+        if (Fd found = find(place)) return found;
+        if (errno == ENOENT) {
+            ::mkdirat(folder_at(parent_of(place)).get(), std::string(last_name_of(place)).c_str(),
+                      0755);
+        }
+        if (Fd made = find(place)) return made;
+        throw posix::failure("make the sandbox's", place);
+    }
+
+    Fd new_file_at(std::string_view place) const { // NOLINT(*-nodiscard)
+        Fd made(::openat(folder_at(parent_of(place)).get(),
+                         std::string(last_name_of(place)).c_str(),
+                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444));
+        if (!made) throw posix::failure("make the sandbox's", place);
+        return made;
+    }
+
+    void put(const Fd& detached, const std::string& place) const {
+        Fd target = find(place);
+        if (!target) {
+            struct stat status {};
+            ::fstat(detached.get(), &status);
+            target = S_ISDIR(status.st_mode) ? folder_at(place) : new_file_at(place);
+        }
+        attach(detached, target, place);
+    }
+
+    void copy_file(const std::string& source, const std::string& place) const {
+        if (!posix::write_all(new_file_at(place).get(), posix::read_file(source)))
+            throw posix::failure("copy", source);
+    }
+
+    void make_link(const std::string& text, const std::string& place) const {
+        const Fd folder = folder_at(parent_of(place));
+        // In a session's /tmp, it may be left from an earlier sandbox.
+        if (::symlinkat(text.c_str(), folder.get(), std::string(last_name_of(place)).c_str()) !=
+                0 &&
+            errno != EEXIST)
+            throw posix::failure("make the sandbox's", place);
+    }
+
+    void add_processes() const {
+        put(new_file_system("proc", {}, MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC), "/proc");
+        if (::geteuid() != 0) return;
+        // Root may write these with no capability at all.
+        for (const char* place : {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"}) {
+            if (const Fd part = find(place))
+                attach(view_of(part, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, place), part, place);
+        }
+    }
+
+    void add_standard_devices() {
+        put(memory_folder("755"), "/dev");
+        for (const std::string_view device : standard_devices)
+            add({Mount::Kind::device, std::string(device), std::string(device)});
+        for (const auto& [place, text] : {std::pair("/dev/stdin", "/proc/self/fd/0"),
+                                          {"/dev/stdout", "/proc/self/fd/1"},
+                                          {"/dev/stderr", "/proc/self/fd/2"},
+                                          {"/dev/fd", "/proc/self/fd"},
+                                          {"/dev/ptmx", "pts/ptmx"}})
+            make_link(text, place);
+        folder_at("/dev/shm");
+        put(new_file_system("devpts", {{"ptmxmode", "666"}, {"mode", "620"}}, MOUNT_ATTR_NOEXEC),
+            "/dev/pts");
+        // The caller's terminal is in the host's /dev/pts, so it needs another name here.
+        if (std::array<char, 64> name{}; ::ttyname_r(1, name.data(), name.size()) == 0)
+            add({Mount::Kind::device, "/dev/console", name.data()});
+    }
+
+    Fd top_;
+};
+
+} // namespace
+
+void build_new_root(const std::vector<Mount>& mounts) {
+    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr),
+            "set up the mount namespace");
+    const mode_t callers_mask = ::umask(0);
+    const bool shows_whole_host = mounts.at(0).place == "/" && !mounts[0].source.empty();
+    NewRoot root(shows_whole_host ? view_of_host(mounts[0]) : memory_folder("755"));
+    for (const Mount& mount : mounts) {
+        if (mount.place != "/") root.add(mount);
+    }
+    root.enter();
+    ::umask(callers_mask);
+}
+
+} // namespace cordon::sandbox
