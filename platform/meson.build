@@ -5,6 +5,7 @@ if system != 'windows'
   platform_dep = declare_dependency(
     link_with: static_library(
       'platform', 'posix/child_process.cpp', 'posix/name_rules.cpp', 'posix/same_names.cpp',
+      system == 'linux' ? ['linux/channel.cpp'] : [],
       dependencies: [platform_dep, utf8proc], kwargs: hidden,
     ),
     dependencies: [platform_dep, utf8proc],

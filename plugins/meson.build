@@ -35,7 +35,7 @@ backends = {
 
 if system == 'linux'
   linux_common = static_library(
-    'linux-common', 'shared/linux/common/channel.cpp', 'shared/linux/common/link_ledger.cpp',
+    'linux-common', 'shared/linux/common/link_ledger.cpp',
     'shared/linux/common/orders.cpp', 'shared/linux/common/sockets.cpp',
     dependencies: [plugin_dep, header_only['nlohmann_json']],
     kwargs: hidden,

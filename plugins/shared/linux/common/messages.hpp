@@ -2,7 +2,7 @@
 
 #include "cordon/pattern/address.hpp"
 #include "cordon/vocabulary.hpp"
-#include "platform/posix/fd.hpp"
+#include "platform/linux/packet.hpp"
 
 #include <variant>
 
@@ -10,30 +10,8 @@
 /// other. A message that has an `Answer` is a question, and its `reply_to` takes that answer.
 namespace cordon::sandbox::message {
 
-/// A descriptor in a message. The sender lends it, and the receiver owns a copy. It arrives empty
-/// if the receiver has no room for it.
-class Descriptor {
-public:
-    Descriptor() = default;
-    explicit Descriptor(posix::Fd owned) : number_(owned.get()), owned_(std::move(owned)) {}
-
-    static Descriptor lent(int number) {
-        Descriptor descriptor;
-        descriptor.number_ = number;
-        return descriptor;
-    }
-
-    [[nodiscard]] int get() const { return number_; }
-    explicit operator bool() const { return number_ >= 0; }
-    /// For the receiver.
-    posix::Fd take() { return std::move(owned_); }
-
-private:
-    int number_ = -1;
-    posix::Fd owned_;
-};
-
-inline Descriptor lend(const posix::Fd& fd) { return Descriptor::lent(fd.get()); }
+using posix::Descriptor;
+using posix::lend;
 
 // ---- Answers ----
 

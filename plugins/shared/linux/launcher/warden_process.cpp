@@ -4,7 +4,6 @@
 #include "linux/common/lock_file.hpp"
 #include "platform/posix/folder.hpp"
 
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -67,12 +66,12 @@ void WardenProcess::limit(const CgroupSite& site, Resource resource, std::uint64
 }
 
 std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolicy& policy) {
-    const Fd encoded(checked(::memfd_create("orders", MFD_CLOEXEC), "make a buffer"));
     // Write-only, since a command that could read it could hold it.
     const LockFile lock(Fd(checked(::open(lock_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200),
                                    "open " + ticked(lock_path_))));
     auto [rules_exit, rules_entry] = posix::make_pipe();
-    message::Start start{message::lend(encoded), message::lend(rules_exit),
+    message::Start start{{},
+                         message::lend(rules_exit),
                          message::lend(lock.fd()),
                          message::Descriptor(open_ledger(ledger_path_, lock))};
     for (const int stream : {0, 1, 2}) {
@@ -82,9 +81,7 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
         start.streams.push_back(message::Descriptor::lent(stream));
     }
     for (const auto& entry : cgroups_) start.cgroups.emplace_back(entry.second.entrance());
-    if (!posix::write_all(encoded.get(), encode(orders)))
-        throw Error("cannot pass on the plan: " + posix::error_text());
-    ::lseek(encoded.get(), 0, SEEK_SET);
+    start.orders = message::Descriptor(posix::make_attachment(encode(orders)));
     channel_.send(start);
 
     rules_exit = Fd();

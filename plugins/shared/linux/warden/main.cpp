@@ -50,7 +50,7 @@ template <class Message>
 }
 
 [[noreturn]] void serve(const Channel& launcher, message::Start start) {
-    const Orders orders = decode_orders(posix::read_all(start.orders.take().get()));
+    const Orders orders = decode_orders(posix::read_attachment(std::exchange(start.orders, {})));
     if (!orders.mounts.empty()) build_new_root(orders.mounts);
     give_up_privileges();
     SharedFiles shared{start.lock_file.take(), start.link_ledger.take()};

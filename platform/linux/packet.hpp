@@ -1,10 +1,36 @@
 #pragma once
 
-#include "linux/common/messages.hpp"
+#include "platform/posix/fd.hpp"
 
 #include <cstring>
+#include <vector>
 
-namespace cordon::sandbox {
+namespace cordon::posix {
+
+/// A descriptor in a message. The sender lends it, and the receiver owns a copy. It arrives empty
+/// if the receiver has no room for it.
+class Descriptor {
+public:
+    Descriptor() = default;
+    explicit Descriptor(Fd owned) : number_(owned.get()), owned_(std::move(owned)) {}
+
+    static Descriptor lent(int number) {
+        Descriptor descriptor;
+        descriptor.number_ = number;
+        return descriptor;
+    }
+
+    [[nodiscard]] int get() const { return number_; }
+    explicit operator bool() const { return number_ >= 0; }
+    /// For the receiver.
+    Fd take() { return std::move(owned_); }
+
+private:
+    int number_ = -1;
+    Fd owned_;
+};
+
+inline Descriptor lend(const Fd& fd) { return Descriptor::lent(fd.get()); }
 
 /// The fields of one message, as bytes and descriptors. Both ends come from the same build, so a
 /// plain value travels as it lies in memory.
@@ -21,14 +47,14 @@ public:
         bytes += text;
     }
 
-    void write(const message::Descriptor& descriptor) {
+    void write(const Descriptor& descriptor) {
         write(static_cast<bool>(descriptor));
         if (descriptor) to_send.push_back(descriptor.get());
     }
 
-    void write(const std::vector<message::Descriptor>& descriptors) {
+    void write(const std::vector<Descriptor>& descriptors) {
         write(descriptors.size());
-        for (const message::Descriptor& descriptor : descriptors) write(descriptor);
+        for (const Descriptor& descriptor : descriptors) write(descriptor);
     }
 
     template <class Plain>
@@ -39,12 +65,15 @@ public:
 
     void read(std::string& text) { text = take(next<std::size_t>()); }
 
-    void read(message::Descriptor& descriptor) {
+    void read(Descriptor& descriptor) {
         if (next<bool>() && descriptors_read_ < received.size())
-            descriptor = message::Descriptor(std::move(received[descriptors_read_++]));
+            descriptor = Descriptor(std::move(received[descriptors_read_++]));
     }
 
-    void read(std::vector<message::Descriptor>& descriptors) {
+    // The sender may be a confined command, so this takes no byte for a `bool` on trust.
+    void read(bool& flag) { flag = next<std::uint8_t>() != 0; }
+
+    void read(std::vector<Descriptor>& descriptors) {
         for (auto left = next<std::size_t>(); left > 0; --left) read(descriptors.emplace_back());
     }
 
@@ -57,7 +86,7 @@ public:
 
     std::string bytes;
     std::vector<int> to_send;
-    std::vector<posix::Fd> received;
+    std::vector<Fd> received;
 
 private:
     std::string_view take(std::size_t size) {
@@ -69,4 +98,4 @@ private:
     std::size_t descriptors_read_ = 0;
 };
 
-} // namespace cordon::sandbox
+} // namespace cordon::posix

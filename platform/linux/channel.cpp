@@ -1,10 +1,12 @@
-#include "linux/common/channel.hpp"
+#include "platform/linux/channel.hpp"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <cstring>
 
-namespace cordon::sandbox {
+namespace cordon::posix {
 namespace {
 
 constexpr std::size_t most_descriptors = 16;
@@ -15,14 +17,14 @@ struct alignas(cmsghdr) Control {
 
 } // namespace
 
-std::pair<Fd, Fd> Channel::make_pair() {
+std::pair<Fd, Fd> PacketSocket::make_pair() {
     std::array<int, 2> ends{};
     checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
             "make a socket pair");
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
-void Channel::send_packet(Packet& packet, int flags) const {
+void PacketSocket::send_packet(Packet& packet, int flags) const {
     if (packet.to_send.size() > most_descriptors || packet.bytes.size() > most_bytes)
         throw Error("a message is too large");
     iovec bytes{packet.bytes.data(), packet.bytes.size()};
@@ -45,7 +47,7 @@ void Channel::send_packet(Packet& packet, int flags) const {
         ::usleep(100);
 }
 
-std::optional<Packet> Channel::receive_packet() const {
+std::optional<Packet> PacketSocket::receive_packet() const {
     std::array<char, most_bytes> buffer; // NOLINT(*-member-init): recvmsg fills it.
     iovec bytes{buffer.data(), buffer.size()};
     Control control;
@@ -72,9 +74,27 @@ std::optional<Packet> Channel::receive_packet() const {
     return packet;
 }
 
-void Channel::drain() const {
+void PacketSocket::drain() const {
     while (receive_packet()) {
     }
 }
 
-} // namespace cordon::sandbox
+Fd make_attachment(std::string_view bytes) {
+    Fd file(checked(::memfd_create("attachment", MFD_CLOEXEC), "make a buffer"));
+    if (!write_all(file.get(), bytes)) throw Error("cannot fill a buffer: " + error_text());
+    return file;
+}
+
+std::string read_attachment(const Descriptor& attachment, std::size_t limit) {
+    // Only a file in memory has seals, and only such a file can keep no reader waiting.
+    struct stat status {};
+    if (::fcntl(attachment.get(), F_GET_SEALS) < 0 || ::fstat(attachment.get(), &status) != 0)
+        throw Error("a message lacks its attachment");
+    if (static_cast<std::size_t>(status.st_size) > limit) throw Error("a message is too large");
+    std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
+    if (::pread(attachment.get(), bytes.data(), bytes.size(), 0) != status.st_size)
+        throw Error("a message was cut short");
+    return bytes;
+}
+
+} // namespace cordon::posix
