@@ -9,7 +9,7 @@
 namespace cordon::posix {
 namespace {
 
-constexpr std::size_t most_descriptors = 16;
+constexpr std::size_t most_descriptors = 64;
 
 struct alignas(cmsghdr) Control {
     std::array<char, CMSG_SPACE(sizeof(int) * most_descriptors)> bytes{};
