@@ -19,6 +19,10 @@ extern const ExtensionId id_of;
 template <>
 inline constexpr ExtensionId id_of<cordon_traits_1>{CORDON_TRAITS, 1};
 template <>
+inline constexpr ExtensionId id_of<cordon_sessions_1>{CORDON_SESSIONS, 1};
+template <>
+inline constexpr ExtensionId id_of<cordon_nesting_1>{CORDON_NESTING, 1};
+template <>
 inline constexpr ExtensionId id_of<cordon_names_1>{CORDON_NAMES, 1};
 template <>
 inline constexpr ExtensionId id_of<cordon_rule_origin_1>{CORDON_RULE_ORIGINS, 1};

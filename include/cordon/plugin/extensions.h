@@ -10,7 +10,7 @@
 #define CORDON_PLUGIN_EXTENSIONS_H
 
 /* NOLINTBEGIN(modernize-*,readability-identifier-naming): this header is C. */
-#include <stddef.h>
+#include "abi.h"
 
 /* ---- Of a backend ---- */
 
@@ -19,6 +19,54 @@ typedef struct cordon_traits_1 {
     /* With `wants_all_refusals`, it reports each read that no rule grants. `learn` prefers it. */
     int reports_ungranted_reads;
 } cordon_traits_1;
+
+/* One command for a live sandbox. Lists end with a null pointer. */
+typedef struct cordon_command_1 {
+    const char* const* argv;
+    const char* const* environment;
+    const char* working_dir;
+    int streams[3]; /* Lent for the call, like the next two. -1 for one that is closed. */
+    /* Both -1, or the two ends of what `open_terminal` gave. It is to control the command. */
+    int terminal;
+    int terminal_master;
+    uint64_t blocked_signals; /* Like the next, bit N-1 for signal N. */
+    uint64_t ignored_signals;
+    unsigned umask;
+    int niceness;
+    const uint64_t* limits; /* The soft and then the hard value of each `RLIMIT_*`, by number. */
+    size_t limit_count;     /* How many pairs. */
+    uint64_t time_limit_ms; /* Unless zero, whatever it leaves running is ended after so long. */
+} cordon_command_1;
+
+/* A live sandbox outlasts its commands. Cordon decides which policy each command gets, and may call
+ * these from several threads. */
+#define CORDON_SESSIONS "cordon.sessions"
+typedef struct cordon_sessions_1 {
+    /* As `launch`, but it starts no command. `wait` serves the sandbox until signal 9 ends it.
+     * `beneath` is null, or a live sandbox whose policy is no wider and that will be released
+     * later. The two then share a network, and the new one can see and signal its processes. */
+    cordon_process* (*open)(cordon_plan* plan, cordon_process* beneath, const cordon_reply* reply);
+    /* Whether a command in `working_dir` would find the host's folders as a new sandbox has them.
+     */
+    int (*is_current)(cordon_process* sandbox, const char* working_dir);
+    /* Puts the rules of `plan`, which may be released afterwards, in force for every process of the
+     * sandbox. Returns zero, and changes nothing, if only a new sandbox could hold them. */
+    int (*update)(cordon_process* sandbox, cordon_plan* plan);
+    /* The master of a new terminal, which the host then owns, or -1. */
+    int (*open_terminal)(cordon_process* sandbox);
+    /* The result is for `signal`, `wait` and `release_process`, before the sandbox is released.
+     * Until then `host` serves the command and all that it starts. `wait` returns when the command
+     * itself has ended. One more `wait` returns when what it left running has, and meanwhile
+     * discards what is written to its terminal. Signal 9 ends all of them. */
+    cordon_process* (*start)(cordon_process* sandbox, const cordon_command_1* command,
+                             const cordon_host* host, const cordon_reply* reply);
+    /* Calls `found` for each process that commands have started, with the id that they know. */
+    void (*list)(cordon_process* sandbox, void (*found)(void* user, int64_t id, const char* line),
+                 void* user);
+    /* Nonzero if a hostile process that changes the granted folders during a launch gains nothing.
+     * Only such a backend runs a command for a Cordon that is inside Cordon. */
+    int withstands_races;
+} cordon_sessions_1;
 
 /* ---- Of a request ---- */
 
@@ -52,6 +100,15 @@ typedef struct cordon_repositories_1 {
     int (*list_guarded)(void* context, const char* folder,
                         void (*found)(void* user, const char* path), void* user);
 } cordon_repositories_1;
+
+#define CORDON_NESTING "cordon.nesting"
+typedef struct cordon_nesting_1 {
+    /* Launch. Hands over one end of a pair of sequenced-packet sockets, whose other end goes to a
+     * command that called `socket(AF_UNIX, SOCK_SEQPACKET, CORDON_NESTING_PROTOCOL)`. Through it,
+     * the command can have another started, under this policy and a further one. */
+    void (*serve)(void* context, cordon_socket socket);
+} cordon_nesting_1;
+#define CORDON_NESTING_PROTOCOL 0xC04D
 
 #define CORDON_OWN_REFUSALS "cordon.own-refusals"
 typedef struct cordon_own_refusals_1 {
