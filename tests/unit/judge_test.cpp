@@ -13,7 +13,7 @@ class Court {
 public:
     Court(const Scratch& scratch, std::vector<std::string> rules)
         : policy(scratch.policy(std::move(rules))), orders(orders_for(policy)),
-          judge(orders, policy.evaluator(), ledger, wardens_end, told) {}
+          judge(orders, policy.evaluator(), ledger, wardens_end, roster) {}
 
     /// Whether `act` throws the broker's refusal.
     template <class Act>
@@ -57,7 +57,7 @@ public:
     std::pair<posix::Fd, posix::Fd> ends = sandbox::Channel::make_pair();
     sandbox::Channel wardens_end{std::move(ends.first)};
     sandbox::Channel launchers_end{std::move(ends.second)};
-    sandbox::Judge::Reported told;
+    sandbox::Roster roster;
     sandbox::Judge judge;
 };
 

@@ -13,6 +13,10 @@ namespace cordon::sandbox::message {
 using posix::Descriptor;
 using posix::lend;
 
+/// The launcher numbers the commands of a live sandbox from 1. Zero stands for the sandbox itself,
+/// and so for the one command of any other.
+using CommandNumber = std::uint64_t;
+
 // ---- Answers ----
 
 struct Done {
@@ -27,6 +31,10 @@ struct GuardedPaths {
     std::string paths; ///< Each ends with a zero byte.
 };
 
+struct Namespaces {
+    std::vector<Descriptor> descriptors; ///< In the order of `shared_namespaces`.
+};
+
 // ---- To the warden ----
 
 struct Start {
@@ -36,10 +44,12 @@ struct Start {
     Descriptor link_ledger;
     std::vector<Descriptor> streams; ///< Standard input, output and error.
     std::vector<Descriptor> cgroups;
+    std::vector<Descriptor> wardens_beneath; ///< Channels, for the questions of a sandbox above.
 };
 
 struct Signal {
     int number;
+    CommandNumber command = 0;
 };
 
 struct Pause {
@@ -54,7 +64,83 @@ struct DialInside {
     Descriptor client;
 };
 
-using ToSupervisor = std::variant<Signal, Pause, DialInside>;
+// ---- To the warden of a live sandbox ----
+
+/// It goes on to the command's minder.
+struct StartCommand {
+    CommandNumber command;
+    std::uint64_t time_limit_ms;
+    Descriptor launch; ///< An encoded Launch.
+    Descriptor terminal;
+    Descriptor terminal_master;
+    std::vector<Descriptor> streams; ///< An empty one is closed.
+};
+
+/// Nobody reads the command's terminal any more. This too goes on to the minder.
+struct ReleaseCommand {
+    CommandNumber command;
+};
+
+struct ReplaceRules {
+    using Answer = Done;
+    Descriptor orders;
+    Descriptor rules;
+    Descriptor reply_to = {};
+};
+
+struct OpenTerminal {
+    using Answer = Opened;
+    Descriptor reply_to = {};
+};
+
+/// The answer carries an attachment: each process's id, a space, its command line and a zero byte.
+struct ListProcesses {
+    using Answer = Opened;
+    Descriptor reply_to = {};
+};
+
+struct OpenNamespaces {
+    using Answer = Namespaces;
+    Descriptor reply_to = {};
+};
+
+// The next three come from the warden of a sandbox above. Each fails unless the target is this
+// sandbox's.
+
+struct SignalProcesses {
+    using Answer = Done;
+    pid_t target; ///< A process, or a negated group.
+    int signal;
+    Descriptor reply_to = {};
+};
+
+struct AdmitClient {
+    using Answer = Done;
+    Address address;
+    std::uint16_t port;
+    Descriptor client;
+    Descriptor reply_to = {};
+};
+
+struct ServesSocket {
+    using Answer = Done;
+    Descriptor file;
+    Descriptor reply_to = {};
+};
+
+using ToSupervisor = std::variant<Signal, Pause, DialInside, StartCommand, ReleaseCommand,
+                                  ReplaceRules, OpenTerminal, ListProcesses, OpenNamespaces,
+                                  SignalProcesses, AdmitClient, ServesSocket>;
+
+// ---- Between the warden, the spawner and the minders: see warden/live/spawner.hpp ----
+
+struct MakeMinder {
+    Descriptor channel;
+};
+
+struct MinderReady {
+    pid_t pid;
+};
 
 // ---- While the command starts ----
 
@@ -85,15 +171,24 @@ struct Failed {
 
 struct Stopped {
     int signal;
+    CommandNumber command = 0;
 };
 
-/// Every other process is gone too.
+/// For the sandbox itself, every other process is gone too.
 struct Finished {
     int wait_status;
+    CommandNumber command = 0;
 };
 
-/// In a session, where a server might have been meant to last.
-struct EndedLeftovers {};
+/// All that the command left running has ended too.
+struct CommandGone {
+    CommandNumber command;
+};
+
+struct NotStarted {
+    std::string why;
+    CommandNumber command = 0;
+};
 
 struct HitLimit {
     Resource resource;
@@ -109,6 +204,7 @@ struct Refused {
     Action action;
     std::string target;
     Counts counts = Counts::always;
+    CommandNumber command = 0;
 };
 
 /// A write that the rules allow, and that the broker refused for a reason of its own.
@@ -116,6 +212,7 @@ struct RefusedByBroker {
     std::string path;
     std::string because;
     bool yields_to_grant;
+    CommandNumber command = 0;
 };
 
 /// Something that no rule can open here. It is named if the command fails.
@@ -123,6 +220,7 @@ struct ClosedFeature {
     enum class Feature : std::uint8_t { other_ids, udp, named_datagrams };
 
     Feature feature;
+    CommandNumber command;
 };
 
 /// Asks what git on the host would run or obey in a repository.
@@ -157,11 +255,16 @@ struct OpenNetwork {
     Descriptor reply_to = {};
 };
 
-/// A server inside listens on `port`.
+/// For cordon_nesting_1.
+struct ServeNested {
+    Descriptor socket;
+    CommandNumber command;
+};
+
+/// A server inside listens on `port`, and the host's programs may reach it.
 struct Publish {
     using Answer = Done;
     std::uint16_t port;
-    bool is_for_host;
     Descriptor reply_to = {};
 };
 
@@ -172,9 +275,9 @@ struct OpenSocket {
     Descriptor reply_to = {};
 };
 
-using ToLauncher = std::variant<Failed, Stopped, Finished, EndedLeftovers, HitLimit, Refused,
-                                RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
-                                ServeDns, Relay, OpenNetwork, Publish, OpenSocket>;
+using ToLauncher = std::variant<Failed, Stopped, Finished, CommandGone, NotStarted, HitLimit,
+                                Refused, ServeNested, RefusedByBroker, ClosedFeature, ListGuarded,
+                                ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket>;
 
 /// Connects `socket`, and then ends the brokered `call`.
 struct Connect {
@@ -183,12 +286,15 @@ struct Connect {
     std::uint16_t port;
     bool saw_no_server; ///< The warden saw nothing listen there.
     Descriptor socket;
+    CommandNumber command;
 };
 
-/// A message travels under its place in this list.
 using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
-                         Confined, Started, Failed, Stopped, Finished, EndedLeftovers, HitLimit,
+                         Confined, Started, Failed, Stopped, Finished, NotStarted, HitLimit,
                          Refused, RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
-                         ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect>;
+                         ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect, Namespaces,
+                         StartCommand, ReleaseCommand, ReplaceRules, OpenTerminal, ListProcesses,
+                         OpenNamespaces, SignalProcesses, AdmitClient, ServesSocket, MakeMinder,
+                         MinderReady, ServeNested, CommandGone>;
 
 } // namespace cordon::sandbox::message

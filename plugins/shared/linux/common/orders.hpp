@@ -17,7 +17,11 @@ inline constexpr std::string_view keeper_flag = "--keeper";
 
 /// Tells the warden to make new namespaces, and to build the mounts of its orders in them.
 inline constexpr std::string_view namespaces_flag = "--namespaces";
-/// The same, but only to try. It prints why if it cannot.
+/// The same, but all except the mount namespace are those of another sandbox. They are passed from
+/// first_file_descriptor on.
+inline constexpr std::string_view join_flag = "--join";
+inline constexpr auto shared_namespaces = std::to_array<const char*>({"net", "ipc", "pid", "user"});
+/// The same as the first, but only to try. It prints why if it cannot.
 inline constexpr std::string_view probe_namespaces_flag = "--probe-namespaces";
 
 /// Tells the warden only to try a launch. Then come 1 if it would have namespaces, the Landlock ABI
@@ -36,6 +40,8 @@ struct FileGrants {
     /// /tmp is the run's own, and not the host's.
     bool has_private_tmp = false;
     bool has_private_dev = false;
+
+    bool operator==(const FileGrants&) const = default;
 };
 
 /// What Mount::Kind::standard_devices has of the host's.
@@ -62,17 +68,31 @@ struct Mount {
     std::string source = {};
 };
 
-/// Everything that the warden needs to run one command.
-struct Orders {
+/// One command, and what it starts with.
+struct Launch {
     std::vector<std::string> argv;
     std::vector<std::string> environment;
     std::string working_dir;
     std::uint64_t blocked_signals = 0;
     unsigned open_streams = 0; ///< Bit N for descriptor N.
 
+    // Only in a live sandbox. Elsewhere the command inherits these from the caller.
+    std::uint64_t ignored_signals = 0;
+    unsigned umask = 0;
+    int niceness = 0;
+    std::vector<std::uint64_t> limits; ///< Soft and hard by turns.
+};
+
+/// Everything that the warden needs to set up a sandbox.
+struct Orders {
+    Launch launch;
+    bool is_live = false; ///< It has no command of its own, and starts those that it is sent.
+    bool is_above_another = false;
+    bool points_java_at_temp = false;
+
     int landlock_abi = 0;
     bool has_namespaces = false;
-    bool in_session = false;
+    bool in_session = false; ///< Its $TMP outlasts the command.
     FileGrants files;
     std::vector<Mount> mounts; ///< Empty unless the warden is to build them.
     std::string workspace;
@@ -83,12 +103,17 @@ struct Orders {
     std::uint64_t memory_limit = 0;
     bool limits_by_rlimit = false;
     bool has_cgroup = false;
+
+    /// A live sandbox has a spawner, a spare minder and the command's own among its processes.
+    [[nodiscard]] std::uint64_t helpers() const { return is_live ? 3 : 0; }
 };
 
 std::string encode(const Orders& orders);
 Orders decode_orders(const std::string& bytes);
+std::string encode(const Launch& launch);
+Launch decode_launch(const std::string& bytes);
 /// Only the broker needs these, so they are sent while the command starts.
-std::string encode(const std::vector<const Rule*>& rules);
+std::string encode_broker_rules(const BoundPolicy& policy);
 std::vector<Rule> decode_rules(const std::string& bytes);
 
 } // namespace cordon::sandbox

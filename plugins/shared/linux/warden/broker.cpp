@@ -32,7 +32,8 @@ public:
     void serve(Workers::Shift& shift) {
         while (const auto notification = shift.next_call()) {
             try {
-                answer(Call(broker_.command_.calls.get(), *notification, caller_of(*notification)));
+                answer(Call(broker_.command_.calls.get(), *notification, caller_of(*notification),
+                            broker_.roster_));
             } catch (const std::exception&) {
                 if (files_) files_->claims.release();
                 kernel::answer_call(broker_.command_.calls.get(), notification->id, -ENOMEM);
@@ -40,9 +41,13 @@ public:
         }
     }
 
-    FileContext& files() { return files_ ? *files_ : files_.emplace(broker_.files()); }
-
 private:
+    FileContext& files(const Call& call) {
+        FileContext& context = broker_.refresh(files_);
+        context.judge.serve(call.thread());
+        return context;
+    }
+
     Caller& caller_of(const seccomp_notif& notification) {
         constexpr std::size_t most_remembered = 16; // Each holds descriptors.
         const auto thread = static_cast<pid_t>(notification.pid);
@@ -82,11 +87,12 @@ private:
     }
 
     Reply dispatch(const Call& call) {
-        if (broker_.orders_.files.brokers_reads) broker_.execs_.check_debugged(files(), call);
-        if (auto reply = act_on_process(call, broker_.launcher_, broker_.tracer_))
+        if (broker_.orders_.files.brokers_reads) broker_.execs_.check_debugged(files(call), call);
+        if (auto reply =
+                act_on_process(call, broker_.launcher_, broker_.tracer_, broker_.network_.beneath))
             return std::move(*reply);
 
-        FileContext& context = files();
+        FileContext& context = files(call);
         context.shared.drafts.settle_closed(context);
         OpenCalls opens(context);
         SocketCalls sockets(context, broker_.network_);
@@ -127,7 +133,7 @@ private:
 };
 
 Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
-               SharedFiles shared, const Streams& streams, Fd rules)
+               SharedFiles shared, Streams& streams, Fd rules, SandboxesBeneath beneath)
     : orders_(orders), launcher_(launcher), command_(std::move(command)),
       shared_(std::move(shared)), streams_(streams), rules_(std::move(rules)),
       tracer_(command_.filter, command_.pid, doorbell_, restarts_,
@@ -137,34 +143,41 @@ Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand com
                    files(); // If the rules cannot be read, the warden dies and so does the run.
                    Worker(*this).serve(shift);
                }),
-      waits_(workers_, tracer_), execs_(tracer_), network_{Servers(orders.has_namespaces)} {
+      waits_(workers_, tracer_),
+      execs_(tracer_), network_{Servers(orders.has_namespaces), std::move(beneath)} {
     workers_.keep_one_ready();
 }
 
 FileState& Broker::files() {
     std::call_once(reading_rules_, [&] {
-        BoundPolicy policy{.rules = decode_rules(posix::read_all(std::exchange(rules_, {}).get()))};
         // NOLINTNEXTLINE(*-make-unique): its members cannot be moved.
-        files_.reset(new FileState{
-            orders_, launcher_, streams_, waits_, Evaluator(std::move(policy)),
-            ClaimTable(std::move(shared_.lock_file)), std::move(shared_.link_ledger)});
+        files_.reset(new FileState{launcher_, streams_, waits_, roster_,
+                                   ClaimTable(std::move(shared_.lock_file)),
+                                   std::move(shared_.link_ledger)});
+        files_->put_in_force(orders_,
+                             decode_rules(posix::read_all(std::exchange(rules_, {}).get())));
         has_files_ = true;
     });
     return *files_;
 }
 
+FileContext& Broker::refresh(std::optional<FileContext>& context) {
+    if (context && context->rule_set.get() == context->shared.rules_in_force) return *context;
+    return context.emplace(files());
+}
+
 void Broker::check_loaded_program(pid_t process) try {
     if (!orders_.files.brokers_reads) return;
-    if (!supervisors_files_) supervisors_files_.emplace(files());
-    ExecCalls::check_loaded(*supervisors_files_, process);
+    FileContext& context = refresh(supervisors_files_);
+    context.judge.serve(process);
+    ExecCalls::check_loaded(context, process);
 } catch (const std::exception&) {
     ::kill(process, SIGKILL);
 }
 
 void Broker::finish() {
     if (!has_files_ || !files_->drafts.are_open()) return;
-    FileContext context(*files_);
-    files_->drafts.settle_closed(context);
+    files_->drafts.settle_closed(refresh(supervisors_files_));
 }
 
 } // namespace cordon::sandbox

@@ -13,12 +13,19 @@ class Broker {
 public:
     /// The policy's `rules` are read from there while the command loads.
     Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
-           SharedFiles shared, const Streams& streams, Fd rules);
+           SharedFiles shared, Streams& streams, Fd rules, SandboxesBeneath beneath);
 
     /// Call once the command's processes have ended, for what they closed by ending.
     void finish();
 
+    /// Every call that comes after this is judged by these.
+    void replace_rules(Orders orders, std::vector<Rule> rules) {
+        files().put_in_force(std::move(orders), std::move(rules));
+    }
+
     // What the supervisor looks after.
+    Roster& roster() { return roster_; }
+    Streams& streams() { return streams_; }
     [[nodiscard]] const Doorbell& doorbell() const { return doorbell_; }
     Workers& workers() { return workers_; }
     Waits& waits() { return waits_; }
@@ -29,13 +36,16 @@ private:
     class Worker;
 
     FileState& files();
+    /// Makes `context`, or makes it anew if the rules have been replaced.
+    FileContext& refresh(std::optional<FileContext>& context);
     void check_loaded_program(pid_t process);
 
     const Orders& orders_;
     const Channel& launcher_;
     StartedCommand command_;
     SharedFiles shared_;
-    Streams streams_;
+    Streams& streams_;
+    Roster roster_;
     Fd rules_;
     Doorbell doorbell_;
     Restarts restarts_;

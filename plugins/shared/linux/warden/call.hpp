@@ -3,31 +3,12 @@
 #include "linux/common/channel.hpp"
 #include "linux/warden/caller.hpp"
 #include "linux/warden/failure.hpp"
+#include "linux/warden/live/roster.hpp"
 
 #include <linux/seccomp.h>
 #include <sys/stat.h>
 
 namespace cordon::sandbox {
-
-/// The three streams that came from outside the sandbox.
-struct Streams {
-    std::array<FileId, 3> files{FileId::of(0), FileId::of(1), FileId::of(2)};
-    std::array<int, 3> flags{::fcntl(0, F_GETFL), ::fcntl(1, F_GETFL), ::fcntl(2, F_GETFL)};
-
-    [[nodiscard]] bool include(FileId file) const { return std::ranges::count(files, file) > 0; }
-
-    /// Whether opening `file` with `wanted` flags gives no more than one of the streams has.
-    [[nodiscard]] bool permit(FileId file, int wanted) const {
-        const int access = (wanted & O_TRUNC) != 0 && (wanted & O_ACCMODE) == O_RDONLY
-                               ? O_RDWR
-                               : wanted & O_ACCMODE;
-        for (std::size_t i = 0; i < files.size(); ++i) {
-            const int held = flags.at(i) & (O_ACCMODE | O_PATH);
-            if (files.at(i) == file && (held == access || held == O_RDWR)) return true;
-        }
-        return false;
-    }
-};
 
 /// A path that leads to exactly what one of the warden's descriptors refers to.
 inline std::string path_through(const Fd& fd) {
@@ -82,8 +63,8 @@ inline bool is_same_call(const seccomp_data& one, const seccomp_data& other) {
 /// once, and the broker then judges and uses that copy.
 class Call {
 public:
-    Call(int listener, const seccomp_notif& notification, Caller& caller)
-        : listener_(listener), notification_(notification), caller_(caller) {}
+    Call(int listener, const seccomp_notif& notification, Caller& caller, const Roster& roster)
+        : listener_(listener), notification_(notification), caller_(caller), roster_(roster) {}
 
     [[nodiscard]] int listener() const { return listener_; }
     [[nodiscard]] std::uint64_t id() const { return notification_.id; }
@@ -91,6 +72,7 @@ public:
     [[nodiscard]] int number() const { return notification_.data.nr; }
     [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification_.pid); }
     [[nodiscard]] pid_t process() const { return caller_.process(); }
+    [[nodiscard]] message::CommandNumber command() const { return roster_.command_of(thread()); }
     [[nodiscard]] Caller& caller() const { return caller_; }
 
     [[nodiscard]] std::uint64_t argument(std::size_t index) const {
@@ -129,6 +111,7 @@ private:
     int listener_;
     seccomp_notif notification_;
     Caller& caller_;
+    const Roster& roster_;
     mutable Fingerprint fingerprint_{};
 };
 

@@ -4,6 +4,7 @@
 #include "linux/common/kernel.hpp"
 #include "linux/warden/filter_options.hpp"
 #include "linux/warden/landlock.hpp"
+#include "linux/warden/live/spawner.hpp"
 #include "linux/warden/self_checks.hpp"
 #include "platform/posix/child_process.hpp"
 
@@ -15,22 +16,40 @@
 namespace cordon::sandbox {
 namespace {
 
+/// A spawner lives among commands, which must not trace it. The filter would not let it hide.
+void hide_once_checked(const Channel& warden) {
+    warden.send(message::Done{});
+    if (!warden.receive_only<message::Done>()) ::_exit(125);
+    checked(::prctl(PR_SET_DUMPABLE, 0), "hide the spawner");
+}
+
 void confine(const Orders& orders, const Fd& ruleset, const std::vector<Fd>& cgroups,
              const Channel& warden) {
     for (const Fd& cgroup : cgroups) checked(::write(cgroup.get(), "0", 1), "join the cgroup");
     if (orders.limits_by_rlimit) {
-        constexpr rlim_t warden_threads = 2;
+        // The warden's two threads count too, and so does whatever made the namespaces.
+        const rlim_t cordons_own = 2 + (orders.mounts.empty() ? 0 : 1) + orders.helpers();
         rlimit most{};
         ::getrlimit(RLIMIT_NPROC, &most);
         most.rlim_cur = most.rlim_max =
-            std::min<rlim_t>(most.rlim_max, orders.process_limit + warden_threads);
+            std::min<rlim_t>(most.rlim_max, orders.process_limit + cordons_own);
         checked(::setrlimit(RLIMIT_NPROC, &most), "limit processes");
     }
-    checked(::chdir(orders.working_dir.c_str()), "enter " + ticked(orders.working_dir));
+    const std::string& folder = orders.launch.working_dir;
+    checked(::chdir(folder.c_str()), "enter " + ticked(folder));
     checked(::prctl(PR_SET_DUMPABLE, 1), "let the broker see the command");
+    if (orders.is_live) hide_once_checked(warden);
     if (ruleset) checked(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
     if (ruleset) require_readable_workspace(orders);
     Filter::install(orders, warden);
+}
+
+template <class Message>
+Message await(const Channel& child) {
+    auto report = child.receive<std::variant<Message, message::Failed>>();
+    if (!report) throw Error("the command died before it could start");
+    if (const auto* failure = std::get_if<message::Failed>(&*report)) failure->raise();
+    return std::get<Message>(std::move(*report));
 }
 
 bool is_on_path(const std::string& program) {
@@ -41,16 +60,18 @@ bool is_on_path(const std::string& program) {
                                });
 }
 
-[[noreturn]] void execute(const Orders& orders) {
+} // namespace
+
+void execute(const Launch& launch) {
     for (const unsigned stream : {0U, 1U, 2U}) {
-        if (((orders.open_streams >> stream) & 1U) == 0) ::close(static_cast<int>(stream));
+        if (((launch.open_streams >> stream) & 1U) == 0) ::close(static_cast<int>(stream));
     }
-    std::vector<char*> environment = posix::c_array(orders.environment);
+    std::vector<char*> environment = posix::c_array(launch.environment);
     environ = environment.data();
-    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &orders.blocked_signals, nullptr,
-              sizeof orders.blocked_signals);
-    const std::string& program = orders.argv.at(0);
-    ::execvp(program.c_str(), posix::c_array(orders.argv).data());
+    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch.blocked_signals, nullptr,
+              sizeof launch.blocked_signals);
+    const std::string& program = launch.argv.at(0);
+    ::execvp(program.c_str(), posix::c_array(launch.argv).data());
 
     const int error = errno;
     // Searching PATH meets folders that are closed, which says nothing about the program.
@@ -62,8 +83,6 @@ bool is_on_path(const std::string& program) {
     ::_exit(is_missing ? 127 : 126);
 }
 
-} // namespace
-
 StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroups,
                              const Channel& launcher) {
     const Fd ruleset = command_ruleset(orders);
@@ -74,26 +93,32 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
         const Channel warden(std::move(theirs));
         try {
             confine(orders, ruleset, cgroups, warden);
-            if (!warden.receive_only<message::Done>() || orders.argv.empty()) ::_exit(125);
+            if (!warden.receive_only<message::Done>() || orders.launch.argv.empty()) ::_exit(125);
             launcher.send(message::Started{}, filter::unbrokered_send);
+            if (orders.is_live) become_spawner(orders, warden);
             Filter::seal(orders);
-            execute(orders);
+            execute(orders.launch);
         } catch (const std::exception& error) {
             warden.send(message::Failed::from(error), filter::unbrokered_send);
         }
         ::_exit(125);
     }
     theirs = Fd();
-    const Channel child(std::move(ours));
-    auto report = child.receive<std::variant<message::Confined, message::Failed>>();
-    if (!report) throw Error("the command died before it could start");
-    if (const auto* failure = std::get_if<message::Failed>(&*report)) failure->raise();
-    auto& confined = std::get<message::Confined>(*report);
+    const Channel child(ours.copy());
+    if (orders.is_live) {
+        await<message::Done>(child);
+        require_readable_calls(pid);
+        child.send(message::Done{});
+    }
+    auto confined = await<message::Confined>(child);
     Fd listener = confined.seccomp_listener.take();
     if (!listener) throw Error("the warden has run out of descriptors");
-    require_readable_calls(pid);
+    if (!orders.is_live) require_readable_calls(pid);
     child.send(message::Done{});
-    return {pid, std::move(listener), {confined.filter_options, confined.finishes_calls}};
+    return {pid,
+            std::move(listener),
+            {confined.filter_options, confined.finishes_calls},
+            orders.is_live ? std::move(ours) : Fd()};
 }
 
 } // namespace cordon::sandbox

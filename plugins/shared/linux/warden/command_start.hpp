@@ -9,6 +9,7 @@ struct StartedCommand {
     pid_t pid;
     Fd calls; ///< The seccomp listener.
     Filter filter;
+    Fd spawner = {}; ///< In a live sandbox, where `pid` is that process.
 };
 
 /// Forks the command and confines it. It goes on to exec only once `launcher` has heard that it
@@ -16,5 +17,8 @@ struct StartedCommand {
 /// With no `argv`, all of that is only tried.
 StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroups,
                              const Channel& launcher);
+
+/// The last step in a command's own process.
+[[noreturn]] void execute(const Launch& launch);
 
 } // namespace cordon::sandbox

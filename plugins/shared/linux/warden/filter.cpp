@@ -22,7 +22,9 @@ bool passes(const sock_filter& test, std::uint32_t value) {
 std::pair<Filter, Fd> install_best(const Orders& orders) {
     const unsigned needed =
         (orders.files.brokers_reads ? filter::brokers_reads : 0) |
-        (orders.landlock_abi < kernel::abi_scopes ? filter::brokers_signals : 0) |
+        (orders.landlock_abi < kernel::abi_scopes || orders.is_above_another
+             ? filter::brokers_signals
+             : 0) |
         (orders.landlock_abi < kernel::abi_unix_paths ? filter::brokers_datagrams : 0) |
         (orders.has_namespaces ? 0 : filter::shares_host);
     // Each of these keeps signals from breaking into a brokered call, on the kernels that have it.

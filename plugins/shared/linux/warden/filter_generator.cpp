@@ -157,7 +157,7 @@ void add_refusals(Filter& filter) {
     for (const unsigned request : Values{TIOCSTI, TIOCLINUX, TIOCSETD})
         filter.add(SCMP_ACT_ERRNO(EPERM), {"ioctl"}, {equals(1, request)});
     // The broker cannot read the calls of a process that hides its memory.
-    filter.add(pretend_success, {"prctl"}, {equals(0, PR_SET_DUMPABLE)});
+    filter.add(pretend_success, {"prctl"}, {equals(0, PR_SET_DUMPABLE), {1, SCMP_CMP_NE, 1, 0}});
     // Once the broker is gone, the command's own listener would get to answer in its place.
     filter.add(SCMP_ACT_ERRNO(EBUSY), {"seccomp"}, {has(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
 }

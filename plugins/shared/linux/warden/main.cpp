@@ -10,6 +10,7 @@
 #include "linux/warden/trial_launch.hpp"
 
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -49,9 +50,17 @@ template <class Message>
     ::_exit(0);
 }
 
-[[noreturn]] void serve(const Channel& launcher, message::Start start) {
+[[noreturn]] void serve(const Channel& launcher, message::Start start, Fd commands_users) {
     const Orders orders = decode_orders(posix::read_attachment(std::exchange(start.orders, {})));
     if (!orders.mounts.empty()) build_new_root(orders.mounts);
+    if (commands_users)
+        checked(::setns(std::exchange(commands_users, {}).get(), CLONE_NEWUSER),
+                "join the session's users");
+    const bool shares_namespaces = orders.has_namespaces && orders.is_above_another;
+    if (shares_namespaces) {
+        give_up_privileges();
+        fork_keeper_in_session();
+    }
     give_up_privileges();
     SharedFiles shared{start.lock_file.take(), start.link_ledger.take()};
     Fd rules = start.rules.take();
@@ -59,24 +68,25 @@ template <class Message>
         checked(::dup2(given.take().get(), stream++), "take over the streams");
     std::vector<Fd> cgroups;
     for (message::Descriptor& cgroup : start.cgroups) cgroups.push_back(cgroup.take());
-    if (orders.has_namespaces && ::getpid() != 1)
+    if (orders.has_namespaces && !shares_namespaces && ::getpid() != 1)
         throw Error("`bwrap` did not make the namespaces");
     confine_warden(orders);
 
-    const Streams streams;
+    Streams streams;
+    for (int stream = 0; stream < std::ssize(start.streams); ++stream) streams.add(0, stream);
     StartedCommand command = start_command(orders, cgroups, launcher);
     const pid_t pid = command.pid;
+    Fd spawner = std::move(command.spawner);
     cgroups.clear();
     let_go_of_streams();
     raise_descriptor_limit();
 
     Broker broker(orders, launcher, std::move(command), std::move(shared), streams,
-                  std::move(rules));
+                  std::move(rules), SandboxesBeneath(std::move(start.wardens_beneath)));
     // Caught here, since the broker's threads use what unwinding would destroy.
     try {
-        const auto status = Supervisor(orders, launcher, broker, pid).run();
-        if (end_descendants() && orders.in_session && status)
-            launcher.send(message::EndedLeftovers{});
+        const auto status = Supervisor(orders, launcher, broker, pid, std::move(spawner)).run();
+        end_descendants();
         broker.finish();
         leave(launcher, message::Finished{status.value_or(SIGKILL)});
     } catch (const std::exception& error) {
@@ -106,9 +116,15 @@ int main(int argc, char** argv) try {
     if (argc > 1 && argv[1] == namespaces_flag) enter_new_namespaces();
     try {
         if (argc > 1 && argv[1] == keeper_flag) fork_keeper();
-        ::closefrom(warden_descriptor);
+        ::close_range(warden_descriptor, late_arguments_descriptor, 0);
+        Fd commands_users;
+        if (argc > 1 && argv[1] == join_flag) {
+            commands_users = join_namespaces();
+        } else {
+            ::closefrom(first_file_descriptor);
+        }
         if (auto start = launcher.receive_only<message::Start>())
-            serve(launcher, std::move(*start));
+            serve(launcher, std::move(*start), std::move(commands_users));
     } catch (const std::exception& error) {
         leave(launcher, message::Failed::from(error));
     }

@@ -77,8 +77,7 @@ Error filter_refusal(int error) {
         "something else already brokers this process's system calls, and Linux allows only one",
         is_wsl ? "WSL does so with mirrored networking: set `networkingMode=NAT` in .wslconfig, "
                  "and run `wsl --shutdown`"
-               : "start Cordon outside the sandbox or container that does; Cordon cannot run "
-                 "inside Cordon");
+               : "start Cordon outside the sandbox or container that does");
 }
 
 } // namespace cordon::sandbox

@@ -21,7 +21,7 @@ int try_launch(std::span<char*> arguments) try {
     Orders orders;
     orders.has_namespaces = std::string_view(arguments[0]) == "1";
     orders.landlock_abi = parse_number<int>(arguments[1]).value_or(0);
-    orders.workspace = orders.working_dir = arguments[2];
+    orders.workspace = orders.launch.working_dir = arguments[2];
     orders.files.readable = {orders.workspace};
     const StartedCommand command = start_command(orders, {}, Channel(Fd()));
     end_descendants();

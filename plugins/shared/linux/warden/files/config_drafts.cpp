@@ -13,7 +13,8 @@ namespace cordon::sandbox {
 Fd ConfigDrafts::begin(FileContext& context, const Place& place, int flags, mode_t mode) {
     constexpr std::size_t most_open = 64;
     if (unsettled_ >= most_open) throw Failure{ENFILE};
-    Draft draft{Fd(or_fail(::memfd_create("config", MFD_CLOEXEC))), place.folder.copy()};
+    Draft draft{Fd(or_fail(::memfd_create("config", MFD_CLOEXEC))), place.folder.copy(),
+                context.judge.command()};
     Fd given(or_fail(
         ::open(path_through(draft.text).c_str(), (flags & (O_ACCMODE | O_APPEND)) | O_CLOEXEC)));
     // The broker is not told of a close, but this lock ends with the last one.
@@ -50,12 +51,14 @@ void ConfigDrafts::settle_closed(FileContext& context) {
         return true;
     });
     for (const Draft& draft : closed) {
+        context.judge.serve_instead(draft.command);
         try {
             context.claims.run([&] { put_in_place(context, draft); });
         } catch (const Failure&) {        // NOLINT(*-empty-catch): no call is left to fail.
         } catch (const std::exception&) { // NOLINT(*-empty-catch)
         }
         context.claims.release();
+        context.judge.serve_instead(std::nullopt);
         --unsettled_;
     }
 }

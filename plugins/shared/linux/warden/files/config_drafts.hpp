@@ -28,6 +28,7 @@ private:
     struct Draft {
         Fd text;
         Fd folder; ///< It may be moved meanwhile.
+        message::CommandNumber command;
     };
 
     static void put_in_place(FileContext& context, const Draft& draft);

@@ -5,6 +5,7 @@
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
+#include "linux/warden/streams.hpp"
 #include "linux/warden/waits.hpp"
 
 namespace cordon::sandbox {
@@ -15,28 +16,46 @@ struct SharedFiles {
     Fd link_ledger;
 };
 
+/// The policy as the broker holds it. In a live sandbox, another may take its place.
+struct RuleSet {
+    RuleSet(Orders orders, std::vector<Rule> rules)
+        : orders(std::move(orders)), evaluator(BoundPolicy{.rules = std::move(rules)}) {}
+
+    Orders orders;
+    Evaluator evaluator;
+};
+
 /// What all of a run's workers share, for its file calls.
 struct FileState {
-    const Orders& orders;
     const Channel& launcher;
     const Streams& streams;
     Waits& waits;
-    Evaluator evaluator;
+    Roster& roster;
     ClaimTable claims;
     Fd ledger;
-    Judge::Reported reported = {};
     GitRules::NewRepositories new_repositories = {};
     Locked<HardLinks::Known> hard_links = {};
     ConfigDrafts drafts = {};
     /// The terminals made in this run. Holding the node keeps a reused number from passing for one.
     Locked<std::map<std::string, Fd>> terminals = {};
+    Locked<std::shared_ptr<const RuleSet>> rule_set = {};
+    std::atomic<const RuleSet*> rules_in_force = nullptr; ///< The same, to compare with no lock.
+
+    void put_in_force(Orders orders, std::vector<Rule> rules) {
+        const auto held = rule_set.lock();
+        *held = std::make_shared<RuleSet>(std::move(orders), std::move(rules));
+        rules_in_force = held->get();
+        hard_links.lock()->own.clear(); // Some of those names may now be closed.
+        hard_links.lock()->counted_at.clear();
+    }
 };
 
 /// What one worker's handlers of file calls share. What these remember of folders is its own.
 struct FileContext {
     explicit FileContext(FileState& shared)
-        : shared(shared), orders(shared.orders), ledger(shared.ledger.copy()),
-          judge(orders, shared.evaluator, ledger, shared.launcher, shared.reported),
+        : shared(shared), rule_set(*shared.rule_set.lock()), orders(rule_set->orders),
+          ledger(shared.ledger.copy()),
+          judge(orders, rule_set->evaluator, ledger, shared.launcher, shared.roster),
           claims(shared.claims, judge.rules(), ledger),
           resolver(claims, orders.has_namespaces || grants_shared_memory(orders)
                                ? ""
@@ -45,6 +64,7 @@ struct FileContext {
           hard_links(orders, judge, claims, shared.hard_links) {}
 
     FileState& shared;
+    std::shared_ptr<const RuleSet> rule_set;
     const Orders& orders;
     LinkLedger ledger;
     Judge judge;

@@ -6,9 +6,9 @@
 namespace cordon::sandbox {
 
 Judge::Judge(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger,
-             const Channel& launcher, Reported& reported)
+             const Channel& launcher, Roster& roster)
     : orders_(orders), launcher_(launcher), rules_(orders, evaluator, ledger),
-      repositories_(orders, rules_, ledger, launcher), reported_(reported) {}
+      repositories_(orders, rules_, ledger, launcher), roster_(roster) {}
 
 Decision Judge::decide(Action action, const AbsolutePath& path, const posix::Move* move) const {
     const Decision decision = rules_.rule_on(action, path, move).decision;
@@ -17,15 +17,10 @@ Decision Judge::decide(Action action, const AbsolutePath& path, const posix::Mov
     return decision;
 }
 
-bool Judge::is_news(std::string key) {
-    constexpr std::size_t most_reports = 10'000;
-    const auto reported = reported_.lock();
-    return reported->size() < most_reports && reported->insert(std::move(key)).second;
-}
-
 void Judge::report(Action action, const std::string& target, Counts counts) {
-    if (is_news(static_cast<char>(counts) + word_for(action) + target))
-        launcher_.send(message::Refused{action, target, counts});
+    const message::CommandNumber command = this->command();
+    if (roster_.is_news(command, static_cast<char>(counts) + word_for(action) + target))
+        launcher_.send(message::Refused{action, target, counts, command});
 }
 
 void Judge::refuse(Action action, const AbsolutePath& path, const posix::Move* move) {
@@ -37,8 +32,10 @@ void Judge::refuse(Action action, const AbsolutePath& path, const posix::Move* m
 }
 
 void Judge::refuse_because(const AbsolutePath& path, const std::string& because, bool yields) {
-    if (is_news(because + path.text()))
-        launcher_.send(message::RefusedByBroker{rules_.policy_path(path), because, yields});
+    const message::CommandNumber command = this->command();
+    if (roster_.is_news(command, because + path.text()))
+        launcher_.send(
+            message::RefusedByBroker{rules_.policy_path(path), because, yields, command});
     throw Failure{EACCES};
 }
 

@@ -2,9 +2,7 @@
 
 #include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/files/resolver.hpp"
-#include "linux/warden/locked.hpp"
-
-#include <unordered_set>
+#include "linux/warden/live/roster.hpp"
 
 namespace cordon::sandbox {
 
@@ -12,10 +10,17 @@ namespace cordon::sandbox {
 class Judge {
 public:
     using Counts = message::Refused::Counts;
-    using Reported = Locked<std::unordered_set<std::string>>;
 
     Judge(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger,
-          const Channel& launcher, Reported& reported);
+          const Channel& launcher, Roster& roster);
+
+    /// Refusals are put down to the command of this thread from now on.
+    void serve(pid_t thread) { caller_ = thread; }
+    /// Until it is unset again, they are put down to this one instead.
+    void serve_instead(std::optional<message::CommandNumber> command) { instead_ = command; }
+    [[nodiscard]] message::CommandNumber command() const {
+        return instead_ ? *instead_ : roster_.command_of(caller_);
+    }
 
     [[nodiscard]] const RuleBook& rules() const { return rules_; }
     [[nodiscard]] const RepositoryGuards& repositories() const { return repositories_; }
@@ -52,14 +57,14 @@ public:
 
 private:
     [[nodiscard]] bool is_mounted(const AbsolutePath& path) const;
-    /// Each refusal is reported once, and only so many are.
-    bool is_news(std::string key);
 
     const Orders& orders_;
     const Channel& launcher_;
     RuleBook rules_;
     RepositoryGuards repositories_;
-    Reported& reported_;
+    Roster& roster_;
+    pid_t caller_ = 0;
+    std::optional<message::CommandNumber> instead_;
 };
 
 } // namespace cordon::sandbox

@@ -72,7 +72,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     // Whoever redirected a stream to a file meant the command to have it, as /dev/stdout too.
     if (place.is_by_descriptor && !creates &&
         context_.shared.streams.permit(FileId::of(*place.status), flags)) {
-        return open_existing(call, place, flags);
+        return reopen_stream(call, place, flags);
     }
     if (place.handle) return reopen(call, place, flags);
 
@@ -142,6 +142,14 @@ Reply OpenCalls::open_existing(const Call& call, const Place& place, int flags) 
     reply.truncates = truncates;
     reply.may_be_changed = writes(flags) && !place.is_by_descriptor;
     return reply;
+}
+
+Reply OpenCalls::reopen_stream(const Call& call, const Place& place, int flags) {
+    Reply reply = open_existing(call, place, flags);
+    if (!reply.is_failure(EACCES)) return reply;
+    // Landlock keeps the warden from opening a file that a later command has brought along.
+    Fd same = context_.shared.streams.copy(FileId::of(*place.status), flags);
+    return same ? Reply::opened(std::move(same), flags) : std::move(reply);
 }
 
 /// /dev/stdout, /proc/self/fd/N and the like, where they lead to no path.

@@ -17,6 +17,7 @@ private:
                                      mode_t mode);
     [[nodiscard]] bool kernel_may_open(const std::string& device, int flags) const;
     Reply create(const Call& call, const Place& place, int flags, mode_t mode);
+    Reply reopen_stream(const Call& call, const Place& place, int flags);
     Reply reopen(const Call& call, Place& place, int flags);
     Reply open_device(const Call& call, const Place& place, int flags);
     Reply open_new_terminal(const Place& place, int flags);

@@ -1,7 +1,10 @@
 #include "linux/warden/namespaces/entry.hpp"
 
 #include "linux/common/channel.hpp"
+#include "linux/common/orders.hpp"
+#include "linux/warden/file_id.hpp"
 
+#include <linux/nsfs.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -48,6 +51,25 @@ void enter_new_namespaces() {
     // Only a child is in the new process namespace.
     if (const pid_t child = checked(::fork(), "start the warden"); child != 0) wait_outside(child);
     bring_up_loopback();
+}
+
+Fd join_namespaces() {
+    std::vector<Fd> shared;
+    for (int number = first_file_descriptor; shared.size() < shared_namespaces.size(); ++number)
+        shared.emplace_back(number);
+    Fd commands_users = std::move(shared.back());
+    shared.pop_back();
+    // bwrap puts its command in a second user namespace, which has no say over the others.
+    const Fd owner(
+        checked(::ioctl(shared[0].get(), NS_GET_USERNS), "find the session's user namespace"));
+    checked(::setns(owner.get(), CLONE_NEWUSER), "join the session's user namespace");
+    for (const Fd& other : shared)
+        checked(::setns(other.get(), 0), "join the session's namespaces");
+    checked(::unshare(CLONE_NEWNS), "make a mount namespace");
+    // Only a child is in the process namespace.
+    if (const pid_t child = checked(::fork(), "start the warden"); child != 0) wait_outside(child);
+    return FileId::of(owner.get()) == FileId::of(commands_users.get()) ? Fd()
+                                                                       : std::move(commands_users);
 }
 
 } // namespace cordon::sandbox

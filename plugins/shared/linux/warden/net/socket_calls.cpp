@@ -1,5 +1,6 @@
 #include "linux/warden/net/socket_calls.hpp"
 
+#include "cordon/plugin/extensions.h"
 #include "linux/common/kernel.hpp"
 
 #include <linux/netlink.h>
@@ -61,6 +62,7 @@ Reply SocketCalls::socket(const Call& call) {
     const int family = call.integer(0);
     const int type = call.integer(1);
     const int protocol = call.integer(2);
+    if (family == AF_UNIX && protocol == CORDON_NESTING_PROTOCOL) return make_nesting_socket(call);
     if (family == AF_UNIX) {
         if (!is_datagram(type) || files_.orders.landlock_abi >= kernel::abi_unix_paths)
             return source_.create(call, family, type, protocol);
@@ -89,6 +91,12 @@ Reply SocketCalls::make_dns_only_socket(int type) {
     return Reply::opened(std::move(inside), type);
 }
 
+Reply SocketCalls::make_nesting_socket(const Call& call) {
+    auto [inside, outside] = Channel::make_pair();
+    launcher_.send(message::ServeNested{message::lend(outside), call.command()});
+    return Reply::opened(std::move(inside), call.integer(1));
+}
+
 Reply SocketCalls::socket_pair(const Call& call) {
     std::array<int, 2> ends{};
     or_fail(::socketpair(AF_UNIX, as_sequenced(call.integer(1)) | SOCK_CLOEXEC, 0, ends.data()));
@@ -113,7 +121,8 @@ Reply SocketCalls::bind(const Call& call) {
     const bool is_dns_only = is_inet(address.family()) && !files_.orders.has_namespaces;
     Fd socket = take_socket(call, is_dns_only ? 0 : EINVAL);
     if (family_of(socket) == AF_UNIX && is_dns_only) {
-        launcher_.send(message::ClosedFeature{message::ClosedFeature::Feature::udp});
+        launcher_.send(
+            message::ClosedFeature{message::ClosedFeature::Feature::udp, call.command()});
         return {};
     }
     socket = made_real(call, std::move(socket));
@@ -145,8 +154,8 @@ Reply SocketCalls::listen(const Call& call) {
             files_.judge.evaluator().decide({Action::listen, "", port}).allowed();
         servers_.confine_listener(socket, is_published);
         or_fail(::listen(socket.get(), call.integer(1)));
-        if ((is_published && files_.orders.has_namespaces) || files_.orders.in_session) {
-            if (const int error = launcher_.error_from(message::Publish{port, is_published})) {
+        if (is_published && files_.orders.has_namespaces) {
+            if (const int error = launcher_.error_from(message::Publish{port})) {
                 ::shutdown(socket.get(), SHUT_RDWR);
                 return Reply::failure(error);
             }
@@ -214,9 +223,14 @@ Reply SocketCalls::connect(const Call& call) {
         servers_.mark(socket);
         return connect_now(call, std::move(socket), SocketAddress(judged, family));
     }
+    // With namespaces, the servers of the whole session count as this run's.
+    if (owner == Servers::Owner::other && !files_.orders.has_namespaces &&
+        is_loopback(judged.address) &&
+        shared_.beneath.admit(socket, endpoint->address, endpoint->port))
+        return connect_now(call, std::move(socket), SocketAddress(judged, family));
     gateway->connects.send(message::Connect{call.id(), endpoint->address, endpoint->port,
-                                            owner == Servers::Owner::nobody,
-                                            message::lend(socket)});
+                                            owner == Servers::Owner::nobody, message::lend(socket),
+                                            call.command()});
     source_.let_go(socket);
     return Reply::elsewhere();
 }

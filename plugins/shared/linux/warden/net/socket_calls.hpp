@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linux/warden/files/file_context.hpp"
+#include "linux/warden/live/beneath.hpp"
 #include "linux/warden/net/datagram_sockets.hpp"
 #include "linux/warden/net/servers.hpp"
 #include "linux/warden/net/socket_source.hpp"
@@ -19,6 +20,7 @@ struct NetworkState {
     };
 
     Servers servers;
+    SandboxesBeneath beneath;
     SocketSource source = {};
     DatagramSockets datagrams = {};
     Locked<std::shared_ptr<const Gateway>> gateway = {}; ///< Unset until it is first needed.
@@ -54,6 +56,7 @@ private:
     Fd take_socket(const Call& call, int error_if_in_use);
     void open_network(const Call& call);
     Reply make_dns_only_socket(int type);
+    Reply make_nesting_socket(const Call& call);
     Reply bind_path(const Call& call, const Fd& socket, const SocketAddress& address);
     Reply connect_now(const Call& call, Fd socket, const SocketAddress& address);
     Reply wait_on(const Call& call, Fd socket, Waits::Expected expected, int time_out_option,

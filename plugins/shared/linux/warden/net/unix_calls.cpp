@@ -74,7 +74,8 @@ Fd SocketCalls::made_real(const Call& call, Fd socket) {
         shared_.datagrams.install(call, real);
         return real;
     }
-    launcher_.send(message::ClosedFeature{message::ClosedFeature::Feature::named_datagrams});
+    launcher_.send(
+        message::ClosedFeature{message::ClosedFeature::Feature::named_datagrams, call.command()});
     throw Failure{EACCES};
 }
 
@@ -99,7 +100,8 @@ SocketCalls::Destination SocketCalls::judge_unix(const Call& call, const SocketA
         if (place.handle || !place.is(S_IFSOCK)) throw Failure{ECONNREFUSED};
         file = Fd(or_fail(
             ::openat(place.folder.get(), place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
-        if (!judge.rules().is_private(place.path) && !servers_.serves_file(file))
+        if (!judge.rules().is_private(place.path) && !servers_.serves_file(file) &&
+            !shared_.beneath.serve_socket(file))
             judge.require(Action::socket, place);
     }
     const SocketAddress through_file = SocketAddress::unix_path(path_through(file));

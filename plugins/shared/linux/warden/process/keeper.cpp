@@ -12,9 +12,26 @@
 
 namespace cordon::sandbox {
 
-void fork_keeper() {
+namespace {
+
+pid_t fork_warden() {
     posix::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the command's orphans");
-    const pid_t warden = posix::checked(::fork(), "start the warden");
+    return posix::checked(::fork(), "start the warden");
+}
+
+} // namespace
+
+void fork_keeper_in_session() {
+    const pid_t warden = fork_warden();
+    if (warden == 0) return;
+    ::closefrom(0);
+    ::waitpid(warden, nullptr, 0);
+    end_descendants();
+    ::_exit(0);
+}
+
+void fork_keeper() {
+    const pid_t warden = fork_warden();
     if (warden == 0) return;
     ::setpgid(0, 0);
     Channel(Fd(channel_descriptor)).send(message::KeeperReady{});

@@ -7,4 +7,7 @@ namespace cordon::sandbox {
 /// it ends whatever is left and removes the temporary folder.
 void fork_keeper();
 
+/// The same for a sandbox that shares another's process namespace and temporary folder.
+void fork_keeper_in_session();
+
 } // namespace cordon::sandbox

@@ -31,7 +31,8 @@ Reply make_timer(const Call& call, Tracer& tracer) {
 }
 
 /// A group can hold processes from outside, even with a process namespace: Cordon's own does.
-Reply signal_many(const Call& call, pid_t selector, int signal, Tracer& tracer) {
+Reply signal_many(const Call& call, pid_t selector, int signal, Tracer& tracer,
+                  const SandboxesBeneath& beneath) {
     const pid_t caller = call.process();
     const pid_t group = selector == 0 ? ::getpgid(caller) : -selector;
     std::vector<ProcessInfo> targets = descendants();
@@ -39,6 +40,7 @@ Reply signal_many(const Call& call, pid_t selector, int signal, Tracer& tracer) 
         return selector == -1 ? p.pid == caller : p.group != group;
     });
     if (signal < 0 || signal > SIGRTMAX) return Reply::failure(EINVAL);
+    if (targets.empty() && selector < -1 && beneath.signal(selector, signal)) return {};
     for (const ProcessInfo& target : targets) tracer.expect_signal(target.pid, signal);
     // Answered first, or the caller's own signal would restart the call and be sent again.
     call.finish(Reply::failure(targets.empty() ? ESRCH : 0));
@@ -51,7 +53,8 @@ Reply set_ids(const Call& call, std::size_t count, unsigned own, const Channel& 
     for (std::size_t index = 0; index < count; ++index) {
         const int id = call.integer(index);
         if (id == -1 || static_cast<unsigned>(id) == own) continue;
-        launcher.send(message::ClosedFeature{message::ClosedFeature::Feature::other_ids});
+        launcher.send(
+            message::ClosedFeature{message::ClosedFeature::Feature::other_ids, call.command()});
         return Reply::failure(EPERM);
     }
     return Reply::proceed();
@@ -99,12 +102,14 @@ Reply give_way_to_debugger(const Call& call, Tracer& tracer) {
 
 } // namespace
 
-std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, Tracer& tracer) {
+std::optional<Reply> act_on_process(const Call& call, const Channel& launcher, Tracer& tracer,
+                                    const SandboxesBeneath& beneath) {
     constexpr int ioprio_of_process = 1;
     const pid_t first = call.integer(0);
     switch (call.number()) {
     case SYS_kill:
-        if (first <= 0) return signal_many(call, first, call.integer(1), tracer);
+        if (first <= 0) return signal_many(call, first, call.integer(1), tracer, beneath);
+        if (beneath.signal(first, call.integer(1))) return Reply{};
         [[fallthrough]];
     case SYS_tkill:
     case SYS_rt_sigqueueinfo: return signal_one(call, first, call.integer(1), tracer);

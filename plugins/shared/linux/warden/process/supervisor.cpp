@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <span>
 
 namespace cordon::sandbox {
 namespace {
@@ -40,8 +41,12 @@ std::uint64_t proportional_bytes(pid_t pid) {
 
 } // namespace
 
-Supervisor::Supervisor(const Orders& orders, const Channel& launcher, Broker& broker, pid_t command)
-    : orders_(orders), launcher_(launcher), broker_(broker), command_(command) {}
+Supervisor::Supervisor(const Orders& orders, const Channel& launcher, Broker& broker, pid_t command,
+                       Fd spawner)
+    : orders_(orders), launcher_(launcher), broker_(broker), command_(command) {
+    if (orders.is_live)
+        commands_.emplace(launcher, std::move(spawner), broker.roster(), broker.streams());
+}
 
 std::optional<int> Supervisor::run() {
     // What came before the command existed did not reach it, so it must not count as delivered.
@@ -55,9 +60,15 @@ std::optional<int> Supervisor::run() {
     if (orders_.process_limit > 0 || orders_.memory_limit > 0)
         next_sample_ = Clock::now() + sample_interval;
     while (!wait_status_) {
-        std::array watched{pollfd{launcher_.fd(), POLLIN, 0}, pollfd{children.get(), POLLIN, 0},
-                           pollfd{broker_.doorbell().fd(), POLLIN, 0}};
+        std::vector watched{pollfd{launcher_.fd(), POLLIN, 0}, pollfd{children.get(), POLLIN, 0},
+                            pollfd{broker_.doorbell().fd(), POLLIN, 0}};
+        const std::size_t first_minder = watched.size();
+        if (commands_) commands_->watch(watched);
         ::poll(watched.data(), watched.size(), time_until_due());
+        // These come first, since what follows can close a channel and reuse its number.
+        for (const pollfd& minder : std::span(watched).subspan(first_minder)) {
+            if (minder.revents != 0) commands_->hear(minder.fd);
+        }
         if (watched[0].revents != 0) {
             auto next = launcher_.receive<message::ToSupervisor>();
             if (!next) return std::nullopt;
@@ -82,7 +93,8 @@ void Supervisor::tick_soon() {
 }
 
 int Supervisor::time_until_due() const {
-    const Clock::time_point due = std::min(next_sample_, next_tick_);
+    const Clock::time_point due =
+        std::min({next_sample_, next_tick_, commands_ ? commands_->next_deadline() : never});
     if (has_more_to_collect_) return 0;
     if (due == never) return -1;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
@@ -91,6 +103,7 @@ int Supervisor::time_until_due() const {
 
 void Supervisor::do_what_is_due() {
     const Clock::time_point now = Clock::now();
+    if (commands_) commands_->end_overdue();
     if (now >= next_tick_) {
         broker_.tracer().end_holds();
         broker_.waits().interrupt_signalled();
@@ -101,6 +114,15 @@ void Supervisor::do_what_is_due() {
         check_limits();
         next_sample_ = Clock::now() + sample_interval;
     }
+}
+
+void Supervisor::obey(message::Signal& signal) {
+    signal.command != 0 ? commands_.value().signal(signal) : forward(signal.number);
+}
+
+void Supervisor::obey(message::StartCommand& order) {
+    reported_processes_ = false;
+    commands_.value().start(std::move(order));
 }
 
 void Supervisor::obey(message::Pause& question) {
@@ -154,14 +176,25 @@ void Supervisor::collect() {
         int status = 0;
         if (::waitpid(pid, &status, WNOHANG | WUNTRACED | __WALL) <= 0) continue;
         if (!WIFSTOPPED(status)) {
-            broker_.tracer().forget(pid);
-            if (pid == command_) wait_status_ = status;
+            note_end(pid, status);
             continue;
         }
         const bool is_job_stop = !is_traced_stop || broker_.tracer().on_stop(pid, status);
-        if (is_job_stop && pid == command_ && paused_.empty())
+        if (!is_job_stop || !paused_.empty()) continue;
+        // The warden's children there are the spawner and the minders, which no command may hold
+        // up.
+        if (commands_ && !is_traced_stop) {
+            ::kill(pid, SIGCONT);
+        } else if (pid == command_) {
             launcher_.send(message::Stopped{WSTOPSIG(status)});
+        }
     }
+}
+
+void Supervisor::note_end(pid_t child, int wait_status) {
+    broker_.tracer().forget(child);
+    if (child == command_) wait_status_ = wait_status;
+    if (commands_ && !commands_->note_end(child, wait_status)) wait_status_ = SIGKILL;
 }
 
 void Supervisor::forward(int signal) const {
@@ -179,7 +212,8 @@ void Supervisor::check_limits() {
         return std::transform_reduce(processes.begin(), processes.end(), std::uint64_t{0},
                                      std::plus(), measure);
     };
-    const std::uint64_t tasks = total([](const ProcessInfo& p) { return p.threads; });
+    const std::uint64_t threads = total([](const ProcessInfo& p) { return p.threads; });
+    const std::uint64_t tasks = threads - std::min(threads, orders_.helpers());
     if (orders_.process_limit > 0 &&
         tasks + (orders_.limits_by_rlimit ? 2 : 0) > orders_.process_limit) {
         // A command that has just given up on a refused fork is itself no longer counted.

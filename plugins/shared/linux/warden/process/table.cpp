@@ -48,7 +48,9 @@ bool is_descendant(pid_t id) {
     return false;
 }
 
-std::vector<ProcessInfo> descendants() {
+std::vector<ProcessInfo> descendants() { return descendants_of(::getpid()); }
+
+std::vector<ProcessInfo> descendants_of(pid_t ancestor) {
     std::multimap<pid_t, ProcessInfo> by_parent;
     for (const auto& entry : posix::entries_of("/proc")) {
         const auto pid = parse_number<pid_t>(entry.name);
@@ -59,7 +61,7 @@ std::vector<ProcessInfo> descendants() {
     const auto adopt_children = [&](pid_t parent) {
         while (auto child = by_parent.extract(parent)) found.push_back(child.mapped());
     };
-    adopt_children(::getpid());
+    adopt_children(ancestor);
     for (std::size_t i = 0; i < found.size(); ++i)
         adopt_children(found[i].pid); // NOLINT(*-loop-convert): it grows.
     return found;
@@ -77,12 +79,12 @@ std::optional<std::uint64_t> field_of_status(std::string_view status, const char
     return parse_number<std::uint64_t>(rest.substr(0, rest.find('\n')), base);
 }
 
-bool end_descendants() {
-    for (bool found_any = false;; found_any = true) {
+void end_descendants() {
+    for (;;) {
         pid_t reaped = 0;
         while ((reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
         }
-        if (reaped < 0) return found_any;
+        if (reaped < 0) return;
         // The first process of a namespace can reach all the others at once.
         if (::getpid() == 1) {
             ::kill(-1, SIGKILL);

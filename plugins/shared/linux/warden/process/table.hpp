@@ -28,6 +28,8 @@ std::optional<ProcessInfo> process_info(pid_t id);
 /// The same, with the ticks of that thread alone.
 std::optional<ProcessInfo> thread_info(pid_t id);
 bool is_descendant(pid_t id);
+/// Parents come before their children.
+std::vector<ProcessInfo> descendants_of(pid_t ancestor);
 std::vector<ProcessInfo> descendants();
 
 /// A number from /proc/`id`/status, such as "Tgid".
@@ -35,7 +37,7 @@ std::optional<std::uint64_t> status_field(pid_t id, const char* name, int base);
 /// The same, from the text of that file.
 std::optional<std::uint64_t> field_of_status(std::string_view status, const char* name, int base);
 
-/// Kills and reaps until this process has no child. Returns whether there were any.
-bool end_descendants();
+/// Kills and reaps until this process has no child.
+void end_descendants();
 
 } // namespace cordon::sandbox
