@@ -108,6 +108,11 @@ public:
     /// Which `bwrap` on PATH is safe depends on the policy, but the system's own always is.
     void warm_up() override { Starter::warm_up(recipe_for("/usr/bin/bwrap")); }
 
+    /// bwrap follows a link that appears in a mount's path while it starts.
+    const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
+        return plugin::offer(name, revision, &plugin::sessions<false>);
+    }
+
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,
                                           const plugin::Verdicts& verdicts) override {
         return std::make_unique<BubblewrapPlan>(request, host, verdicts);

@@ -29,8 +29,7 @@ public:
             return LinuxPlan::probe_broker(host, thorough, false);
         if (::prctl(PR_GET_SECCOMP) == 2) {
             throw Error("Landlock is missing, or a container or an outer sandbox forbids it",
-                        "Cordon cannot run inside Cordon; in a container, allow the three "
-                        "`landlock_*` system calls");
+                        "in a container, allow the three `landlock_*` system calls");
         }
         throw Error("this kernel has no Landlock",
                     "use Linux 5.13 or later, with `landlock` in its `lsm=` list");
@@ -40,7 +39,7 @@ public:
 
     const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
         static constexpr cordon_traits_1 traits{.reports_ungranted_reads = 1};
-        return plugin::offer(name, revision, &traits);
+        return plugin::offer(name, revision, &traits, &plugin::sessions<true>);
     }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,

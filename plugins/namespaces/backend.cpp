@@ -51,6 +51,10 @@ public:
 
     void warm_up() override { Starter::warm_up(own_namespaces()); }
 
+    const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
+        return plugin::offer(name, revision, &plugin::sessions<true>);
+    }
+
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,
                                           const plugin::Verdicts& verdicts) override {
         return std::make_unique<NamespacesPlan>(request, host, verdicts);

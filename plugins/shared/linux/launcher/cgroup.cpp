@@ -3,6 +3,7 @@
 #include "cordon/path.hpp"
 #include "platform/posix/folder.hpp"
 
+#include <atomic>
 #include <csignal>
 
 namespace cordon::sandbox {
@@ -19,9 +20,9 @@ bool write_setting(const std::string& group, const std::string& file, const std:
 void remove_abandoned(const std::string& parent) {
     for (const auto& entry : posix::entries_of(parent)) {
         if (!entry.name.starts_with(prefix)) continue;
-        const auto owner = parse_number<pid_t>(entry.name.substr(prefix.size()));
-        if (owner && (*owner == ::getpid() || ::kill(*owner, 0) != 0))
-            ::rmdir(join_path(parent, entry.name).c_str());
+        const std::string id = entry.name.substr(prefix.size());
+        const auto owner = parse_number<pid_t>(id.substr(0, id.find('.')));
+        if (owner && ::kill(*owner, 0) != 0) ::rmdir(join_path(parent, entry.name).c_str());
     }
 }
 
@@ -41,11 +42,15 @@ Cgroup::Cgroup(const CgroupSite& site) : is_unified_(site.is_unified) {
         shared_ =
             join_path(site.parent, std::string(prefix) + "of-" + site.allowance->callers_name);
     const std::string& parent = site.allowance ? shared_ : site.parent;
-    path_ = join_path(parent, std::string(prefix) + std::to_string(::getpid()));
+    // A session's process has a group for each of its sandboxes.
+    static std::atomic<unsigned> made = 0;
+    path_ = join_path(parent, std::string(prefix) + std::to_string(::getpid()) + "." +
+                                  std::to_string(++made));
     // The last run to leave a shared group removes it, perhaps just as this one arrives.
     for (int tries_left = 20; tries_left > 0; --tries_left) {
         if (site.allowance && !make_shared_group(shared_, site.allowance->processes)) continue;
         remove_abandoned(parent);
+        ::rmdir(path_.c_str()); // An earlier process may have had this id.
         if (::mkdir(path_.c_str(), 0755) == 0) return;
     }
     throw posix::failure("create the cgroup", path_);
@@ -78,14 +83,14 @@ posix::Fd Cgroup::entrance() const {
                                     "open the cgroup"));
 }
 
-bool Cgroup::was_exceeded(Resource resource) const {
+std::uint64_t Cgroup::times_exceeded(Resource resource) const {
     const bool is_memory = resource == Resource::memory;
     const std::string events = posix::read_file(path_ + (!is_memory    ? "/pids.events"
                                                          : is_unified_ ? "/memory.events"
                                                                        : "/memory.oom_control"));
     const auto fields = split(events, " \n");
     const auto counter = std::ranges::find(fields, is_memory ? "oom_kill" : "max");
-    return fields.end() - counter >= 2 && counter[1] != "0";
+    return fields.end() - counter < 2 ? 0 : parse_number<std::uint64_t>(counter[1]).value_or(0);
 }
 
 } // namespace cordon::sandbox

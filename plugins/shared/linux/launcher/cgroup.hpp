@@ -16,7 +16,7 @@ public:
     void set_limit(Resource resource, std::uint64_t value) const;
     /// A process joins by writing "0" to this.
     [[nodiscard]] posix::Fd entrance() const;
-    [[nodiscard]] bool was_exceeded(Resource resource) const;
+    [[nodiscard]] std::uint64_t times_exceeded(Resource resource) const;
 
 private:
     bool is_unified_;

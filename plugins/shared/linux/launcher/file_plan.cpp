@@ -90,6 +90,7 @@ public:
 
         std::erase_if(plan_.links,
                       [&](const auto& link) { return is_covered(link.first, readable_); });
+        note_what_was_looked_at();
         return std::move(plan_);
     }
 
@@ -98,6 +99,17 @@ private:
         const auto [known, is_new] = types_.try_emplace(path);
         if (is_new) known->second = path == request_.raw.temp_dir ? S_IFDIR : posix::type_of(path);
         return known->second;
+    }
+
+    /// What lies inside a tree comes and goes with no change to the plan.
+    void note_what_was_looked_at() {
+        for (const auto& [path, type] : types_) {
+            const std::string_view folder = parent_of(path);
+            const bool is_inside_tree = path != "/" && is_covered(folder, writable_);
+            const bool is_plain_waypoint = type == S_IFDIR && !readable_.contains(path);
+            if (!is_inside_tree && !is_plain_waypoint) plan_.looked_at.push_back(path);
+        }
+        for (const auto& listing : listings_) plan_.listed.push_back(listing.first);
     }
 
     /// Notes the links that `path` leads through, if any. The binder has granted what they point to

@@ -14,6 +14,10 @@ struct FilePlan {
     std::set<const Rule*> fixed_at_launch;
     /// A rule that hides something in a readable tree, and so makes the broker judge reads.
     const Rule* hides_inside_grant = nullptr;
+    /// Another plan would be the same for as long as none of the first is made, removed or
+    /// replaced, and no name comes or goes in the second.
+    Paths looked_at;
+    Paths listed;
 };
 
 struct FileAbilities {

@@ -1,8 +1,8 @@
 #include "linux/launcher/linux_plan.hpp"
 
 #include "linux/common/kernel.hpp"
+#include "linux/launcher/live_warden.hpp"
 #include "linux/launcher/mount_plan.hpp"
-#include "linux/launcher/warden_process.hpp"
 #include "posix/plain_process.hpp"
 
 #include <filesystem>
@@ -36,6 +36,16 @@ void point_java_at(const std::string& temp_dir, std::vector<std::string>& enviro
 
 } // namespace
 
+std::vector<std::string> environment_inside(const Orders& orders,
+                                            std::vector<std::string> variables) {
+    // With a private /tmp in place of the host's folder, that is what the command must be told.
+    for (std::string& variable : variables) {
+        if (orders.files.has_private_tmp) variable = replace_all(variable, orders.temp_dir, "/tmp");
+    }
+    if (orders.points_java_at_temp) point_java_at(orders.temp_dir, variables);
+    return variables;
+}
+
 int LinuxPlan::landlock_abi(const plugin::Host& host) {
     const int actual = kernel::landlock_abi();
     const auto setting = host.setting("landlock-abi");
@@ -68,22 +78,16 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
     orders_.has_namespaces = has_namespaces;
     files_ = plan_files(request, {has_namespaces, orders_.landlock_abi > 0});
     orders_.files = files_.grants;
-    orders_.argv = plugin::strings_of(request.raw.argv);
-    orders_.working_dir = request.raw.working_dir;
     orders_.workspace = request.raw.workspace;
     orders_.temp_dir = request.raw.temp_dir;
     orders_.git_dirs = plugin::strings_of(request.raw.git_dirs);
     orders_.in_session = *request.raw.session_dir != '\0';
-    for (const std::string& variable : plugin::strings_of(request.raw.environment)) {
-        // With a private /tmp in place of the host's folder, that is what the command must be told.
-        orders_.environment.push_back(orders_.files.has_private_tmp
-                                          ? replace_all(variable, orders_.temp_dir, "/tmp")
-                                          : variable);
-    }
-
-    if (!orders_.files.has_private_tmp && !request.evaluator().allows(Action::write, "/tmp"))
-        point_java_at(orders_.temp_dir, orders_.environment);
-
+    orders_.points_java_at_temp =
+        !orders_.files.has_private_tmp && !request.evaluator().allows(Action::write, "/tmp");
+    orders_.launch.argv = plugin::strings_of(request.raw.argv);
+    orders_.launch.working_dir = request.raw.working_dir;
+    orders_.launch.environment =
+        environment_inside(orders_, plugin::strings_of(request.raw.environment));
     judge_rules(verdicts);
     for (const Limit& limit : request.policy().limits) plan_limit(limit, verdicts);
 }
@@ -169,7 +173,7 @@ std::string LinuxPlan::describe() const {
 }
 
 std::unique_ptr<plugin::Process> LinuxPlan::launch(std::uint64_t blocked_signals) {
-    orders_.blocked_signals = blocked_signals;
+    orders_.launch.blocked_signals = blocked_signals;
     // bwrap needs the folder to mount it. The keeper hears of it first, so no kill can strand it.
     if (orders_.has_namespaces && uses_host_temp()) host_.prepare_temp();
     std::unique_ptr<Starter> starter = Starter::take(recipe());
@@ -178,13 +182,48 @@ std::unique_ptr<plugin::Process> LinuxPlan::launch(std::uint64_t blocked_signals
         starter->await_keeper();
         host_.prepare_temp();
     }
+    return start_warden(std::move(starter), nullptr);
+}
 
+std::unique_ptr<plugin::LiveSandbox> LinuxPlan::open(plugin::LiveSandbox* beneath) {
+    const auto* below = static_cast<const LiveWarden*>(beneath);
+    if (below != nullptr && orders_.landlock_abi == 0) {
+        throw Error(
+            "without Landlock, what runs in this session could use the new command's grants",
+            "end the session with `cordon session end`, or use another");
+    }
+    orders_.is_live = true;
+    orders_.is_above_another = below != nullptr;
+    host_.prepare_temp();
+    // Taken first, so that a change during the launch shows as one afterwards.
+    Footing footing(files_);
+    std::unique_ptr<Starter> starter;
+    if (below != nullptr && orders_.has_namespaces) {
+        // bwrap cannot join namespaces, so the warden builds the same mounts for either backend.
+        orders_.mounts = plan_mounts(request_, files_, uses_host_temp());
+        starter = std::make_unique<Starter>(
+            Starter::Recipe{.argv = {Starter::warden_path(), std::string(join_flag)},
+                            .forks_at_once = true},
+            below->namespaces());
+    } else {
+        starter = std::make_unique<Starter>(recipe());
+        starter->send_late_arguments(late_arguments());
+        if (!orders_.has_namespaces) starter->await_keeper();
+    }
+    auto warden = start_warden(std::move(starter), below != nullptr ? &below->warden() : nullptr);
+    return std::make_unique<LiveWarden>(std::move(warden), *this, std::move(footing));
+}
+
+std::unique_ptr<WardenProcess> LinuxPlan::start_warden(std::unique_ptr<Starter> starter,
+                                                       const WardenProcess* beneath) {
     // The sandbox is being built meanwhile.
     auto process = std::make_unique<WardenProcess>(std::move(starter), request_.raw, host_,
                                                    orders_.has_namespaces);
-    for (const auto& [resource, site] : cgroup_sites_)
-        process->limit(site, resource, request_.policy().limit(resource)->value);
-    if (const auto output = process->start(orders_, request_.policy()))
+    for (const auto& [resource, site] : cgroup_sites_) {
+        const std::uint64_t helpers = resource == Resource::processes ? orders_.helpers() : 0;
+        process->limit(site, resource, request_.policy().limit(resource)->value + helpers);
+    }
+    if (const auto output = process->start(orders_, request_.policy(), beneath))
         throw explain_failure(*output);
     return process;
 }

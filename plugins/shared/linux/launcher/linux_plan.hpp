@@ -1,14 +1,20 @@
 #pragma once
 
-#include "cordon/plugin/backend.hpp"
+#include "cordon/plugin/sessions.hpp"
 #include "linux/launcher/cgroup.hpp"
 #include "linux/launcher/file_plan.hpp"
 #include "linux/launcher/starter.hpp"
 
 namespace cordon::sandbox {
 
+class WardenProcess;
+
+/// The variables that the host gives a command, as they must be in the sandbox of `orders`.
+std::vector<std::string> environment_inside(const Orders& orders,
+                                            std::vector<std::string> variables);
+
 /// What the three Linux backends have in common: all but how the warden is started.
-class LinuxPlan : public plugin::Plan {
+class LinuxPlan : public plugin::LivePlan {
 public:
     /// Gives the verdicts.
     LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts,
@@ -16,6 +22,11 @@ public:
 
     [[nodiscard]] std::string describe() const override;
     std::unique_ptr<plugin::Process> launch(std::uint64_t blocked_signals) override;
+    std::unique_ptr<plugin::LiveSandbox> open(plugin::LiveSandbox* beneath) override;
+
+    [[nodiscard]] const Orders& orders() const { return orders_; }
+    [[nodiscard]] const FilePlan& files() const { return files_; }
+    [[nodiscard]] const BoundPolicy& policy() const { return request_.policy(); }
 
     /// Throws if the broker cannot work on this system. Returns how it will.
     static std::string probe_broker(const plugin::Host& host, bool thorough, bool has_namespaces);
@@ -38,6 +49,8 @@ protected:
     Orders orders_;
 
 private:
+    std::unique_ptr<WardenProcess> start_warden(std::unique_ptr<Starter> starter,
+                                                const WardenProcess* beneath);
     void judge_rule(const Rule& rule, const plugin::Verdicts& verdicts) const;
     void judge_rules(const plugin::Verdicts& verdicts) const;
     void plan_limit(const Limit& limit, const plugin::Verdicts& verdicts);

@@ -52,6 +52,7 @@ bool run_job(Job& job) {
         const int socket = ::socket(address.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0);
         add_address(socket, address, i);
         set_socket_option(socket, SOL_IP, IP_FREEBIND, 1);
+        set_socket_option(socket, SOL_SOCKET, SO_REUSEADDR, 1); // A session's sandboxes share it.
         if (::bind(socket, address.get(), address.size) == 0) {
             job.sockets[i] = socket;
         } else {

@@ -78,20 +78,12 @@ cordon_socket finish_connect(void* user, int result) {
 
 } // namespace
 
-NetworkBridge::NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir,
-                             bool has_namespaces)
-    : host_(host), warden_(warden), session_dir_(std::move(session_dir)),
-      has_namespaces_(has_namespaces) {}
-
-NetworkBridge::~NetworkBridge() {
-    published_.clear();
-    for (const std::uint16_t port : session_ports_) {
-        if (!dial_session(port)) ::unlink(session_path(port).c_str());
-    }
-}
+NetworkBridge::NetworkBridge(plugin::Host host, const Channel& warden,
+                             const CommandReports& commands, bool has_namespaces)
+    : host_(host), warden_(warden), commands_(commands), has_namespaces_(has_namespaces) {}
 
 void NetworkBridge::publish(message::Publish& question) {
-    Channel::answer(question, {start_serving(question.port, question.is_for_host)});
+    Channel::answer(question, {is_published(question.port) ? 0 : start_serving(question.port)});
 }
 
 void NetworkBridge::open_socket(message::OpenSocket& question) {
@@ -150,11 +142,6 @@ void NetworkBridge::connect(message::Connect& message) {
     Fd client = message.socket.take();
     const bool is_local = is_loopback(effective_address(message.address));
     if (is_local) {
-        if (Fd sibling = dial_session(message.port)) {
-            if (Fd inside = landing_->land(client, message.call))
-                host_.raw.relay(host_.raw.context, inside.release(), sibling.release());
-            return;
-        }
         // Where nothing listens, nothing was refused. Looking again without a namespace could find
         // a server that the command has started since.
         const auto servers = has_namespaces_ ? listeners_on(message.port) : std::nullopt;
@@ -164,40 +151,27 @@ void NetworkBridge::connect(message::Connect& message) {
     const std::uint32_t patience_ms = is_local || is_blocking(client.get()) ? 250 : 3;
     auto pending = std::make_unique<PendingConnect>(
         PendingConnect{landing_, std::move(client), message.call, is_local});
-    host_.raw.connect(host_.raw.context, message.address.bytes.data(), message.port, patience_ms,
-                      finish_connect, pending.release());
+    const bool is_taken = commands_.of(message.command)->with_host([&](plugin::Host host) {
+        host.raw.connect(host.raw.context, message.address.bytes.data(), message.port, patience_ms,
+                         finish_connect, pending.release());
+    });
+    if (!is_taken) fail(ENETUNREACH);
 }
 
-int NetworkBridge::start_serving(std::uint16_t port, bool on_host) {
+bool NetworkBridge::is_published(std::uint16_t port) const {
     const std::scoped_lock lock(ports_mutex_);
-    if (on_host && has_namespaces_ && !host_ports_.contains(port)) {
-        Fd server = listen_on(SocketAddress({loopback_v4, port}));
-        if (!server) return errno;
-        published_.push_back({std::move(server), port});
-        if (Fd second = listen_on(SocketAddress({loopback_v6, port})))
-            published_.push_back({std::move(second), port});
-        host_ports_.insert(port);
-    }
-    if (!session_dir_.empty() && session_ports_.insert(port).second) {
-        ::unlink(session_path(port).c_str());
-        if (Fd server = listen_on(SocketAddress::unix_path(session_path(port))))
-            published_.push_back({std::move(server), port});
-    }
+    return host_ports_.contains(port) || (beneath_ != nullptr && beneath_->is_published(port));
+}
+
+int NetworkBridge::start_serving(std::uint16_t port) {
+    Fd server = listen_on(SocketAddress({loopback_v4, port}));
+    if (!server) return errno;
+    published_.push_back({std::move(server), port});
+    if (Fd second = listen_on(SocketAddress({loopback_v6, port})))
+        published_.push_back({std::move(second), port});
+    const std::scoped_lock lock(ports_mutex_);
+    host_ports_.insert(port);
     return 0;
-}
-
-std::string NetworkBridge::session_path(std::uint16_t port) const {
-    return join_path(session_dir_, "port-" + std::to_string(port));
-}
-
-Fd NetworkBridge::dial_session(std::uint16_t port) const {
-    if (session_dir_.empty()) return {};
-    const std::scoped_lock lock(ports_mutex_);
-    // This run's own entry leads back to a server that the warden has just found to be gone.
-    if (!published_.empty() && session_ports_.contains(port)) return {};
-    Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    const SocketAddress address = SocketAddress::unix_path(session_path(port));
-    return ::connect(socket.get(), address.get(), address.size) == 0 ? std::move(socket) : Fd();
 }
 
 void NetworkBridge::watch(std::vector<pollfd>& watched) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cordon/plugin/backend.hpp"
 #include "linux/common/sockets.hpp"
+#include "linux/launcher/command_report.hpp"
 
 #include <poll.h>
 
@@ -14,11 +14,13 @@ namespace cordon::sandbox {
 /// landing, a server on the sandbox's loopback, and the gateway gets the other end.
 class NetworkBridge {
 public:
-    NetworkBridge(plugin::Host host, const Channel& warden, std::string session_dir,
+    NetworkBridge(plugin::Host host, const Channel& warden, const CommandReports& commands,
                   bool has_namespaces);
     NetworkBridge(const NetworkBridge&) = delete;
     NetworkBridge& operator=(const NetworkBridge&) = delete;
-    ~NetworkBridge();
+
+    /// What a sandbox beneath has published leads into the network that both share.
+    void share_ports_with(const NetworkBridge* beneath) { beneath_ = beneath; }
 
     void open(message::OpenNetwork& question);
     void publish(message::Publish& question);
@@ -29,6 +31,7 @@ public:
     /// Adds the published servers, for accept() to be called when one is ready.
     void watch(std::vector<pollfd>& watched) const;
     void accept(int server);
+    void stop_publishing() { published_.clear(); }
 
     struct Landing;
 
@@ -40,20 +43,19 @@ private:
 
     static int take_connect(void* bridge) noexcept;
     void connect(message::Connect& message);
-    int start_serving(std::uint16_t port, bool on_host);
-    [[nodiscard]] std::string session_path(std::uint16_t port) const;
-    [[nodiscard]] Fd dial_session(std::uint16_t port) const;
+    [[nodiscard]] bool is_published(std::uint16_t port) const;
+    int start_serving(std::uint16_t port);
 
     plugin::Host host_;
     const Channel& warden_;
-    std::string session_dir_;
+    const CommandReports& commands_;
     bool has_namespaces_;
+    const NetworkBridge* beneath_ = nullptr;
     std::shared_ptr<Landing> landing_;
     std::optional<Channel> connects_;
-    mutable std::mutex ports_mutex_; ///< The gateway's thread reads the ports that this one adds.
     std::vector<Published> published_;
+    mutable std::mutex ports_mutex_; ///< A sandbox above reads the ports that this one adds.
     std::set<std::uint16_t> host_ports_;
-    std::set<std::uint16_t> session_ports_;
 };
 
 } // namespace cordon::sandbox

@@ -24,9 +24,10 @@ std::string Starter::warden_path() {
     return join_path(parent_of(plugin.dli_fname), "cordon-warden");
 }
 
-Starter::Starter(Recipe recipe) : Starter(std::move(recipe), Channel::make_pair()) {}
+Starter::Starter(Recipe recipe, std::vector<Fd> more)
+    : Starter(std::move(recipe), std::move(more), Channel::make_pair()) {}
 
-Starter::Starter(Recipe recipe, std::pair<Fd, Fd> ends)
+Starter::Starter(Recipe recipe, std::vector<Fd> more, std::pair<Fd, Fd> ends)
     : recipe_(std::move(recipe)), channel_(std::move(ends.first)),
       output_(checked(::memfd_create("output", MFD_CLOEXEC), "make a buffer")) {
     std::vector<Fd> passed;
@@ -34,6 +35,7 @@ Starter::Starter(Recipe recipe, std::pair<Fd, Fd> ends)
     passed.push_back(open_for_reading(warden_path()));
     std::tie(passed.emplace_back(), late_arguments_) = posix::make_pipe();
     std::ranges::transform(recipe_.files, std::back_inserter(passed), open_for_reading);
+    std::ranges::move(more, std::back_inserter(passed));
 
     // The real streams go over the channel, so that no process in between holds them open. bwrap
     // gets a terminal only so that it gives it a name inside. Blocked signals keep Ctrl-C from

@@ -20,7 +20,8 @@ public:
         bool operator==(const Recipe&) const = default;
     };
 
-    explicit Starter(Recipe recipe);
+    /// `more` are passed after the recipe's files.
+    explicit Starter(Recipe recipe, std::vector<Fd> more = {});
     Starter(const Starter&) = delete;
     Starter& operator=(const Starter&) = delete;
     ~Starter();
@@ -41,7 +42,7 @@ public:
     [[nodiscard]] const Channel& channel() const { return channel_; }
 
 private:
-    Starter(Recipe recipe, std::pair<Fd, Fd> ends);
+    Starter(Recipe recipe, std::vector<Fd> more, std::pair<Fd, Fd> ends);
 
     Recipe recipe_;
     Channel channel_;

@@ -17,27 +17,39 @@ public:
     /// Before start().
     void limit(const CgroupSite& site, Resource resource, std::uint64_t value);
     /// Returns what went wrong if the command did not start.
-    std::optional<std::string> start(Orders& orders, const BoundPolicy& policy);
+    std::optional<std::string> start(Orders& orders, const BoundPolicy& policy,
+                                     const WardenProcess* beneath);
 
     void signal(int number) override;
     bool pause(bool paused) override { return channel_.error_from(message::Pause{paused}) == 0; }
     cordon_outcome wait() override;
-    [[nodiscard]] std::string note() const override { return note_; }
+    [[nodiscard]] std::string note() const override { return reports_.own().note(); }
+
+    // For a live sandbox.
+    [[nodiscard]] const Channel& channel() const { return channel_; }
+    void stop_publishing() { network_.stop_publishing(); }
+    CommandReports& reports() { return reports_; }
 
 private:
+    struct Limited {
+        const Cgroup* group = nullptr;
+        std::uint64_t times_exceeded = 0; ///< When a command last ended.
+    };
+
+    void lend_own_streams(Launch& launch, message::Start& start);
     std::optional<message::ToLauncher> next_message();
 
-    // One for each kind of message. Those that end a wait set `outcome_`.
-    static void handle(const message::Failed& failure) { failure.raise(); }
-    void handle(const message::Stopped& stop) { outcome_ = {CORDON_STOPPED, stop.signal}; }
-    void handle(const message::Finished& end);
-    void handle(const message::EndedLeftovers& leftovers);
-    void handle(const message::HitLimit& limit);
-    void handle(const message::Refused& refusal);
-    void handle(const message::RefusedByBroker& refusal) const;
-    void handle(const message::ClosedFeature& closed) { closed_features_.insert(closed.feature); }
-    void handle(message::ListGuarded& question) const;
-    void handle(message::ReclaimTerminal& question) const;
+    // One for each kind of message.
+    template <class AboutCommand>
+    void handle(AboutCommand& news) {
+        reports_.of(news.command)->add(news);
+    }
+    static void handle(message::Failed& failure) { failure.raise(); }
+    void handle(message::Finished& end);
+    void handle(message::CommandGone& gone) { reports_.close(gone.command); }
+    void handle(message::HitLimit& limit);
+    void handle(message::ListGuarded& question);
+    void handle(message::ReclaimTerminal& question);
     void handle(message::ServeDns& socket) { network_.serve_dns(socket); }
     void handle(message::Relay& streams) { network_.relay(streams); }
     void handle(message::OpenNetwork& question) { network_.open(question); }
@@ -51,15 +63,12 @@ private:
     std::string ledger_path_;
     std::unique_ptr<Starter> starter_;
     const Channel& channel_;
+    const WardenProcess* beneath_ = nullptr;
     Fd terminal_; ///< Open if this process had the terminal at the start.
     std::map<std::string, Cgroup> cgroups_;
-    std::map<Resource, const Cgroup*> limited_;
+    std::map<Resource, Limited> limited_;
+    CommandReports reports_;
     NetworkBridge network_;
-    std::optional<cordon_outcome> outcome_;
-    bool is_out_of_memory_ = false;
-    std::string note_;
-    Paths made_empty_;
-    std::set<message::ClosedFeature::Feature> closed_features_;
 };
 
 } // namespace cordon::sandbox
