@@ -62,7 +62,7 @@ Task<> answer(Core& core, std::shared_ptr<Datagrams::socket> socket, DnsQuery qu
     if (query.name && query.wants_address()) {
         const std::string name = *query.name;
         result = co_await judge_name(core, name);
-        if (result == Result::found) address = core.names.stand_in_for(name, query.wants_v4());
+        if (result == Result::found) address = stand_ins().address_for(name, query.wants_v4());
         if (result == Result::found && !address) result = Result::failure;
     }
     const std::string packet = query.answer(result, address);

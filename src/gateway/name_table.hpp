@@ -3,11 +3,13 @@
 #include "cordon/pattern/host_pattern.hpp"
 
 #include <map>
+#include <mutex>
 
 namespace cordon::net {
 
-/// Turns the address that a command connects to back into the name that it meant. The command gets
-/// a stand-in address for each name that it looks up, except those that it finds in the hosts file.
+// These turn the address that a command connects to back into the name that it meant.
+
+/// The names that the command finds in the hosts file.
 class NameTable {
 public:
     explicit NameTable(std::string_view hosts_file) {
@@ -33,8 +35,17 @@ public:
         return found == listed_names_.end() ? std::vector<std::string>{} : found->second;
     }
 
+private:
+    std::map<Address, std::vector<std::string>> listed_names_;
+    std::map<std::string, std::vector<Address>> listed_addresses_;
+};
+
+/// The command gets a stand-in address for every other name that it looks up.
+class StandIns {
+public:
     /// Unset once every stand-in is taken.
-    std::optional<Address> stand_in_for(const std::string& name, bool is_v4) {
+    std::optional<Address> address_for(const std::string& name, bool is_v4) {
+        const std::scoped_lock lock(mutex_);
         if (!numbers_.contains(name) && names_.size() >= 0x7FFE) return std::nullopt;
         const auto [known, is_new] = numbers_.try_emplace(name, names_.size() + 1);
         if (is_new) names_.push_back(name);
@@ -42,6 +53,7 @@ public:
     }
 
     [[nodiscard]] std::optional<std::string> name_behind(const Address& address) const {
+        const std::scoped_lock lock(mutex_);
         const std::size_t number = (address.bytes[14] & 0x7FU) * 256U + address.bytes[15];
         if (number == 0 || number > names_.size() || address != stand_in(number, address.is_v4()))
             return std::nullopt;
@@ -57,10 +69,15 @@ private:
         return address;
     }
 
-    std::map<Address, std::vector<std::string>> listed_names_;
-    std::map<std::string, std::vector<Address>> listed_addresses_;
+    mutable std::mutex mutex_;
     std::map<std::string, std::size_t> numbers_;
     std::vector<std::string> names_;
 };
+
+/// In a session, one gateway answers a lookup and another takes the connection, so all share these.
+inline StandIns& stand_ins() {
+    static auto& shared = *new StandIns; // A gateway's thread may outlast `main`.
+    return shared;
+}
 
 } // namespace cordon::net

@@ -74,7 +74,7 @@ private:
 
     /// Returns whether the rest of the client's bytes may pass unread.
     Task<bool> inspect(Inspector& inspector, std::string first_bytes) {
-        static std::array<char, 1 << 16> scratch;
+        std::array<char, 1 << 16>& scratch = core_.scratch;
         std::string_view bytes = first_bytes;
         for (ErrorCode error;;) {
             std::string output;

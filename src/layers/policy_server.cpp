@@ -68,10 +68,10 @@ SignedPolicy fetch(const PolicyServer& server, const Settings& settings, const H
         request = {url->host,   url->port,   url->target,
                    proxy->host, proxy->port, proxy->authorization};
     }
-    TlsModule& tls = load_tls_module(read_trusted_certificates(host));
-    const TlsModule::Result text = tls.download(request);
+    const OwnedTlsModule tls = load_tls_module(read_trusted_certificates(host));
+    const TlsModule::Result text = tls->download(request);
     request.target.insert(std::min(request.target.find('?'), request.target.size()), ".sig");
-    const TlsModule::Result signature = text.problem.empty() ? tls.download(request) : text;
+    const TlsModule::Result signature = text.problem.empty() ? tls->download(request) : text;
     if (!signature.problem.empty()) throw Error(signature.problem);
     if (signature.value.size() != signature_size)
         throw Error("its `.sig` file is not a raw Ed25519 signature");
@@ -89,13 +89,13 @@ void keep(const std::string& path, const SignedPolicy& policy) try {
 
 std::string obtain_served_policy(const PolicyServer& server, const Settings& settings,
                                  const Host& host) {
-    TlsModule& tls = load_tls_module("");
+    const OwnedTlsModule tls = load_tls_module("");
     const std::string path = join_path(host.state_dir, "served/" + digest_of(server.url));
     // The copy is in the user's own folder, so it is checked each time like any other.
     const SignedPolicy kept{os::read_or_empty(path)};
     std::optional<std::uint64_t> kept_serial;
     try {
-        kept_serial = verified_serial(tls, server, kept);
+        kept_serial = verified_serial(*tls, server, kept);
     } catch (const Error&) { // NOLINT(*-empty-catch): as good as having none.
     }
     const auto age = os::age_of(path);
@@ -104,7 +104,7 @@ std::string obtain_served_policy(const PolicyServer& server, const Settings& set
 
     try {
         const SignedPolicy fresh = fetch(server, settings, host);
-        const std::uint64_t serial = verified_serial(tls, server, fresh);
+        const std::uint64_t serial = verified_serial(*tls, server, fresh);
         if (kept_serial &&
             (serial < *kept_serial || (serial == *kept_serial && fresh.bytes != kept.bytes))) {
             throw Error("its serial number, " + std::to_string(serial) +

@@ -3,6 +3,7 @@
 #include <boost/asio/detail/socket_ops.hpp>
 
 #include <array>
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,7 @@ long outcome(long count, const boost::system::error_code& error) {
 class Tray {
 public:
     long fill(Socket source) {
-        static std::array<char, 1 << 16> scratch;
+        thread_local std::vector<char> scratch(1 << 16);
         ops::buf buffer{};
         ops::init_buf(buffer, scratch.data(), scratch.size());
         boost::system::error_code error;
@@ -65,7 +66,7 @@ private:
 struct Conveyor::Load {
     static constexpr int capacity = 1 << 20;
     static constexpr std::size_t most_pipes = 32;
-    static inline std::size_t pipes = 0;
+    static inline std::atomic<std::size_t> pipes = 0;
 
     Load() {
         std::array<int, 2> ends{};
@@ -120,11 +121,17 @@ std::size_t unsent_bytes(std::intptr_t /*socket*/) { return 0; }
 
 #endif
 
+void close_socket(std::intptr_t socket) {
+    ops::state_type state = 0;
+    boost::system::error_code ignored;
+    ops::close(static_cast<Socket>(socket), state, true, ignored);
+}
+
 Conveyor::Conveyor() = default;
 Conveyor::~Conveyor() = default;
 
 Conveyor::State Conveyor::move(std::intptr_t source, std::intptr_t sink) {
-    static std::unique_ptr<Load> spare;
+    thread_local std::unique_ptr<Load> spare;
     if (!load_) load_ = spare ? std::move(spare) : std::make_unique<Load>();
     const auto emptied = [&](State state) {
         if (!spare && load_->is_worth_keeping()) spare = std::move(load_);

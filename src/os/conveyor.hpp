@@ -24,6 +24,8 @@ private:
     std::unique_ptr<Load> load_;
 };
 
+void close_socket(std::intptr_t socket);
+
 /// How many bytes the peer has yet to acknowledge. Zero where the system does not say.
 std::size_t unsent_bytes(std::intptr_t socket);
 

@@ -31,9 +31,10 @@ public:
 
     /// $TMP must exist by now.
     void write() const {
-        if (!empty()) os::make_private_folder(folder_);
+        // In a session, what runs already could put a link in the folder's place.
+        const std::string temp_dir(parent_of(folder_));
         for (const auto& [path, content] : files_)
-            os::put_beneath(folder_, path.substr(folder_.size() + 1), content);
+            os::put_beneath(temp_dir, relative_to(path, temp_dir), content);
     }
 
 private:

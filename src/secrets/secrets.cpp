@@ -15,8 +15,10 @@ struct Secrets::GitLogins {
     std::map<std::string, std::optional<Credential>> by_target = {};
 };
 
-Secrets::Secrets(const EffectivePolicy& policy, GivenFiles& files) : files(files) {
-    for (const Secret& secret : policy.bound().secrets) {
+Secrets::Secrets(const EffectivePolicy& policy, const std::vector<Secret>& wanted,
+                 GivenFiles& files)
+    : files(files) {
+    for (const Secret& secret : wanted) {
         try {
             add(policy, secret);
         } catch (const Error& error) {
@@ -26,14 +28,12 @@ Secrets::Secrets(const EffectivePolicy& policy, GivenFiles& files) : files(files
         }
     }
     const std::string bundle = read_trusted_certificates(policy.host());
-    tls_ = &load_tls_module(bundle);
+    tls_ = load_tls_module(bundle);
     const std::string extra = policy.host().variable("NODE_EXTRA_CA_CERTS");
     const std::string for_node =
         extra.empty() ? "" : os::read_or_empty(policy.host().absolute(extra));
     trust_authority(for_node == bundle ? bundle : bundle + "\n" + for_node);
 }
-
-Secrets::~Secrets() { tls_->stop(); }
 
 void Secrets::add(const EffectivePolicy& policy, const Secret& secret) {
     if (secret.login == "git") return offer_git_logins(policy, secret.name);

@@ -2,7 +2,7 @@
 
 #include "cordon/access.hpp"
 #include "secrets/given_files.hpp"
-#include "tls/module.hpp"
+#include "tls/loader.hpp"
 
 #include <map>
 #include <memory>
@@ -17,10 +17,9 @@ struct Secret;
 class Secrets {
 public:
     /// Reads every value that can be read now. Throws if one is missing.
-    Secrets(const EffectivePolicy& policy, GivenFiles& files);
+    Secrets(const EffectivePolicy& policy, const std::vector<Secret>& wanted, GivenFiles& files);
     Secrets(const Secrets&) = delete;
     Secrets& operator=(const Secrets&) = delete;
-    ~Secrets();
 
     /// Puts in the placeholders and the certificates, and takes out any other copy of a real value.
     void apply_to(os::Environment& environment) const;
@@ -55,7 +54,7 @@ private:
     std::vector<Entry> entries_;
     std::shared_ptr<GitLogins> git_;
     std::map<std::string, std::string> variables_;
-    TlsModule* tls_ = nullptr;
+    OwnedTlsModule tls_{nullptr, nullptr};
 };
 
 } // namespace cordon

@@ -17,10 +17,11 @@ std::string read_trusted_certificates(const Host& host) {
                 "name a bundle of them in SSL_CERT_FILE");
 }
 
-TlsModule& load_tls_module(const std::string& trusted_bundle) {
+OwnedTlsModule load_tls_module(const std::string& trusted_bundle) {
     void* symbol = load_symbol(
         normal_path(build::tls_module_from_plugins, installed_plugin_folder()), tls_module_symbol);
-    return *(*static_cast<TlsModuleFactory*>(symbol))(trusted_bundle);
+    return {(*static_cast<TlsModuleFactory*>(symbol))(trusted_bundle),
+            [](TlsModule* module) { module->release(); }};
 }
 
 } // namespace cordon

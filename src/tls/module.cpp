@@ -11,7 +11,6 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include <deque>
 #include <thread>
 
 namespace cordon::tls {
@@ -88,6 +87,11 @@ public:
         loop_.reset();
     }
 
+    void release() override {
+        stop();
+        delete this;
+    }
+
     Result download(const Download& request) override {
         return guarded([&] {
             asio::io_context loop;
@@ -152,10 +156,7 @@ private:
     std::thread thread_;
 };
 
-TlsModule* create(const std::string& trusted_bundle) {
-    static auto& modules = *new std::deque<Module>;
-    return &modules.emplace_back(trusted_bundle);
-}
+TlsModule* create(const std::string& trusted_bundle) { return new Module(trusted_bundle); }
 
 } // namespace
 } // namespace cordon::tls

@@ -56,6 +56,9 @@ public:
     virtual std::string check_signature(const std::string& public_key, const std::string& text,
                                         const std::string& signature) = 0;
 
+    /// Stops the module, and frees it.
+    virtual void release() = 0;
+
 protected:
     ~TlsModule() = default;
 };
