@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 #include "commands/output.hpp"
+#include "review/failure.hpp"
 
 int main(int argc, char** argv) {
     using namespace cordon;
@@ -11,19 +12,8 @@ int main(int argc, char** argv) {
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
             throw Error("cannot write the output");
         return status;
-    } catch (const InvalidPolicy& invalid) {
-        for (const Diagnostic& diagnostic : invalid.diagnostics)
-            print_error(render(diagnostic) + "\n");
-        print_error(std::string("cordon: ") + invalid.what() + "\n");
-    } catch (const Error& error) {
-        print_error(std::string("cordon: ") + error.what() + "\n" +
-                    (error.help().empty() ? "" : "  help: " + error.help() + "\n"));
-    } catch (const std::bad_alloc&) {
-        print_error(
-            "cordon: out of memory\n  help: a policy needs about 4 kB for each path that it "
-            "names; use patterns, or raise `ulimit -v`\n");
     } catch (const std::exception& error) {
-        print_error("cordon: " + printable(error.what()) + "\n");
+        print_error(failure_text(error));
     }
     return parsed.status;
 }

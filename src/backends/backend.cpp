@@ -45,6 +45,12 @@ private:
     cordon_reply table_{sizeof table_, this, fail, write, verdict};
 };
 
+std::unique_ptr<BackendProcess> started(const cordon_backend& table, cordon_process* process,
+                                        const Reply& reply) {
+    if (process == nullptr) throw reply.error();
+    return std::make_unique<BackendProcess>(table, process);
+}
+
 } // namespace
 
 std::string RuleVerdict::word() const {
@@ -53,8 +59,7 @@ std::string RuleVerdict::word() const {
 
 Backend::Backend(Manifest manifest, const EffectivePolicy& policy, RunServices* run)
     : manifest_(std::move(manifest)), table_(load_backend(manifest_)),
-      services_(policy, manifest_.name, run), plan_(nullptr, table_.release_plan),
-      process_(nullptr, table_.release_process) {}
+      services_(policy, manifest_.name, run), plan_(nullptr, table_.release_plan) {}
 
 std::string Backend::probe(bool thorough) {
     Reply reply;
@@ -106,18 +111,44 @@ void Backend::require_enforceable() const {
                          : ""));
 }
 
-void Backend::launch(std::uint64_t blocked_signals) {
+std::unique_ptr<BackendProcess> Backend::launch(std::uint64_t blocked_signals) {
     Reply reply;
-    process_.reset(table_.launch(plan_.get(), blocked_signals, reply.raw()));
-    if (!process_) throw reply.error();
+    return started(table_, table_.launch(plan_.get(), blocked_signals, reply.raw()), reply);
 }
 
-cordon_outcome Backend::wait() {
+std::unique_ptr<BackendProcess> Backend::open(const BackendProcess* beneath) {
     Reply reply;
-    const cordon_outcome outcome = table_.wait(process_.get(), reply.raw());
+    cordon_process* sandbox = extension<cordon_sessions_1>()->open(
+        plan_.get(), beneath != nullptr ? beneath->raw() : nullptr, reply.raw());
+    return started(table_, sandbox, reply);
+}
+
+bool Backend::update(const BackendProcess& sandbox) const {
+    return extension<cordon_sessions_1>()->update(sandbox.raw(), plan_.get()) != 0;
+}
+
+cordon_outcome BackendProcess::wait() {
+    Reply reply;
+    const cordon_outcome outcome = table_.wait(raw(), reply.raw());
     if (outcome.kind < CORDON_EXITED || outcome.kind >= CORDON_FAILED) throw reply.error();
     note_ = printable(reply.text);
     return outcome;
+}
+
+std::unique_ptr<BackendProcess> BackendProcess::start(const cordon_command_1& command,
+                                                      const HostServices& services) const {
+    Reply reply;
+    return started(table_, sessions().start(raw(), &command, &services.raw(), reply.raw()), reply);
+}
+
+std::map<std::int64_t, std::string> BackendProcess::list() const {
+    using Lines = std::map<std::int64_t, std::string>;
+    Lines lines;
+    const auto add = [](void* found, std::int64_t id, const char* line) {
+        static_cast<Lines*>(found)->emplace(id, line);
+    };
+    sessions().list(raw(), add, &lines);
+    return lines;
 }
 
 std::vector<Manifest> candidate_backends(const EffectivePolicy& policy, const std::string& named,

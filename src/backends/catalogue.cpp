@@ -75,6 +75,12 @@ BackendSearch warm_up_backends(const Project& project, const std::string& named)
     });
 }
 
+const cordon_sessions_1* live_sessions_of(const Manifest& manifest) try {
+    return plugin::extension_of<cordon_sessions_1>(load_backend(manifest));
+} catch (const Error&) {
+    return nullptr;
+}
+
 const cordon_backend& load_backend(const Manifest& manifest) {
     if (!manifest.problem.empty())
         throw Error(manifest.problem, "install a version of the plugin made for this Cordon");

@@ -30,5 +30,7 @@ BackendSearch warm_up_backends(const Project& project, const std::string& named)
 
 /// Loads a backend for the rest of the process's life: threads of its own may still run at the end.
 const cordon_backend& load_backend(const Manifest& manifest);
+/// Its cordon_sessions_1. Null if it has none, or cannot be loaded.
+const cordon_sessions_1* live_sessions_of(const Manifest& manifest);
 
 } // namespace cordon

@@ -133,11 +133,16 @@ struct HostServices::Callbacks {
         });
     }
 
+    static void serve_inner_cordon(void* context, cordon_socket socket) noexcept {
+        in_run(context, [&](RunServices& run) { run.serve_inner_cordon(socket); });
+    }
+
     static const void* extension(void* /*context*/, const char* name,
                                  std::uint32_t revision) noexcept {
         static constexpr cordon_own_refusals_1 own_refusals{report_own_refusal};
         static constexpr cordon_repositories_1 repositories{list_guarded};
-        return plugin::offer(name, revision, &own_refusals, &repositories);
+        static constexpr cordon_nesting_1 nesting{serve_inner_cordon};
+        return plugin::offer(name, revision, &own_refusals, &repositories, &nesting);
     }
 };
 

@@ -20,6 +20,8 @@ public:
                                     bool yields) = 0;
     virtual void record_process_limit() = 0;
     virtual void prepare_temp() = 0;
+    /// Takes over a socket on which a Cordon inside the sandbox speaks.
+    virtual void serve_inner_cordon(cordon_socket socket) = 0;
     virtual Gateway& gateway() = 0;
 };
 

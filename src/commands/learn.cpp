@@ -78,7 +78,8 @@ int run_and_study(const Invocation& invocation, Lesson& lesson, bool needs_conse
     const EffectivePolicy policy = load_policy(options);
     AuditLog audit(policy.project());
     require_trust(policy);
-    if (needs_consent) require_bypass_consent(options, join(invocation.command, " "), false, audit);
+    if (needs_consent)
+        require_bypass_consent(policy.project(), join(invocation.command, " "), false, audit);
     const std::string backend =
         invocation.backend.empty() ? backend_that_sees_reads(policy) : invocation.backend;
     Run run(policy, {invocation.command, backend, "", true, true}, audit);
@@ -86,7 +87,7 @@ int run_and_study(const Invocation& invocation, Lesson& lesson, bool needs_conse
     audit.outcome(result.status, result.note);
     if (result.signal != 0)
         throw Error("the command was ended by signal " + std::to_string(result.signal));
-    study(policy, run.refusals().notable(false), lesson);
+    study(policy, run.account().refusals().notable(false), lesson);
     return result.status;
 }
 

@@ -36,7 +36,8 @@ EffectivePolicy PolicyReader::read_with(Substitute substitute) const {
         loader.add_module("danger-full-access", Layer::project);
     } else {
         const AbsolutePath user_file = host.config_dir / policy_file_name;
-        if (os::read_if_present(user_file)) loader.add_file(user_file, Layer::user);
+        if (!host.is_inside_cordon && os::read_if_present(user_file))
+            loader.add_file(user_file, Layer::user);
         substitute.file.empty() ? loader.add_module("workspace-write", Layer::project)
                                 : loader.add_file(substitute.file, Layer::project);
     }
@@ -51,8 +52,19 @@ EffectivePolicy PolicyReader::read_with(Substitute substitute) const {
     return {*this, std::move(sources), std::move(binding)};
 }
 
-EffectivePolicy load_policy(PolicyOptions options) {
-    return PolicyReader(find_project(std::move(options))).read();
+EffectivePolicy load_policy(PolicyOptions options, Host host) {
+    return PolicyReader(find_project(std::move(options), std::move(host))).read();
+}
+
+EffectivePolicy EffectivePolicy::rebound(Project project, BoundPolicy rules) const {
+    PolicyReader reader = reader_;
+    reader.inputs_ = std::make_shared<PolicyReader::Inputs>(
+        PolicyReader::Inputs{std::move(project), reader_.inputs_->served_policy});
+    Binding binding;
+    binding.rule_locations.resize(rules.rules.size());
+    binding.evaluator = std::make_shared<Evaluator>(std::move(rules));
+    binding.tolerated_by_all = binding_.tolerated_by_all;
+    return {std::move(reader), sources_, std::move(binding)};
 }
 
 Decision EffectivePolicy::decide_here(const Access& access) const {

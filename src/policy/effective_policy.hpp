@@ -36,6 +36,7 @@ public:
     [[nodiscard]] EffectivePolicy read_with(Substitute substitute) const;
 
 private:
+    friend class EffectivePolicy;
     struct Inputs {
         Project project;
         std::string served_policy;
@@ -63,6 +64,9 @@ public:
     /// As the evaluator does, but with the guards of the repositories that lie around a path now.
     [[nodiscard]] Decision decide_here(const Access& access) const;
 
+    /// These layers as if they had been bound to `rules`, for a command in another `project`.
+    [[nodiscard]] EffectivePolicy rebound(Project project, BoundPolicy rules) const;
+
 private:
     friend class PolicyReader;
     EffectivePolicy(PolicyReader reader, Sources sources, Binding binding)
@@ -74,6 +78,6 @@ private:
 };
 
 /// Finds the project, and reads its layers.
-EffectivePolicy load_policy(PolicyOptions options);
+EffectivePolicy load_policy(PolicyOptions options, Host host = Host::current());
 
 } // namespace cordon

@@ -57,6 +57,11 @@ std::string describe(const Change& change, const Places& places) {
     return verb + describe(*change.example, places);
 }
 
+std::string grant_behind(const Change& gain, const Places& places) {
+    return "`" + (gain.example ? describe(*gain.example, places) : printable(gain.description)) +
+           "`";
+}
+
 std::string spell_target(const Target& target, const Places& places) {
     return std::holds_alternative<PathPattern>(target) ? places.speller.pattern(text_of(target))
                                                        : word(text_of(target));

@@ -13,6 +13,8 @@ inline constexpr std::string_view unreadable_mirror_host = "unreadable-address.i
 /// "write ./src/a.c", "connect example.com:443".
 std::string describe(const Access& access, const Places& places);
 std::string describe(const Change& change, const Places& places);
+/// What a widening gives, in ticks: "`write ~/notes`".
+std::string grant_behind(const Change& gain, const Places& places);
 /// The rule as it was bound, in the policy language.
 std::string spell(const Rule& rule, const Places& places);
 std::string spell_target(const Target& target, const Places& places);

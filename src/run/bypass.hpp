@@ -6,10 +6,11 @@
 namespace cordon {
 
 /// Throws unless no layer forbids a bypass and a person agrees to this one.
-inline void require_bypass_consent(PolicyOptions options, const std::string& what,
+inline void require_bypass_consent(const Project& project, const std::string& what,
                                    bool is_confirmed, AuditLog& audit) {
+    PolicyOptions options = project.options;
     options.bypass = false;
-    const EffectivePolicy ordinary = load_policy(options);
+    const EffectivePolicy ordinary = load_policy(options, project.host);
     const Decision decision = ordinary.evaluator().decide({Action::bypass, ""});
     const Consent::Question question{"bypass",
                                      what,

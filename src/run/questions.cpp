@@ -2,9 +2,9 @@
 
 namespace cordon {
 
-void Questions::open(const Backend& backend) {
+void Questions::open(const BackendProcess& command) {
     const std::scoped_lock lock(mutex_);
-    backend_ = &backend;
+    command_ = &command;
 }
 
 void Questions::close() {
@@ -12,7 +12,7 @@ void Questions::close() {
     // A question in progress must first put the terminal back, or end its approver.
     const std::scoped_lock none_in_progress(asking_);
     const std::scoped_lock lock(mutex_);
-    backend_ = nullptr;
+    command_ = nullptr;
     audit_ = nullptr;
 }
 
@@ -30,7 +30,7 @@ bool Questions::approves(const Access& access) {
                                       {"always", "allow it, and add it to the policy"}}};
     const auto hold_still = [&](bool paused) {
         const std::scoped_lock lock(mutex_);
-        return backend_ != nullptr && !is_closed_ && backend_->pause(paused);
+        return command_ != nullptr && !is_closed_ && command_->pause(paused);
     };
     const std::string answer =
         consent_.ask(question, hold_still, [&] { return is_closed_.load(); });

@@ -14,8 +14,8 @@ class Questions {
 public:
     Questions(const EffectivePolicy& policy, AuditLog& audit) : consent_(policy), audit_(&audit) {}
 
-    /// `backend` is what gets paused while a person answers.
-    void open(const Backend& backend);
+    /// `command` is paused while a person answers at the terminal. Until then, none is asked there.
+    void open(const BackendProcess& command);
     /// After this, every answer is no, and nothing of the run is touched.
     void close();
 
@@ -31,7 +31,7 @@ private:
 
     mutable std::mutex mutex_; ///< For the members below.
     AuditLog* audit_;
-    const Backend* backend_ = nullptr;
+    const BackendProcess* command_ = nullptr;
     std::vector<std::string> lasting_grants_;
 };
 

@@ -63,8 +63,11 @@ bool is_harmless_probe(const Access& access) {
                         "/**/.rustup/tmp", "/**/.npm/_logs", "/var/tmp/etilqs_*"});
 }
 
-RefusalLog::RefusalLog(const Places& places, const std::string& report_path) : places_(places) {
-    if (!report_path.empty()) report_.emplace(report_path, os::LineFile::Mode::replace);
+ReportWriter open_report(const Host& host, const std::string& path) {
+    if (path.empty()) return {};
+    const auto file =
+        std::make_shared<os::LineFile>(host.absolute(path), os::LineFile::Mode::replace);
+    return [file](const std::string& line) { return file->write(line); };
 }
 
 std::optional<std::string> RefusalLog::add(const Access& access, const Decision& decision) {
@@ -79,7 +82,7 @@ std::optional<std::string> RefusalLog::add(const Access& access, const Decision&
          {"rule", decision.rule != nullptr ? Json(decision.rule->origin.place()) : Json()},
          {"fix", fix_for(access, decision, places_)},
          {"reason", reason_for(access, decision)}});
-    if (report_ && !report_->write(line)) report_is_incomplete_ = true;
+    if (report_ && !report_(line)) report_is_incomplete_ = true;
     return line;
 }
 

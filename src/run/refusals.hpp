@@ -12,11 +12,16 @@ struct Refusal {
     Decision decision;
 };
 
+/// Takes each refusal as a line of JSON, and returns whether it was written. It may be empty.
+using ReportWriter = std::function<bool(const std::string&)>;
+/// For `--report`. `path` may be empty.
+ReportWriter open_report(const Host& host, const std::string& path);
+
 /// What went wrong for the command during one run. Any thread may add to it.
 class RefusalLog {
 public:
-    /// `report_path` may be empty.
-    RefusalLog(const Places& places, const std::string& report_path);
+    RefusalLog(const Places& places, ReportWriter report)
+        : places_(places), report_(std::move(report)) {}
 
     /// Returns the refusal as a line of JSON, or nothing if it is a repeat.
     std::optional<std::string> add(const Access& access, const Decision& decision);
@@ -32,7 +37,7 @@ public:
 
 private:
     const Places& places_;
-    std::optional<os::LineFile> report_;
+    ReportWriter report_;
     mutable std::mutex mutex_;
     std::vector<Refusal> refusals_;
     std::set<std::pair<Action, std::string>> seen_;

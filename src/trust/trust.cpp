@@ -64,7 +64,9 @@ void refuse_if_any(const Project& project, const std::vector<Change>& changes) {
 
 std::vector<Change> untrusted_grants(const EffectivePolicy& policy) {
     const Project& project = policy.project();
-    if (!project.is_policy_found || project.options.bypass) return {};
+    // Inside Cordon, the outer policy bounds whatever this one grants.
+    if (!project.is_policy_found || project.options.bypass || project.host.is_inside_cordon)
+        return {};
     return grants_beyond_trust(policy);
 }
 
@@ -96,8 +98,9 @@ PolicyOptions for_consent(PolicyOptions options) {
     return options;
 }
 
-std::string add_trusted_statement(const PolicyOptions& options, const std::string& statement) {
-    const EffectivePolicy policy = load_policy(for_consent(options));
+std::string add_trusted_statement(const PolicyOptions& options, const std::string& statement,
+                                  Host host) {
+    const EffectivePolicy policy = load_policy(for_consent(options), std::move(host));
     const Project& project = policy.project();
     if (statement.find_first_of("\r\n") != std::string::npos) throw Error("a rule is one line");
     refuse_if_any(project, grants_needing_consent(policy));
@@ -118,6 +121,11 @@ std::string add_trusted_statement(const PolicyOptions& options, const std::strin
     record_trust(policy.reader().read_with({path, files}));
     os::replace_file(path, text);
     return path;
+}
+
+std::string keep_grant(const Project& project, const std::string& statement) {
+    const std::string path = add_trusted_statement(project.options, statement, project.host);
+    return "cordon: added `" + printable(statement) + "` to " + printable(path) + "\n";
 }
 
 } // namespace cordon

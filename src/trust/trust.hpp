@@ -18,6 +18,9 @@ std::vector<Change> grants_needing_consent(const EffectivePolicy& policy);
 
 /// Appends `statement` to the project's policy, which is created if need be, and trusts the result.
 /// Nothing changes if that would be invalid, or would trust something else along with it.
-std::string add_trusted_statement(const PolicyOptions& options, const std::string& statement);
+std::string add_trusted_statement(const PolicyOptions& options, const std::string& statement,
+                                  Host host = Host::current());
+/// The same, for an answer of "always" during a run in `project`. Returns a line that says so.
+std::string keep_grant(const Project& project, const std::string& statement);
 
 } // namespace cordon
