@@ -48,6 +48,7 @@ struct Core::CachedLookup {
     Clock::time_point expires = Clock::time_point::max();
 };
 
+// NOLINTNEXTLINE(*-member-init): `scratch` is written before it is read.
 Core::Core(const Evaluator& evaluator, Upstream upstream, GatewayListener& listener,
            Secrets* secrets)
     : evaluator(evaluator), upstream(std::move(upstream)), listener(listener), secrets(secrets),
@@ -104,7 +105,17 @@ Decision Core::decide(Access& access) {
         }
         access.note_own_addresses(own_addresses_);
     }
-    return evaluator.decide(access);
+    const Decision at_launch = evaluator.decide(access);
+    if (at_launch.allowed() || newer_rules_ == nullptr) return at_launch;
+    const Decision now = newer_rules_->decide(access);
+    return now.allowed() ? now : at_launch;
+}
+
+Decision Core::decide_finally(Access& access) {
+    if (const Decision known = decide(access); known.allowed()) return known;
+    newer_rules_ = listener.newer_rules();
+    restricts_names |= newer_rules_ != nullptr && has_name_restriction(newer_rules_->policy());
+    return decide(access);
 }
 
 Task<bool> Core::approve(Access access) {

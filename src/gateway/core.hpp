@@ -28,12 +28,15 @@ public:
     Task<Lookup> look_up(std::string name);
     /// Fills in whether the address is this machine's own.
     Decision decide(Access& access);
+    /// The same, but before a refusal it looks for a rule that `cordon allow` has added.
+    Decision decide_finally(Access& access);
     /// Turns a question into a yes or a no.
     Task<bool> approve(Access access);
     /// Runs `work`, which may block, on a thread of its own. It must touch nothing of the caller's.
     Task<> in_background(std::function<void()> work);
 
     std::atomic<bool> has_dialled = false; ///< Any thread may read this.
+    std::array<char, 1 << 16> scratch;     ///< For bytes that are dealt with before the next wait.
     std::size_t dials_in_progress = 0;
     std::size_t uploads_in_progress = 0;
     std::uint64_t progress = 0; ///< Goes up whenever an upload moves.
@@ -43,7 +46,7 @@ public:
     GatewayListener& listener;
     Secrets* const secrets;
     NameTable names;
-    const bool restricts_names; ///< Some deny or guard goes by a host's name.
+    bool restricts_names; ///< Some deny or guard goes by a host's name.
     asio::io_context loop{1};
 
 private:
@@ -54,6 +57,7 @@ private:
         asio::io_context* loop = nullptr;
     };
 
+    const Evaluator* newer_rules_ = nullptr;
     std::shared_ptr<Mailbox> mailbox_;
     std::map<std::string, std::shared_ptr<CachedLookup>> lookups_;
     std::map<std::string, std::shared_ptr<std::pair<Event, bool>>> questions_;

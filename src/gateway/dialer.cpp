@@ -90,7 +90,7 @@ public:
 
 private:
     Task<bool> permits(Access access) {
-        const Decision decision = core_.decide(access);
+        const Decision decision = core_.decide_finally(access);
         const bool is_question = decision.outcome() == Effect::ask;
         if (is_question && !answer_) answer_ = co_await core_.approve(access);
         if (decision.allowed() || (is_question && answer_ == true)) co_return true;
@@ -155,7 +155,7 @@ private:
 } // namespace
 
 Access destination_of(Core& core, const Address& address, std::uint16_t port) {
-    if (const auto name = core.names.name_behind(address)) {
+    if (const auto name = stand_ins().name_behind(address)) {
         if (auto access = Access::connection(*name, port)) return *access;
     }
     // A name from the hosts file never reaches the gateway, so the best one for the address is

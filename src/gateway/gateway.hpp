@@ -21,6 +21,9 @@ public:
     virtual void gave_up_delivering() = 0;
     /// Returns a function that blocks until a person has answered. It may outlive the listener.
     virtual std::function<bool()> question_about(const Access& access) = 0;
+    /// The policy as it is now, if a person has changed it since the launch. It lasts as long as
+    /// the listener.
+    virtual const Evaluator* newer_rules() = 0;
 };
 
 /// The only way out of a sandbox. It runs on a thread of its own; any thread may call it.
