@@ -12,8 +12,8 @@ test(
   'unit',
   executable(
     'unit-tests',
-    'unit/decide_test.cpp', 'unit/diff_test.cpp', 'unit/gateway_test.cpp', 'unit/language_test.cpp',
-    'unit/login_files_test.cpp', 'unit/pattern_test.cpp',
+    'unit/decide_test.cpp', 'unit/diff_test.cpp', 'unit/gateway_test.cpp',
+    'unit/intersection_test.cpp', 'unit/language_test.cpp', 'unit/login_files_test.cpp', 'unit/pattern_test.cpp',
     dependencies: [program_dep, catch2],
     link_whole: catch2_main,
   ),
