@@ -80,8 +80,15 @@ folders = {
     'backends/backend.cpp', 'backends/catalogue.cpp', 'backends/request.cpp', 'backends/services.cpp',
   ),
   'run': files(
-    'run/advice.cpp', 'run/audit_log.cpp', 'run/consent.cpp', 'run/questions.cpp',
-    'run/refusals.cpp', 'run/run.cpp', 'run/temp_folder.cpp',
+    'run/account.cpp', 'run/advice.cpp', 'run/audit_log.cpp', 'run/backend_choice.cpp',
+    'run/consent.cpp', 'run/newer_policy.cpp', 'run/questions.cpp', 'run/refusals.cpp',
+    'run/run.cpp', 'run/temp_folder.cpp',
+  ),
+  'session': system != 'linux' ? files('session/unsupported.cpp') : files(
+    'session/client.cpp', 'session/control.cpp', 'session/folder.cpp', 'session/inner_client.cpp',
+    'session/inner_server.cpp', 'session/messages.cpp', 'session/narrowing.cpp', 'session/peer.cpp',
+    'session/room.cpp', 'session/server.cpp', 'session/service.cpp', 'session/session.cpp',
+    'session/terminal_relay.cpp',
   ),
   'authoring': files('authoring/language_service.cpp'),
   'verify': files(
@@ -98,7 +105,8 @@ folders = {
     'commands/check.cpp', 'commands/compile.cpp', 'commands/convert.cpp', 'commands/diff.cpp',
     'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
     'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
-    'commands/run.cpp', 'commands/status.cpp', 'commands/trust.cpp', 'commands/verify.cpp',
+    'commands/run.cpp', 'commands/session.cpp', 'commands/status.cpp', 'commands/trust.cpp',
+    'commands/verify.cpp',
   ),
   'cli': files('cli/command_line.cpp', 'cli/command_table.cpp', 'cli/manual.cpp'),
 }

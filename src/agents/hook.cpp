@@ -2,6 +2,7 @@
 #include "cordon/quoting.hpp"
 #include "os/files.hpp"
 #include "review/explanation.hpp"
+#include "session/sessions.hpp"
 #include "support/digest.hpp"
 #include "support/url.hpp"
 #include "trust/trust.hpp"
@@ -163,6 +164,7 @@ Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& opt
     }
 
     if (!arguments["command"].is_string()) throw Error("the hook's input lacks a command");
+    session::end_with_agent(project);
     arguments["command"] = wrapped(arguments["command"], tool, project);
     // Codex takes a rewrite only with "allow".
     const char* decision = approves || agent.name == "codex" ? "allow" : "ask";

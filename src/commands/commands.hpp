@@ -23,6 +23,7 @@ struct Invocation {
 /// Each returns the exit status, or throws Error.
 namespace commands {
 int run(const Invocation& invocation);
+int session(const Invocation& invocation);
 int check(const Invocation& invocation);
 int explain(const Invocation& invocation);
 int policy(const Invocation& invocation);

@@ -4,6 +4,7 @@
 #include "commands/output.hpp"
 #include "review/explanation.hpp"
 #include "run/bypass.hpp"
+#include "session/sessions.hpp"
 #include "trust/trust.hpp"
 
 namespace cordon {
@@ -39,11 +40,12 @@ std::optional<PolicyOptions> offer_rerun(const EffectivePolicy& policy,
     return options;
 }
 
-void keep_grants(const PolicyOptions& options, const std::vector<std::string>& statements) {
-    for (const std::string& statement : statements) {
-        const std::string path = add_trusted_statement(options, statement);
-        print_error("cordon: added `" + printable(statement) + "` to " + printable(path) + "\n");
-    }
+/// Once for each session, since an agent would otherwise read it after every command.
+void say_that_session_is_not_live(const Project& project, const std::string& backend) {
+    if (!os::create_file(*project.places.session_dir / "not-live", "")) return;
+    print_error(
+        "cordon: note: " + printable(backend) +
+        " has no live sessions: commands share $TMP, and what one leaves running is ended\n");
 }
 
 struct Attempt {
@@ -59,26 +61,44 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
         BackendSearch backends = warm_up_backends(project, invocation.backend);
         const EffectivePolicy policy = PolicyReader(project).read();
         const bool may_rerun = project.settings.offers_rerun && Consent::has_terminal(options);
-        std::optional<Run> run(
-            std::in_place, policy,
-            RunOptions{invocation.command, invocation.backend, invocation.report, false, may_rerun},
-            audit, std::move(backends));
+        const auto inner_runs = [&](const Manifest& backend) {
+            return session::serve_inner_runs(policy, policy, backend);
+        };
+        std::optional<Run> run(std::in_place, policy,
+                               RunOptions{invocation.command, invocation.backend, invocation.report,
+                                          false, may_rerun, inner_runs},
+                               audit, std::move(backends));
         require_trust(policy);
         if (options.bypass)
-            require_bypass_consent(options, join(invocation.command, " "), is_confirmed, audit);
+            require_bypass_consent(project, join(invocation.command, " "), is_confirmed, audit);
         const RunResult result = run->execute();
         audit.outcome(result.status, result.note);
-        print_error(run->summary(result));
-        const std::vector<Refusal> refusals = run->refusals().notable(false);
-        const std::vector<std::string> grants = run->lasting_grants();
+        print_error(run->account().summary(result));
+        if (!options.session.empty() &&
+            os::kind_of(*project.places.session_dir) == os::Kind::folder)
+            say_that_session_is_not_live(project, run->backend());
+        const std::vector<Refusal> refusals = run->account().refusals().notable(false);
+        const std::vector<std::string> grants = run->account().questions().lasting_grants();
         run.reset();
-        keep_grants(invocation.policy, grants);
+        for (const std::string& statement : grants) print_error(keep_grant(project, statement));
         return {result, result.status != 0 && result.signal == 0 ? offer_rerun(policy, refusals)
                                                                  : std::nullopt};
     } catch (const Error& error) {
         audit.outcome(exit_status::refused, error.what());
         throw;
     }
+}
+
+RunResult run_to_end(const Invocation& invocation) {
+    const session::Command command{invocation.policy, invocation.command, invocation.backend,
+                                   invocation.report};
+    if (os::is_inside_cordon()) return session::run_inside_cordon(command, Host::current());
+    if (!invocation.policy.session.empty()) {
+        if (auto result = session::run_in_session(command, Host::current())) return *result;
+    }
+    Attempt last = attempt(invocation, invocation.policy, false);
+    while (last.again) last = attempt(invocation, *last.again, true);
+    return last.result;
 }
 
 } // namespace
@@ -89,10 +109,9 @@ int commands::run(const Invocation& invocation) {
                     "write `cordon run -- COMMAND`, or `cordon run -c 'SHELL LINE'`");
     os::report_crashes("cordon: crashed before the command started, perhaps in a plugin\n",
                        exit_status::refused);
-    Attempt last = attempt(invocation, invocation.policy, false);
-    while (last.again) last = attempt(invocation, *last.again, true);
-    if (last.result.signal != 0) os::die_of(last.result.signal);
-    return last.result.status;
+    const RunResult result = run_to_end(invocation);
+    if (result.signal != 0) os::die_of(result.signal);
+    return result.status;
 }
 
 } // namespace cordon

@@ -11,6 +11,7 @@ struct BackendStatus {
     Manifest manifest;
     bool can_run = false;
     bool holds_policy = false;
+    bool has_live_sessions = false;
     std::string detail = {};
     std::string fix = {};
 };
@@ -22,6 +23,9 @@ BackendStatus examine(const EffectivePolicy& policy, const Manifest& manifest,
         Backend backend(manifest, policy, nullptr);
         status.detail = backend.probe(true);
         status.can_run = true;
+        status.has_live_sessions = backend.extension<cordon_sessions_1>() != nullptr;
+        if (!status.has_live_sessions)
+            status.detail += status.detail.empty() ? "no live sessions" : "; no live sessions";
         status.holds_policy =
             std::ranges::all_of(backend.compile(request), &RuleVerdict::is_acceptable);
         if (!status.holds_policy)
@@ -53,6 +57,7 @@ int commands::status(const Invocation& invocation) {
                             {"description", manifest.description},
                             {"can_run", status.can_run},
                             {"holds_policy", status.holds_policy},
+                            {"live_sessions", status.has_live_sessions},
                             {"detail", status.detail},
                             {"fix", status.fix}});
         const char* state = !status.can_run           ? "cannot run"

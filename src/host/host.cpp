@@ -7,10 +7,20 @@
 namespace cordon {
 
 Host Host::current() {
+    Host host = of(os::environment(), os::current_folder());
+    host.is_inside_cordon = os::is_inside_cordon();
+    // The usual folder is closed there.
+    if (host.is_inside_cordon)
+        host.runtime_dir =
+            AbsolutePath(host.absolute(host.first_set({"TMPDIR"}, "/tmp"))) / ".cordon-inside";
+    return host;
+}
+
+Host Host::of(os::Environment environment, const std::string& working_dir) {
     Host host;
-    host.environment = os::environment();
+    host.environment = std::move(environment);
     const PathResolver resolver;
-    host.working_dir = resolver.resolve(os::current_folder()).path;
+    host.working_dir = resolver.resolve(working_dir).path;
 
     host.home_as_named = os::from_native(host.variable("HOME"));
     if (!host.home_as_named.starts_with('/')) host.home_as_named = os::account_home();

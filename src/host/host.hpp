@@ -12,6 +12,8 @@ using Paths = std::vector<std::string>;
 struct Host {
     /// As they are for this process.
     static Host current();
+    /// As they are for another of this user's processes.
+    static Host of(os::Environment environment, const std::string& working_dir);
 
     /// Empty if unset.
     [[nodiscard]] std::string variable(std::string_view name) const;
@@ -35,6 +37,8 @@ struct Host {
     AbsolutePath usual_runtime_dir;
     /// The usual one, or that name with `-1`, `-2`... if another user has taken it.
     AbsolutePath runtime_dir;
+    /// The user's and the organisation's settings and rules are then the outer Cordon's business.
+    bool is_inside_cordon = false;
 };
 
 /// Where the first-party plugins are installed.

@@ -1,6 +1,7 @@
 #include "host/settings.hpp"
 
 #include "cordon/path.hpp"
+#include "cordon/quantity.hpp"
 #include "os/files.hpp"
 #include "support/toml_file.hpp"
 
@@ -29,6 +30,18 @@ void read_server(const TomlReader& table, Settings& settings) {
         std::chrono::minutes(table.get<std::int64_t>("refresh-minutes").value_or(60));
 }
 
+void read_session(const TomlReader& table, Settings& settings) {
+    table.allow_only({"idle"});
+    const auto idle = table.get<std::string>("idle");
+    try {
+        if (idle)
+            settings.session_idle =
+                std::chrono::milliseconds(parse_quantity(Resource::time, *idle));
+    } catch (const Error& error) {
+        throw table.error("idle", "is not a length of time", error.help());
+    }
+}
+
 void apply(const Host& host, const std::string& path, bool is_organisations, Settings& settings) {
     const auto text = os::read_if_present(path);
     if (!text) return;
@@ -36,7 +49,7 @@ void apply(const Host& host, const std::string& path, bool is_organisations, Set
     const toml::table document = parse_toml(*text, path);
     const TomlReader top(document, path);
     top.allow_only({"backend", "plugin-folders", "approver", "offer-rerun", "audit-log", "proxy",
-                    "policy-server", "backends"});
+                    "policy-server", "session", "backends"});
 
     settings.backend = top.get<std::string>("backend").value_or(settings.backend);
     settings.offers_rerun = top.get<bool>("offer-rerun").value_or(settings.offers_rerun);
@@ -56,6 +69,7 @@ void apply(const Host& host, const std::string& path, bool is_organisations, Set
         settings.proxy_exceptions = proxy->strings("except").value_or(std::vector<std::string>{});
     }
     if (const auto server = top.table("policy-server")) read_server(*server, settings);
+    if (const auto session = top.table("session")) read_session(*session, settings);
     if (const auto backends = top.table("backends")) {
         for (const std::string& name : backends->keys()) {
             const TomlReader backend = backends->table(name).value();

@@ -22,6 +22,7 @@ struct Settings {
     std::string approver;
     bool offers_rerun = true;
     std::string audit_log;
+    std::chrono::milliseconds session_idle = std::chrono::hours(2);
     std::optional<std::string>
         proxy_url; ///< Empty means none, whatever the caller's variables say.
     std::optional<std::vector<std::string>> proxy_exceptions;

@@ -38,6 +38,9 @@ private:
     std::unique_ptr<State> state_;
 };
 
+/// Takes the default action of a signal that is blocked, now and on this thread. Not on Windows.
+void take_default_action(int signal);
+
 /// Ends Cordon as the command ended, so that its caller sees no difference.
 [[noreturn]] void die_of(int signal);
 /// From now on a crash prints `message` and exits with `status`, since dying of the signal would

@@ -19,6 +19,8 @@ std::vector<std::string> prepare_process(int argc, char** argv);
 Environment environment();
 std::string current_folder();
 std::string own_program();
+/// Whether this process is confined by a Cordon that can start commands for it.
+bool is_inside_cordon();
 /// From the account database, which the caller cannot change. Empty if there is none.
 std::string account_home();
 std::string home_of(const std::string& user);

@@ -10,6 +10,7 @@ namespace {
 /// With no home folder, or one that cannot be written, caches last until the machine restarts.
 AbsolutePath usable_cache_root(const Host& host, const PathResolver& resolver) {
     try {
+        if (host.is_inside_cordon) return host.runtime_dir / "cache";
         if (resolver.resolve(host.home).exists || !is_within(host.cache_root, host.home)) {
             os::make_folders(host.cache_root);
             if (os::can_write(host.cache_root)) return resolver.resolve(host.cache_root).path;
@@ -39,10 +40,7 @@ Places locate_places(const Host& host, const Settings& settings, const AbsoluteP
     const PathResolver resolver;
     Places places;
     places.workspace = workspace;
-    if (!session.empty()) {
-        places.session_dir =
-            host.runtime_dir / ("session-" + folder_name_for(workspace.text() + '\0' + session));
-    }
+    if (!session.empty()) places.session_dir = session_folder(host, workspace, session);
     places.temp_dir = places.session_dir ? *places.session_dir / "tmp"
                                          : host.runtime_dir / ("run-" + os::random_text(10));
     places.cache_dir = usable_cache_root(host, resolver) / folder_name_for(workspace);
@@ -58,11 +56,22 @@ Places locate_places(const Host& host, const Settings& settings, const AbsoluteP
     places.routes = places.git.routes;
     places.routes.insert(places.routes.end(), {host.home_as_named, host.cache_root});
 
-    places.speller.name("$TMP", places.temp_dir);
-    places.speller.name("$CACHE", places.cache_dir);
-    if (!host.holds_home(workspace)) places.speller.name(".", workspace);
-    places.speller.name("~", host.home);
+    places.speller = speller_for(host, places);
     return places;
+}
+
+AbsolutePath session_folder(const Host& host, const AbsolutePath& workspace,
+                            const std::string& session) {
+    return host.runtime_dir / ("session-" + folder_name_for(workspace.text() + '\0' + session));
+}
+
+PathSpeller speller_for(const Host& host, const Places& places) {
+    PathSpeller speller;
+    speller.name("$TMP", places.temp_dir);
+    speller.name("$CACHE", places.cache_dir);
+    if (!host.holds_home(places.workspace)) speller.name(".", places.workspace);
+    speller.name("~", host.home);
+    return speller;
 }
 
 } // namespace cordon

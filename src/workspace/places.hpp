@@ -26,4 +26,8 @@ struct Places {
 Places locate_places(const Host& host, const Settings& settings, const AbsolutePath& workspace,
                      const std::string& session);
 
+AbsolutePath session_folder(const Host& host, const AbsolutePath& workspace,
+                            const std::string& session);
+PathSpeller speller_for(const Host& host, const Places& places);
+
 } // namespace cordon

@@ -59,9 +59,15 @@ AbsolutePath choose_workspace(const PolicyOptions& options, const Host& host,
 
 } // namespace
 
+AbsolutePath find_workspace(const PolicyOptions& options, const Host& host) {
+    const bool needs_policy = options.policy.empty() && options.workspace.empty();
+    return choose_workspace(options, host,
+                            needs_policy ? find_policy_file(options, host) : std::nullopt);
+}
+
 Project find_project(PolicyOptions options, Host host) {
-    Settings settings = load_settings(host);
-    Paths organisation_files = find_organisation_files();
+    Settings settings = host.is_inside_cordon ? Settings() : load_settings(host);
+    Paths organisation_files = host.is_inside_cordon ? Paths() : find_organisation_files();
     const auto found = options.policy.empty() ? find_policy_file(options, host) : std::nullopt;
     std::string policy_file = found ? found->text() : "";
     if (!options.policy.empty()) policy_file = host.absolute(options.policy);

@@ -34,6 +34,9 @@ struct Project {
     }
 };
 
+/// Only the workspace, which is quicker.
+AbsolutePath find_workspace(const PolicyOptions& options, const Host& host);
+
 Project find_project(PolicyOptions options, Host host = Host::current());
 
 } // namespace cordon

@@ -28,17 +28,6 @@ sigset_t only(int signal) {
     return set;
 }
 
-/// Takes `signal`'s default action now, on this thread.
-void take_default_action(int signal) {
-    const sigset_t set = only(signal);
-    const auto previous = std::signal(signal, SIG_DFL);
-    // Raised while blocked, so that it and one already pending make one stop, not two.
-    ::raise(signal);
-    ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
-    ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
-    std::signal(signal, previous);
-}
-
 /// A fault that is blocked gets no handler.
 void mask_faults(int how) {
     sigset_t set;
@@ -60,6 +49,16 @@ void on_fault(int signal, siginfo_t* info, void* /*state*/) {
 }
 
 } // namespace
+
+void take_default_action(int signal) {
+    const sigset_t set = only(signal);
+    const auto previous = std::signal(signal, SIG_DFL);
+    // Raised while blocked, so that it and one already pending make one stop, not two.
+    ::raise(signal);
+    ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+    ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    std::signal(signal, previous);
+}
 
 void report_crashes(std::string message, int status) {
     static auto& messages = *new std::list<std::string>; // A handler may be reading any of them.

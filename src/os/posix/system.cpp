@@ -1,5 +1,6 @@
 #include "os/system.hpp"
 
+#include "cordon/plugin/extensions.h"
 #include "platform/posix/fd.hpp"
 
 #include <fcntl.h>
@@ -8,10 +9,12 @@
 #include <pwd.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <mutex>
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
@@ -24,6 +27,7 @@ namespace cordon::os {
 #ifdef __APPLE__
 
 System current_system() { return System::macos; }
+bool is_inside_cordon() { return false; }
 std::string organisation_folder() { return "/Library/Application Support/Cordon"; }
 std::string runtime_folder() { return "/private/tmp/cordon-" + std::to_string(::geteuid()); }
 
@@ -57,6 +61,14 @@ const std::vector<std::string>& system_paths() {
 #else
 
 System current_system() { return System::linux_; }
+
+bool is_inside_cordon() {
+    // Only a broker knows this protocol.
+    static const bool is_inside = static_cast<bool>(
+        posix::Fd(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, CORDON_NESTING_PROTOCOL)));
+    return is_inside;
+}
+
 std::string organisation_folder() { return "/etc/cordon"; }
 std::string runtime_folder() { return "/tmp/cordon-" + std::to_string(::geteuid()); }
 
@@ -123,12 +135,16 @@ std::string current_folder() {
     return path;
 }
 
+static std::mutex account_buffer; // The C library has one for all threads.
+
 std::string account_home() {
+    const std::scoped_lock lock(account_buffer);
     const passwd* account = ::getpwuid(::geteuid());
     return account != nullptr ? account->pw_dir : "";
 }
 
 std::string home_of(const std::string& user) {
+    const std::scoped_lock lock(account_buffer);
     const passwd* account = ::getpwnam(user.c_str());
     return account != nullptr ? account->pw_dir : "";
 }

@@ -30,6 +30,7 @@ std::string known_folder(int id) {
 } // namespace
 
 System current_system() { return System::windows; }
+bool is_inside_cordon() { return false; }
 std::string account_home() { return known_folder(CSIDL_PROFILE); }
 std::string home_of(const std::string& /*user*/) { return ""; }
 std::string organisation_folder() { return known_folder(CSIDL_PROGRAM_FILES) + "/Cordon/policy"; }

@@ -1,0 +1,41 @@
+// `cordon run` inside Cordon. It reads its own policy as the sandbox lets it, and hands the bound
+// rules to the Cordon outside: see inner_server.cpp.
+#include "run/environment.hpp"
+#include "session/client.hpp"
+#include "session/sessions.hpp"
+
+#include <sys/socket.h>
+
+namespace cordon::session {
+
+RunResult run_inside_cordon(const Command& command, const Host& host) {
+    if (command.options.bypass) throw Error("a command inside Cordon cannot ask for a bypass");
+    const Channel outer{
+        Fd(posix::checked(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, CORDON_NESTING_PROTOCOL),
+                          "reach the Cordon outside"))};
+    const auto no_answer = [] {
+        return Error("the Cordon outside starts no commands for this one",
+                     "start it with `cordon run`");
+    };
+
+    Project project = find_project(command.options, host);
+    outer.send(
+        message::AskFolders{message::version, command.options.session, project.places.workspace});
+    const auto answer = outer.receive<std::variant<message::Folders, message::Finished>>();
+    if (!answer) throw no_answer();
+    if (const auto* failure = std::get_if<message::Finished>(&*answer)) return conclude(*failure);
+    const auto& folders = std::get<message::Folders>(*answer);
+    project.places.temp_dir = AbsolutePath(folders.temp_dir);
+    project.places.cache_dir = AbsolutePath(folders.cache_dir);
+    project.places.speller = speller_for(host, project.places);
+
+    const EffectivePolicy policy = PolicyReader(std::move(project)).read();
+    Client client({command.options, command.argv, "", !command.report.empty(),
+                   command_environment(policy), host.working_dir, policy.bound()},
+                  open_report(host, command.report), Fd(::open(".", O_PATH | O_CLOEXEC)));
+    const auto outcome = client.run(outer);
+    if (const auto* result = std::get_if<RunResult>(&outcome)) return *result;
+    throw no_answer();
+}
+
+} // namespace cordon::session

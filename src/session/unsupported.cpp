@@ -1,0 +1,27 @@
+// sessions.hpp, for the systems that have no live sessions.
+#include "session/sessions.hpp"
+
+namespace cordon::session {
+
+std::optional<RunResult> run_in_session(const Command& /*command*/, const Host& /*host*/) {
+    return std::nullopt;
+}
+
+RunResult run_inside_cordon(const Command& /*command*/, const Host& /*host*/) {
+    throw Error("only on Linux can Cordon run inside Cordon");
+}
+
+std::unique_ptr<InnerRuns> serve_inner_runs(const EffectivePolicy& /*policy*/,
+                                            const EffectivePolicy& /*outermost*/,
+                                            const Manifest& /*backend*/) {
+    throw Error("only on Linux can Cordon run inside Cordon");
+}
+
+int serve(const AbsolutePath& /*folder*/) { throw Error("only Linux has live sessions"); }
+void end_with_agent(const Project& /*project*/) {}
+Json list(const Host& /*host*/) { return Json::array(); }
+std::size_t end(const Host& /*host*/, const std::function<bool(const Json&)>& /*is_meant*/) {
+    return 0;
+}
+
+} // namespace cordon::session
