@@ -85,8 +85,9 @@ folders = {
     'run/run.cpp', 'run/temp_folder.cpp',
   ),
   'session': system != 'linux' ? files('session/unsupported.cpp') : files(
-    'session/client.cpp', 'session/control.cpp', 'session/folder.cpp', 'session/inner_client.cpp',
-    'session/inner_server.cpp', 'session/messages.cpp', 'session/narrowing.cpp', 'session/peer.cpp',
+    'session/client.cpp', 'session/control.cpp', 'session/excess.cpp', 'session/folder.cpp',
+    'session/inner_client.cpp', 'session/inner_server.cpp',
+    'session/messages.cpp', 'session/narrowing.cpp', 'session/peer.cpp',
     'session/room.cpp', 'session/server.cpp', 'session/service.cpp', 'session/session.cpp',
     'session/terminal_relay.cpp',
   ),

@@ -1,8 +1,7 @@
 #include "session/session.hpp"
 
 #include "host/upstream.hpp"
-#include "policy/comparison.hpp"
-#include "review/explanation.hpp"
+#include "session/excess.hpp"
 
 namespace cordon::session {
 namespace {
@@ -44,25 +43,6 @@ std::string key_of(const BoundPolicy& policy) {
     for (const BackendRequirement& requirement : requirements)
         key << "require" << requirement.names;
     return std::move(key.text);
-}
-
-/// What a process that was started under `earlier` has, and `now` would not give it.
-std::vector<Change> gains_of(const EffectivePolicy& earlier, const EffectivePolicy& now) {
-    std::vector<Change> gains = gains_between(now, earlier);
-    // Another value for the same variable opens nothing.
-    for (const Setting& setting : earlier.bound().settings) {
-        if (std::ranges::count(now.bound().settings, setting.name, &Setting::name) == 0) continue;
-        std::erase_if(gains, [&](const Change& gain) {
-            return gain.description == setting.origin.statement;
-        });
-    }
-    return gains;
-}
-
-/// The standard guards follow the repository, as when a command has made a worktree.
-bool is_new_standard_guard(const Change& gain, const EffectivePolicy& now) {
-    return gain.origin.is_standard && gain.example && gain.example->action == Action::write &&
-           now.evaluator().decide(*gain.example).reason == Decision::Reason::guarded;
 }
 
 std::string notice_about(const std::map<std::int64_t, std::string>& ended, const std::string& why) {
@@ -130,16 +110,13 @@ std::string Session::narrow_to(const Terms& terms) {
     for (std::size_t floor = 0; floor < floors_.size(); ++floor) {
         auto& [room, held] = floors_[floor];
         if (const auto why = room->why_ended()) return end_from(floor, *why);
-        const std::vector<Change> gains = gains_of(*held.policy, now);
+        const Excess excess = excess_of(*held.policy, now);
         const bool may_follow = held.options == terms.options && held.setup == terms.setup &&
-                                std::ranges::all_of(gains, [&](const Change& gain) {
-                                    return is_new_standard_guard(gain, now);
-                                });
+                                (excess.what.empty() || excess.is_only_new_guards);
         if (may_follow && room->update(now)) {
             held = terms;
-        } else if (!gains.empty()) {
-            return end_from(floor, "a later command's policy lacks " +
-                                       grant_behind(gains[0], held.policy->places()));
+        } else if (!excess.what.empty()) {
+            return end_from(floor, "a later command's policy lacks " + excess.what);
         }
     }
     return {};
