@@ -42,6 +42,13 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
+/// `posix_spawn` has the C library's own two signals ignored, and the command would inherit that.
+void restore_library_signals() {
+    const std::array<std::uint64_t, 4> default_action{};
+    for (const int signal : {32, 33})
+        ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, sizeof(std::uint64_t));
+}
+
 template <class Message>
 [[noreturn]] void leave(const Channel& launcher, const Message& last_word) {
     end_descendants();
@@ -71,6 +78,7 @@ template <class Message>
     if (orders.has_namespaces && !shares_namespaces && ::getpid() != 1)
         throw Error("`bwrap` did not make the namespaces");
     confine_warden(orders);
+    restore_library_signals();
 
     Streams streams;
     for (int stream = 0; stream < std::ssize(start.streams); ++stream) streams.add(0, stream);
