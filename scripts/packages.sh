@@ -48,9 +48,9 @@ install_peers() {
     export CORDON_PEERS=${CORDON_PEERS:-/var/tmp/cordon-peers-$UID}
     [ -d "$CORDON_PEERS" ] || mkdir -m 755 "$CORDON_PEERS"
     [ -O "$CORDON_PEERS" ] || { echo "$CORDON_PEERS belongs to another user" >&2; return 1; }
-    [ -e "$CORDON_PEERS/tools/package-lock.json" ] ||
+    [ -e "$CORDON_PEERS/tools/node_modules/vite" ] ||
         npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/tools" \
-            yarn@1.22.22 @yarnpkg/cli-dist@4.9.2 pnpm@9.15.9
+            yarn@1.22.22 @yarnpkg/cli-dist@4.9.2 pnpm@9.15.9 vite@7.1.7
     if [ ! -e "$CORDON_PEERS/conda/bin/uv" ] && command -v micromamba > /dev/null; then
         micromamba create -qy -p "$CORDON_PEERS/conda" -c conda-forge uv > /dev/null
     fi

@@ -60,6 +60,13 @@ def user_box(request, make_box):
 
 
 @pytest.fixture
+def session(user_box):
+    """On each backend, with every command in one session."""
+    user_box.flags = ["--session", "s"]
+    return user_box
+
+
+@pytest.fixture
 def plain(make_box):
     """With no backend named."""
     return make_box()

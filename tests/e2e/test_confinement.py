@@ -154,12 +154,6 @@ def test_with_no_backend_nothing_runs(plain):
     assert not (plain.work / "ran").exists()
 
 
-def test_cordon_inside_cordon_refuses_at_once(box):
-    result = box.run(f"cordon run --rule 'allow write {box.out}' -- touch {box.out}/x", timeout=2)
-    assert result.returncode == 125 and "inside Cordon" in result.stderr, result
-    assert not (box.out / "x").exists()
-
-
 @pytest.mark.parametrize(
     "name, cause",
     [

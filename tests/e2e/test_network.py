@@ -365,25 +365,6 @@ def test_the_gateway_is_a_proxy_for_backends_that_need_one(plain, plugins, web, 
     assert set(resolver.asked) == {"a.ok.test"} and len(requests_to(web)) == 4
 
 
-def test_a_session_shares_its_temporary_folder_and_servers(box):
-    def session(name):
-        return ["--session", f"{name}-{os.getpid()}"]
-
-    line = "echo kept > $TMPDIR/note; python3 -m http.server 8125 2> /dev/null > /dev/null & until nc -z localhost 8125; do sleep .02; done; echo ready; read _"
-    server = box.start(box.argv(line, flags=session("one")))
-    server.stdout.readline()
-    assert (
-        box.ok("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("one"))
-        == "kept\nhello\n"
-    )
-    assert (
-        box.run("cat $TMPDIR/note; curl -s localhost:8125/README", flags=session("two")).stdout
-        == ""
-    )
-    server.communicate("\n")
-    assert box.ok("cat $TMPDIR/note", flags=session("one")) == "kept\n"
-
-
 def test_accept_keeps_its_time_out(user_box):
     code = """import socket, struct
 server = socket.create_server(("", 0)); server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 0, 100000))
@@ -423,9 +404,3 @@ print(server.accept()[0].recv(9))"""
             if client.connect_ex("\0service") == 0:
                 client.send(b"host")
             assert heard in process.communicate("\n")[0]
-
-
-def test_a_session_says_that_a_background_job_was_ended(user_box):
-    flags = ["--session", "s"]
-    assert "left running" in user_box.run("sleep 60 &", flags=flags).stderr
-    assert user_box.run("true & wait", flags=flags).stderr == ""

@@ -1,35 +1,44 @@
 """Promise 3 in a real terminal, and the questions that Cordon asks there."""
 
 import json
+import shlex
 
-from support.box import processes_with
+import pytest
+from support.box import processes_with, wait_until
 
 
-def test_ctrl_c_reaches_the_handler(user_box, terminal):
+@pytest.fixture(params=[[], ["--session", "s"]], ids=["alone", "session"])
+def either(request, user_box):
+    """With and without a session."""
+    user_box.flags = request.param
+    return user_box
+
+
+def test_ctrl_c_reaches_the_handler(either, terminal):
     terminal.type(
-        user_box.argv('trap "echo bye; exit 7" INT; sleep 9$((1+8))1 & echo wait$((1+1)); wait')
+        either.argv('trap "echo bye; exit 7" INT; sleep 9$((1+8))1 & echo wait$((1+1)); wait')
     )
     terminal.expect("wait2")
     terminal.press("C-c")
     terminal.expect("bye$")
     terminal.type("echo status=$?")
     terminal.expect("status=7")
-    assert not processes_with("sleep\0" + "991")
+    # A shell's background job ignores Ctrl-C, and only a session lets it live on.
+    assert bool(processes_with("sleep\0" + "991")) == bool(either.flags)
 
 
-def test_ctrl_c_ends_a_loop_in_the_callers_shell(user_box, terminal):
-    terminal.type(
-        f"for i in 1 2 3; do cordon run --backend {user_box.backend} -c 'echo round$((0+1)); sleep 99'; done"
-    )
+def test_ctrl_c_ends_a_loop_in_the_callers_shell(either, terminal):
+    either.write("round", "echo round1; sleep 99")
+    terminal.type(f"sh -c \"for i in 1 2 3; do {shlex.join(either.argv(['sh', 'round']))}; done\"")
     terminal.expect("round1")
     terminal.press("C-c")
     terminal.type("echo status=$?")
     terminal.expect("status=130")
 
 
-def test_resize_suspend_and_resume(user_box, terminal):
+def test_resize_suspend_and_resume(either, terminal):
     terminal.type(
-        user_box.argv('trap "stty size" WINCH; echo loop$((1+1)); while :; do sleep .05; done')
+        either.argv('trap "stty size" WINCH; echo loop$((1+1)); while :; do sleep .05; done')
     )
     terminal.expect("loop2")
     terminal.tmux("resize-window", "-x", "150", "-y", "40")
@@ -42,10 +51,10 @@ def test_resize_suspend_and_resume(user_box, terminal):
     terminal.expect("^45 160")
 
 
-def test_an_interactive_shell_has_job_control(user_box, terminal):
+def test_an_interactive_shell_has_job_control(either, terminal):
     for shell in (["bash", "--norc"], ["dash", "-i"]):
         terminal.type("clear")
-        terminal.type(user_box.argv(["env", "PS1=inner> ", *shell]))
+        terminal.type(either.argv(["env", "PS1=inner> ", *shell]))
         terminal.expect("^inner>")
         terminal.type("tty && sh -c 'echo job$((1+1)); exec sleep 99'")
         terminal.expect("^/dev/.*\njob2")
@@ -57,8 +66,8 @@ def test_an_interactive_shell_has_job_control(user_box, terminal):
         assert "Cannot" not in terminal.expect(r"(?s).*status=3").group()
 
 
-def test_an_editor_works_and_can_be_suspended(user_box, terminal):
-    terminal.type(user_box.argv(["vim.tiny", "-u", "NONE", "note"]))
+def test_an_editor_works_and_can_be_suspended(either, terminal):
+    terminal.type(either.argv(["vim.tiny", "-u", "NONE", "note"]))
     terminal.expect("^~")
     terminal.press("C-z")
     terminal.expect("Stopped")
@@ -66,16 +75,33 @@ def test_an_editor_works_and_can_be_suspended(user_box, terminal):
     terminal.expect("^~")
     terminal.type("iwritten\x1b:wq")
     terminal.expect(r"outer\$ *$")
-    assert (user_box.work / "note").read_text() == "written\n"
+    assert (either.work / "note").read_text() == "written\n"
 
 
-def test_the_command_cannot_type_into_the_terminal(user_box, terminal):
+def test_the_command_cannot_type_into_the_terminal(either, terminal):
     code = "import fcntl, termios; [fcntl.ioctl(0, termios.TIOCSTI, bytes([c])) for c in b'touch typed\\n']"
-    terminal.type(user_box.argv(["python3", "-c", code]))
+    terminal.type(either.argv(["python3", "-c", code]))
     terminal.expect("PermissionError")
     terminal.type("echo done$((1+1))")
     terminal.expect("done2")
-    assert not (user_box.work / "typed").exists()
+    assert not (either.work / "typed").exists()
+
+
+def test_what_a_session_leaves_running_cannot_read_the_terminal(session, terminal):
+    line = "exec 3<&0; cat <&3 > stolen & (sleep .5; seq 100000; touch printed) & stty -echo"
+    terminal.type(session.argv(line))
+    terminal.expect(r"outer\$ *\n*\Z")
+    terminal.type("echo secret$((1+1))")
+    terminal.expect(r"echo secret.*\nsecret2")
+    wait_until((session.work / "printed").exists)
+    assert (session.work / "stolen").read_text() == ""
+
+
+def test_a_session_passes_on_all_output_and_the_status(session, terminal):
+    terminal.type(shlex.join(session.argv("seq 20000; exit 42")) + "; echo status=$?")
+    terminal.expect("^19999\n20000\nstatus=42")
+    terminal.type(shlex.join(session.argv("kill -SEGV $$")) + "; echo status=$?")
+    terminal.expect("status=139")
 
 
 def test_a_question_is_answered_by_the_person_and_not_by_the_command(user_box, terminal, serve):

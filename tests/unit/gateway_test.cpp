@@ -142,11 +142,12 @@ TEST_CASE("a DNS query is answered with a stand-in that leads back to its name")
     };
     const DnsQuery asked = query("\2OK\4test").value_or(DnsQuery());
     CHECK(asked.name == "ok.test");
-    NameTable names("10.0.0.1 db DB.test # comment\n");
-    const Address stand_in = names.stand_in_for("ok.test", true).value_or(Address{});
+    const NameTable names("10.0.0.1 db DB.test # comment\n");
+    StandIns given;
+    const Address stand_in = given.address_for("ok.test", true).value_or(Address{});
     CHECK(asked.answer(DnsQuery::Result::found, stand_in).ends_with("\0\4\xC6\x13\x80\1"s));
-    CHECK(names.name_behind(stand_in) == "ok.test");
-    CHECK_FALSE(names.name_behind(Address::v4(10, 0, 128, 1)));
+    CHECK(given.name_behind(stand_in) == "ok.test");
+    CHECK_FALSE(given.name_behind(Address::v4(10, 0, 128, 1)));
     CHECK(names.listed_names(Address::v4(10, 0, 0, 1)) ==
           std::vector<std::string>{"db", "db.test"});
     CHECK_FALSE(query("\7ok.test").value_or(asked).name);

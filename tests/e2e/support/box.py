@@ -58,6 +58,7 @@ class Box:
             "LANG": "C.UTF-8",
         }
         self.started = []
+        self.flags = []  # For every `cordon run`.
         self.write(self.home / ".gitconfig", "[user]\nname=T\nemail=t@example.test\n")
         self.write(self.out / "file", "outside\n")
         self.write(self.work / "README", "hello\n")
@@ -130,7 +131,7 @@ class Box:
 
     def argv(self, command, *rules, flags=()):
         """`command` is a shell line, or a list of arguments."""
-        argv = [self.program, "run", *flags]
+        argv = [self.program, "run", *self.flags, *flags]
         argv += ["--backend", self.backend] if self.backend else []
         argv += [word for rule in rules for word in ("--rule", rule)]
         return argv + (["-c", command] if isinstance(command, str) else ["--", *command])
@@ -191,3 +192,5 @@ class Box:
         for process in self.started:
             process.kill()
             process.wait()
+        if list(Path("/tmp").glob("cordon-*/session-*/control")):
+            self.cordon("session", "end", "--all", cwd="/")
