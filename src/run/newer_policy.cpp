@@ -1,7 +1,6 @@
 #include "run/newer_policy.hpp"
 
 #include "trust/record.hpp"
-#include "trust/trust.hpp"
 
 namespace cordon {
 namespace {
@@ -25,8 +24,9 @@ const Evaluator* NewerPolicy::rules() {
     try {
         if (has_changed_on_disk(since_.empty() ? at_launch_ : since_.back())) {
             EffectivePolicy now = load_policy(at_launch_.project().options, at_launch_.host());
-            require_trust(now);
-            if (now.places().workspace == at_launch_.places().workspace)
+            // An edit alone is no consent, even to a policy that was named.
+            if (read_trust_record(now.project()) == TrustRecord::of(now) &&
+                now.places().workspace == at_launch_.places().workspace)
                 since_.push_back(std::move(now));
         }
     } catch (const Error&) { // NOLINT(*-empty-catch): the next launch says what is wrong with it.
