@@ -55,6 +55,14 @@ struct Rule {
     std::vector<Target> except;
     std::string because;
     Origin origin;
+    /// `private` is bound to a grant to read, and to a `deny write` that has this mark. That is all
+    /// that it means for the host's files. A backend that puts a copy in the folder's place
+    /// enforces on_copy() instead.
+    bool is_for_private_folder = false;
+
+    [[nodiscard]] Rule on_copy() const {
+        return {Effect::allow, action, targets, {}, because, origin};
+    }
 };
 
 struct Setting {
@@ -97,5 +105,12 @@ struct BoundPolicy {
         return found == limits.end() ? nullptr : &*found;
     }
 };
+
+/// Whether `policy` makes the same folder private as `rule` does.
+inline bool has_private_folder(const BoundPolicy& policy, const Rule& rule) {
+    return std::ranges::any_of(policy.rules, [&](const Rule& other) {
+        return other.is_for_private_folder && other.targets == rule.targets;
+    });
+}
 
 } // namespace cordon

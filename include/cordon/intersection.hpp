@@ -64,7 +64,8 @@ inline std::optional<Rule> common_grant(const Grant& inner, const Grant& outer) 
 }
 
 inline std::string identity(const Rule& rule) {
-    std::string key{static_cast<char>(rule.effect), static_cast<char>(rule.action)};
+    std::string key{static_cast<char>(rule.effect), static_cast<char>(rule.action),
+                    static_cast<char>(rule.is_for_private_folder)};
     for (const Target& target : rule.targets) (key += text_of(target)) += '\0';
     for (const Target& exception : rule.except) (key += '\0') += text_of(exception);
     return key;
@@ -81,7 +82,10 @@ inline std::vector<Rule> intersection(const Evaluator& first, const Evaluator& s
     for (const auto& [side, other] : {std::pair(&first, &second), std::pair(&second, &first)}) {
         for (const Rule& rule : side->policy().rules) {
             if (!grants(rule.effect)) {
-                keep(rule);
+                Rule restriction = rule;
+                // A copy can be written, so it takes both sides to have one.
+                restriction.is_for_private_folder &= has_private_folder(other->policy(), rule);
+                keep(std::move(restriction));
                 continue;
             }
             for (const Target& target : rule.targets) {

@@ -87,6 +87,22 @@ inline ir::Rule lower_rule(WordReader& words, Effect effect) {
     return rule;
 }
 
+inline ir::Private lower_private(WordReader& words) {
+    ir::Private statement;
+    do {
+        if (words.at("except") || words.at("because")) {
+            const std::string word = words.take("");
+            throw Error("`private` takes no " + ticked(word),
+                        "`deny` and `guard` hold inside a private folder");
+        }
+        const std::string& text = words.take("a folder");
+        if (text.find_first_of("*?") != std::string::npos)
+            throw Error("`private` takes whole folders, with no wildcards", "name each one");
+        statement.folders.push_back({lower_path(text), words.focus()});
+    } while (!words.at_end());
+    return statement;
+}
+
 inline ir::Use lower_use(WordReader& words) {
     const std::string& name = words.take("a module or file");
     const bool is_file = name.starts_with("./") || name.starts_with("../") || name.starts_with('/');
@@ -253,11 +269,12 @@ private:
     static ir::Statement::Body lower_body(WordReader& words) {
         // The effects come first, in the order of Effect. `when` is here to be suggested.
         static constexpr auto keywords = std::to_array<std::string_view>(
-            {"allow", "deny", "guard", "ask", "use", "set", "secret", "limit", "expect", "tolerate",
-             "require", "when"});
+            {"allow", "deny", "guard", "ask", "private", "use", "set", "secret", "limit", "expect",
+             "tolerate", "require", "when"});
         if (words.at("cordon")) throw Error("`cordon 1` belongs only on a file's first line");
         const std::size_t index = words.choose("statement", keywords);
         const std::string_view keyword = keywords.at(index);
+        if (keyword == "private") return lower_private(words);
         if (keyword == "use") return lower_use(words);
         if (keyword == "set") return lower_set(words);
         if (keyword == "secret") return lower_secret(words);

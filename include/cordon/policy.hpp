@@ -24,6 +24,10 @@ struct Rule {
     std::string because;
 };
 
+struct Private {
+    std::vector<Target> folders;
+};
+
 struct Use {
     std::string name; ///< A standard module, or a path relative to the file.
     bool is_file = false;
@@ -68,8 +72,8 @@ struct RequireBackend {
 };
 
 struct Statement {
-    using Body = std::variant<Rule, Use, Set, Secret, Limit, Expect, Tolerate, RequireVersion,
-                              RequireBackend>;
+    using Body = std::variant<Rule, Private, Use, Set, Secret, Limit, Expect, Tolerate,
+                              RequireVersion, RequireBackend>;
     static constexpr unsigned all_systems = 0b111;
 
     Body body;
@@ -86,6 +90,7 @@ namespace detail {
 /// One overload for each kind of statement, so that a new kind does not compile until it is here.
 struct MayWiden {
     bool operator()(const Rule& rule) const { return grants(rule.effect); }
+    bool operator()(const Private& /*grants reading*/) const { return true; }
     bool operator()(const Use& /*judged by what it brings*/) const { return false; }
     bool operator()(const Set& /*changes what programs do*/) const { return true; }
     bool operator()(const Secret& /*hands out a credential*/) const { return true; }

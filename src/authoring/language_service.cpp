@@ -16,6 +16,7 @@ const std::map<std::string_view, std::string_view> meanings{
     {"deny", "Refuses, whatever any other rule says."},
     {"guard", "Closed to broad grants, and open to one that names it."},
     {"ask", "Allows a connection once a person has said yes."},
+    {"private", "The command sees the host's folder, and its changes go to this workspace's copy."},
     {"use", "Adds a standard module, or a file relative to this one."},
     {"set", "Sets a variable inside."},
     {"secret", "The command sees a placeholder, and HTTPS requests to these hosts get the value."},
@@ -93,7 +94,7 @@ Words words_of() {
 
 Words words_after(const Words& before) {
     if (before.empty())
-        return {"allow",  "deny",  "guard", "ask",    "use",      "set",
+        return {"allow",  "deny",  "guard", "ask",    "private",  "use",    "set",
                 "secret", "limit", "when",  "expect", "tolerate", "require"};
     if (before[0] == "expect")
         return before.size() == 1 ? Words{"allow", "ask", "deny"}

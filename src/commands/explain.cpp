@@ -57,11 +57,14 @@ std::vector<Bearing> bearings_on(const Evaluator& evaluator, const Access& acces
 } // namespace
 
 int commands::explain(const Invocation& invocation) {
-    const EffectivePolicy policy = load_policy(invocation.policy);
+    const EffectivePolicy for_host = load_policy(invocation.policy);
+    const EffectivePolicy policy = for_host.with_private_copies();
     const Access access = read_access(policy, invocation.operands);
     const Decision decision = policy.decide_here(access);
     const std::vector<Bearing> bearings = bearings_on(policy.evaluator(), access, decision);
     const std::string fix = decision.allowed() ? "" : fix_for(access, decision, policy.places());
+
+    const bool goes_to_copy = decision.allowed() && !for_host.evaluator().decide(access).allowed();
 
     if (invocation.wants_json()) {
         Json rules = Json::array();
@@ -74,6 +77,7 @@ int commands::explain(const Invocation& invocation) {
              {"rule", decision.rule != nullptr ? Json(decision.rule->origin.place()) : Json()},
              {"reason", reason_for(access, decision)},
              {"fix", fix.empty() ? Json() : Json(fix)},
+             {"private", goes_to_copy},
              {"rules", rules}});
     } else {
         const char* verdict = decision.allowed()                  ? "allowed"
@@ -86,9 +90,12 @@ int commands::explain(const Invocation& invocation) {
                 print(fmt::format("  {} ({}) {}\n", printable(rule->origin.place()),
                                   printable(rule->origin.statement.substr(0, 60)), part));
         }
+        if (goes_to_copy)
+            print("  it changes this workspace's copy, and is refused on a backend that keeps "
+                  "none\n");
         if (!fix.empty()) print("  fix: " + fix + "\n");
     }
-    if (!untrusted_grants(policy).empty())
+    if (!untrusted_grants(for_host).empty())
         print_error("cordon: this policy needs `cordon trust` before anything runs under it\n");
     return decision.allowed() ? 0 : 1;
 }

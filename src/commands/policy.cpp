@@ -18,6 +18,7 @@ Line rule_line(const EffectivePolicy& policy, const Rule& rule) {
     Line line{spell(rule, policy.places()),
               &rule.origin,
               {{"effect", word_for(rule.effect)}, {"action", word_for(rule.action)}}};
+    if (rule.is_for_private_folder) line.details["private"] = true;
     for (const auto& [key, targets] :
          {std::pair("targets", &rule.targets), std::pair("except", &rule.except)}) {
         line.details[key] = Json::array();

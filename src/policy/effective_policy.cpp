@@ -56,6 +56,17 @@ EffectivePolicy load_policy(PolicyOptions options, Host host) {
     return PolicyReader(find_project(std::move(options), std::move(host))).read();
 }
 
+EffectivePolicy EffectivePolicy::with_private_copies() const {
+    EffectivePolicy changed = *this;
+    if (std::ranges::none_of(bound().rules, &Rule::is_for_private_folder)) return changed;
+    BoundPolicy policy = bound();
+    for (Rule& rule : policy.rules) {
+        if (rule.is_for_private_folder) rule = rule.on_copy();
+    }
+    changed.binding_.evaluator = std::make_shared<Evaluator>(std::move(policy));
+    return changed;
+}
+
 EffectivePolicy EffectivePolicy::rebound(Project project, BoundPolicy rules) const {
     PolicyReader reader = reader_;
     reader.inputs_ = std::make_shared<PolicyReader::Inputs>(

@@ -64,6 +64,8 @@ public:
     /// As the evaluator does, but with the guards of the repositories that lie around a path now.
     [[nodiscard]] Decision decide_here(const Access& access) const;
 
+    /// As a command finds it where the backend keeps copies of the private folders.
+    [[nodiscard]] EffectivePolicy with_private_copies() const;
     /// These layers as if they had been bound to `rules`, for a command in another `project`.
     [[nodiscard]] EffectivePolicy rebound(Project project, BoundPolicy rules) const;
 

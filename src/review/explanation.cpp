@@ -68,6 +68,7 @@ std::string spell_target(const Target& target, const Places& places) {
 }
 
 std::string spell(const Rule& rule, const Places& places) {
+    if (rule.is_for_private_folder) return "private " + spell_target(rule.targets.back(), places);
     std::string text = word_for(rule.effect) + " " + word_for(rule.action);
     const auto list = [&](const std::vector<Target>& targets) {
         std::set<std::string> seen;
@@ -89,7 +90,10 @@ std::string reason_for(const Access& access, const Decision& decision) {
         return decision.rule == nullptr ? "no rule denies it"
                                         : "allowed by " + rule_text(*decision.rule);
     case Reason::asked: return "needs a person's yes under " + rule_text(*decision.rule);
-    case Reason::denied: return "denied by " + rule_text(*decision.rule);
+    case Reason::denied:
+        return (decision.rule->is_for_private_folder ? "the host's folder is kept as it is by "
+                                                     : "denied by ") +
+               rule_text(*decision.rule);
     case Reason::guarded: return "guarded by " + rule_text(*decision.rule);
     case Reason::guarded_address:
         return access.address.value_or(Address{}).text() +
@@ -131,6 +135,8 @@ std::string fix_for(const Access& access, const Decision& decision, const Places
     const Origin& origin = decision.rule->origin;
     if (origin.layer == Layer::organisation)
         return "ask your administrator to change " + printable(origin.place());
+    if (decision.rule->is_for_private_folder)
+        return "only the namespaces backend keeps a copy to write to; see `cordon compile`";
     if (origin.layer == Layer::builtin) return "do this outside the sandbox";
     if (origin.file == "--read-only") return "drop --read-only";
     if (origin.is_standard)

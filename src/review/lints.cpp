@@ -30,7 +30,9 @@ public:
 
     Diagnostics run() {
         for (const Rule& rule : evaluator_.policy().rules) {
-            if (rule.origin.is_standard || rule.origin.layer == Layer::builtin) continue;
+            if (rule.origin.is_standard || rule.origin.layer == Layer::builtin ||
+                rule.is_for_private_folder)
+                continue;
             check_effect(rule);
             if (rule.effect == Effect::allow) check_escapes(rule);
             if (!grants(rule.effect) && takes_paths(rule.action)) check_reach(rule);
@@ -80,11 +82,23 @@ private:
         return nullptr;
     }
 
+    /// Its `deny write` comes next, and has an effect however readable the folder is already.
+    [[nodiscard]] bool is_from_private(const Rule& rule) const {
+        const std::vector<Rule>& rules = evaluator_.policy().rules;
+        const std::size_t next = evaluator_.index_of(rule) + 1;
+        return next < rules.size() && rules[next].is_for_private_folder;
+    }
+
     void check_effect(const Rule& rule) {
         for (const Target& target : rule.targets) {
             const Rule* denial =
                 grants(rule.effect) ? cancelling_rule(evaluator_, rule, target) : nullptr;
             if (denial == nullptr) continue;
+            if (denial->is_for_private_folder) {
+                return warn(rule,
+                            shown(target) + " is private, by " + printable(denial->origin.place()),
+                            "writes there go to a copy, whatever this rule says");
+            }
             const bool is_organisations = denial->origin.layer == Layer::organisation;
             return warn(rule,
                         shown(target) + " is cancelled by " +
@@ -93,7 +107,7 @@ private:
                         "`deny` always wins; only `except` in that rule can narrow it");
         }
         const Rule* cover = nullptr;
-        if (std::ranges::all_of(rule.targets, [&](const Target& target) {
+        if (!is_from_private(rule) && std::ranges::all_of(rule.targets, [&](const Target& target) {
                 return (cover = covering_rule(rule, target)) != nullptr;
             })) {
             return warn(rule, "this rule has no effect",
@@ -268,7 +282,8 @@ Diagnostics review(const PolicyReader& reader, Substitute policy) {
     try {
         const EffectivePolicy effective = reader.read_with(std::move(policy));
         Diagnostics found = effective.binding().diagnostics;
-        std::ranges::move(check_expectations(effective), std::back_inserter(found));
+        std::ranges::move(check_expectations(effective.with_private_copies()),
+                          std::back_inserter(found));
         std::ranges::move(Linter(effective).run(), std::back_inserter(found));
         return found;
     } catch (InvalidPolicy& invalid) {

@@ -30,6 +30,10 @@ void keep_earlier_values(const BoundPolicy& earlier, BoundPolicy& later) {
 } // namespace
 
 Excess excess_of(const EffectivePolicy& earlier, const EffectivePolicy& later) {
+    for (const Rule& rule : earlier.bound().rules) {
+        if (rule.is_for_private_folder && !has_private_folder(later.bound(), rule))
+            return {"`" + spell(rule, earlier.places()) + "`"};
+    }
     BoundPolicy compared = later.bound();
     keep_earlier_values(earlier.bound(), compared);
     Excess excess{.is_only_new_guards = true};

@@ -18,7 +18,9 @@ bool suits(const Target& target, Action action) {
 bool is_well_formed(const BoundPolicy& policy) {
     const auto is_rule = [](const Rule& rule) {
         const auto suits_rule = [&](const Target& target) { return suits(target, rule.action); };
-        return is_kind_of_rule(rule.effect, rule.action) &&
+        const bool denies_writing = rule.effect == Effect::deny && rule.action == Action::write;
+        return (denies_writing || !rule.is_for_private_folder) &&
+               is_kind_of_rule(rule.effect, rule.action) &&
                std::ranges::all_of(rule.targets, suits_rule) &&
                std::ranges::all_of(rule.except, suits_rule);
     };

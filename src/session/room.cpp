@@ -20,7 +20,7 @@ Room::Room(SharedPolicy policy, const std::vector<Manifest>& backends,
                                      const std::string& why) { tell_commands(target, why); }},
                audit_),
       request_(*first_policy_, no_command()) {
-    os::make_private_folder(first_policy_->places().cache_dir);
+    account_.prepare_folders();
     backend_ = choose_backend(backends, *first_policy_, request_, account_, [&](Backend& backend) {
         if (backend.extension<cordon_sessions_1>() == nullptr) throw NoLiveSessions();
         sandbox_ = backend.open(beneath_ ? beneath_->sandbox_.get() : nullptr);

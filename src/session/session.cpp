@@ -28,7 +28,8 @@ std::string key_of(const BoundPolicy& policy) {
         policy;
     Key key;
     for (const Rule& rule : rules) {
-        key << word_for(rule.effect) << word_for(rule.action) << rule.origin.tolerated_on;
+        key << word_for(rule.effect) << word_for(rule.action)
+            << (rule.is_for_private_folder ? "private" : "") << rule.origin.tolerated_on;
         for_each_target(rule, [&](const Hit& hit) {
             key << (hit.is_exception ? "-" : "+") << text_of(*hit.target);
         });

@@ -56,6 +56,8 @@ private:
         check.should_succeed =
             expected != nullptr ? expected->outcome == Effect::allow : decision.allowed();
         check.origin = decision.rule != nullptr ? &decision.rule->origin : nullptr;
+        if (decision.rule != nullptr && decision.rule->is_for_private_folder)
+            check.reason_to_skip = "it is private, so the result depends on the backend";
         if (decision.outcome() == Effect::ask) check.reason_to_skip = "it would ask a person";
         if (check.reason_to_skip.empty() || expected != nullptr)
             checks_.push_back(std::move(check));

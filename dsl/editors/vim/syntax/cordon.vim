@@ -3,7 +3,7 @@ if exists('b:current_syntax')
 endif
 
 syntax iskeyword 33,36-43,45-122,124,126
-syntax keyword cordonStatement cordon allow deny guard ask use set secret limit when expect tolerate require
+syntax keyword cordonStatement cordon allow deny guard ask private use set secret limit when expect tolerate require
 syntax keyword cordonAction read write connect listen socket env git-config keychain bypass
 syntax keyword cordonClause except because for from partial on
 syntax match cordonVariable /\$\(\h\w*\|{\h\w*}\)/
