@@ -4,7 +4,8 @@ if system != 'windows'
   utf8proc = cpp.find_library('utf8proc', static: system == 'linux' or not meson.is_cross_build())
   platform_dep = declare_dependency(
     link_with: static_library(
-      'platform', 'posix/child_process.cpp', 'posix/name_rules.cpp', 'posix/same_names.cpp',
+      'platform', 'posix/child_process.cpp', 'posix/name_rules.cpp', 'posix/remove_tree.cpp',
+      'posix/same_names.cpp',
       system == 'linux' ? ['linux/channel.cpp'] : [],
       dependencies: [platform_dep, utf8proc], kwargs: hidden,
     ),

@@ -53,7 +53,13 @@ if system == 'linux'
     kwargs: hidden,
   )
   backends += {
-    'namespaces': {'sources': 'namespaces/backend.cpp', 'link_with': launcher},
+    'namespaces': {
+      'sources': [
+        'namespaces/backend.cpp', 'namespaces/layer_merge.cpp', 'namespaces/layers.cpp',
+        'namespaces/private_copies.cpp',
+      ],
+      'link_with': launcher,
+    },
     'bubblewrap': {'sources': 'bubblewrap/backend.cpp', 'link_with': launcher},
     'landlock': {'sources': 'landlock/backend.cpp', 'link_with': launcher},
   }

@@ -75,6 +75,7 @@ private:
         case Mount::Kind::device: return {"--dev-bind", mount.source};
         case Mount::Kind::copied_file:
             return {"--perms", "0444", "--file", descriptor_for(mount.source)};
+        case Mount::Kind::private_copy: throw Error("bwrap cannot mount an overlay");
         case Mount::Kind::link: return {"--symlink", mount.source};
         case Mount::Kind::empty_folder: return {"--dir"};
         case Mount::Kind::temporary_folder: return {"--perms", "1777", "--tmpfs"};

@@ -3,6 +3,8 @@
 #include "linux/launcher/linux_plan.hpp"
 #include "linux/launcher/mount_plan.hpp"
 #include "linux/launcher/namespace_obstacles.hpp"
+#include "namespaces/layers.hpp"
+#include "namespaces/private_copies.hpp"
 #include "posix/plain_process.hpp"
 
 namespace cordon::sandbox {
@@ -24,20 +26,50 @@ Error explain_namespace_failure(const std::string& failure) {
                               "/etc/apparmor.d/cordon`");
 }
 
+/// Each private folder's layers, by the folder.
+struct LayersInUse final : Holdings {
+    [[nodiscard]] bool are_current() const override {
+        return std::ranges::all_of(by_folder,
+                                   [](const auto& copy) { return copy.second.are_current(); });
+    }
+
+    std::map<std::string, Layers> by_folder;
+};
+
 class NamespacesPlan final : public LinuxPlan {
 public:
-    NamespacesPlan(const plugin::Request& request, plugin::Host host,
+    NamespacesPlan(std::unique_ptr<PrivateCopies> copies, plugin::Host host,
                    const plugin::Verdicts& verdicts)
-        : LinuxPlan(request, host, verdicts, true) {
+        : LinuxPlan(copies->request(), host, verdicts.about(copies->request()), true,
+                    copies->folders()),
+          copies_(std::move(copies)) {
+        copies_->give_verdicts(verdicts);
         orders_.mounts = plan_mounts(request_, files_, uses_host_temp());
     }
 
 private:
+    std::unique_ptr<Holdings> take_holdings(const Holdings* beneath) override {
+        const auto* below = static_cast<const LayersInUse*>(beneath);
+        auto held = std::make_unique<LayersInUse>();
+        for (Mount& mount : orders_.mounts) {
+            if (mount.kind != Mount::Kind::private_copy) continue;
+            const bool is_below = below != nullptr && below->by_folder.contains(mount.place);
+            mount.source = copies_->store_for(mount.place);
+            mount.layers = held->by_folder
+                               .try_emplace(mount.place, mount.source, mount.place,
+                                            is_below ? &below->by_folder.at(mount.place) : nullptr)
+                               .first->second.names();
+        }
+        return held;
+    }
+
     [[nodiscard]] Starter::Recipe recipe() const override { return own_namespaces(); }
     [[nodiscard]] Paths late_arguments() const override { return {}; }
     [[nodiscard]] Error explain_failure(const std::string& output) const override {
         return explain_namespace_failure(output);
     }
+
+    std::unique_ptr<PrivateCopies> copies_;
 };
 
 class Namespaces final : public plugin::Backend {
@@ -52,12 +84,14 @@ public:
     void warm_up() override { Starter::warm_up(own_namespaces()); }
 
     const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
-        return plugin::offer(name, revision, &plugin::sessions<true>);
+        static constexpr cordon_copies_1 copies{.keeps_copies = 1};
+        return plugin::offer(name, revision, &plugin::sessions<true>, &copies);
     }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,
                                           const plugin::Verdicts& verdicts) override {
-        return std::make_unique<NamespacesPlan>(request, host, verdicts);
+        return std::make_unique<NamespacesPlan>(std::make_unique<PrivateCopies>(request), host,
+                                                verdicts);
     }
 
 private:

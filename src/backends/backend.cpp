@@ -74,6 +74,13 @@ const std::vector<RuleVerdict>& Backend::compile(const BackendRequest& request) 
     Reply reply(&verdicts_);
     plan_.reset(table_.compile(&request.raw(), &services_.raw(), reply.raw()));
     if (!plan_) throw reply.error();
+    const auto* copies = extension<cordon_copies_1>();
+    for (const std::size_t rule : request.private_rules()) {
+        if ((copies == nullptr || copies->keeps_copies == 0) &&
+            verdicts_[rule].level == CORDON_EXACT)
+            verdicts_[rule] = {verdicts_[rule].origin, CORDON_STRICTER,
+                               "it keeps no copy, so the folder can only be read"};
+    }
     for (RuleVerdict& verdict : verdicts_) {
         const bool is_tolerated = std::ranges::count(verdict.origin->tolerated_on, name()) > 0;
         verdict.is_acceptable = verdict.level >= (is_tolerated ? CORDON_PARTIAL : CORDON_STRICTER);

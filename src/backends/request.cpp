@@ -57,13 +57,16 @@ BackendRequest::BackendRequest(const EffectivePolicy& policy, const CommandSpec&
                     .extension = Extended::find};
     raw_.names = {policy.bound().ignores_case ? 1 : 0};
     raw_.folders = {keep(places.cache_dir.parent().text())};
+    raw_.private_folders = {private_rules_.data(), private_rules_.size(),
+                            places.copies_dir.c_str()};
     raw_.rule_origins = rule_origins_.data();
 }
 
 const void* BackendRequest::Extended::find(const cordon_request* request, const char* name,
                                            std::uint32_t revision) noexcept {
     const auto& self = *reinterpret_cast<const Extended*>(request);
-    return plugin::offer(name, revision, &self.names, &self.folders, self.rule_origins);
+    return plugin::offer(name, revision, &self.names, &self.folders, &self.private_folders,
+                         self.rule_origins);
 }
 
 const char* const* BackendRequest::keep(const std::vector<std::string>& list) {
@@ -100,6 +103,7 @@ void BackendRequest::add_rules(const Evaluator& evaluator) {
 
     for (const Rule& rule : rules) {
         if (!is_for_backend(rule)) continue;
+        if (rule.is_for_private_folder) private_rules_.push_back(rules_.size());
         add(words<Effect>.at(static_cast<std::size_t>(rule.effect)),
             words<Action>.at(static_cast<std::size_t>(rule.action)), rule.origin);
         std::vector<cordon_target>& targets = convert(rule.targets);

@@ -24,6 +24,8 @@ public:
     [[nodiscard]] const cordon_request& raw() const { return raw_.request; }
     /// One for each of the request's rules.
     [[nodiscard]] const std::vector<const Origin*>& origins() const { return origins_; }
+    /// The indexes of those that stand for `private`.
+    [[nodiscard]] const std::vector<std::size_t>& private_rules() const { return private_rules_; }
 
 private:
     const char* keep(std::string text) { return strings_.emplace_back(std::move(text)).c_str(); }
@@ -37,6 +39,7 @@ private:
         cordon_request request;
         cordon_names_1 names;
         cordon_folders_1 folders;
+        cordon_private_folders_1 private_folders;
         const cordon_rule_origin_1* rule_origins;
 
         static const void* find(const cordon_request* request, const char* name,
@@ -45,6 +48,7 @@ private:
 
     Extended raw_{};
     std::vector<cordon_rule_origin_1> rule_origins_;
+    std::vector<std::size_t> private_rules_;
     Origin default_origin_;
     std::vector<cordon_rule> rules_;
     std::vector<const Origin*> origins_;

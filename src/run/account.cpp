@@ -19,10 +19,17 @@ Account::~Account() {
     audit_.redact = std::identity();
 }
 
+void Account::prepare_folders() {
+    const Places& places = policy_.places();
+    os::make_private_folder(policy_.host().runtime_dir);
+    storage_.emplace_back(places.cache_dir, places.workspace);
+    if (std::ranges::any_of(policy_.bound().rules, &Rule::is_for_private_folder))
+        storage_.emplace_back(places.copies_dir, places.workspace);
+}
+
 CommandSpec Account::prepare(os::Environment variables) {
     CommandSpec command{options_.argv, std::move(variables)};
-    os::make_private_folder(policy_.host().runtime_dir);
-    os::make_private_folder(policy_.places().cache_dir);
+    prepare_folders();
     Mirrors::pass_on(outermost_, options_.argv, command.environment, given_files_)
         .update_cache(policy_.places().cache_dir);
     if (!policy_.bound().secrets.empty()) {
@@ -98,7 +105,13 @@ void Account::explain_missing_program() {
 }
 
 void Account::record_refusal(const Access& access) {
-    const Decision decision = policy_.evaluator().decide(access);
+    Decision decision = policy_.evaluator().decide(access);
+    // Where there is a copy, the cause is a rule that holds inside it.
+    if (decision.rule != nullptr && decision.rule->is_for_private_folder) {
+        std::call_once(finding_copies_, [&] { with_copies_ = policy_.with_private_copies(); });
+        if (const Decision inside = with_copies_->evaluator().decide(access); inside.is_closed())
+            decision = inside;
+    }
     if (!decision.allowed()) refused(access, decision);
 }
 

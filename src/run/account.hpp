@@ -7,6 +7,7 @@
 #include "run/refusals.hpp"
 #include "run/temp_folder.hpp"
 #include "secrets/secrets.hpp"
+#include "workspace/storage.hpp"
 
 #include <atomic>
 
@@ -44,7 +45,9 @@ public:
     Account& operator=(const Account&) = delete;
     ~Account() override;
 
-    /// Reads the secrets, and adds them and the user's mirrors to `variables`.
+    /// Makes the folders that a backend expects.
+    void prepare_folders();
+    /// Does that too. Reads the secrets, and adds them and the user's mirrors to `variables`.
     CommandSpec prepare(os::Environment variables);
     void prepare_temp() override;
     /// A plugin is told only that there is no temporary folder. This puts the cause in its place.
@@ -85,6 +88,9 @@ private:
     NewerPolicy newer_policy_;
     RefusalLog refusals_;
     std::shared_ptr<Questions> questions_;
+    std::once_flag finding_copies_;
+    std::optional<EffectivePolicy> with_copies_;
+    std::deque<StorageInUse> storage_;
     std::optional<TempFolder> temp_;
     std::optional<Error> temp_failure_;
     GivenFiles given_files_;

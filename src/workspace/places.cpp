@@ -2,6 +2,7 @@
 
 #include "host/resolution.hpp"
 #include "support/digest.hpp"
+#include "workspace/storage.hpp"
 #include "workspace/toolchains.hpp"
 
 namespace cordon {
@@ -44,6 +45,7 @@ Places locate_places(const Host& host, const Settings& settings, const AbsoluteP
     places.temp_dir = places.session_dir ? *places.session_dir / "tmp"
                                          : host.runtime_dir / ("run-" + os::random_text(10));
     places.cache_dir = usable_cache_root(host, resolver) / folder_name_for(workspace);
+    places.copies_dir = copies_root(host) / places.cache_dir.name();
     places.git = read_git_layout(host, workspace);
     places.tools = find_toolchains(host, resolver);
     for (const Paths* paths : {&places.git.user_configs, &places.git.user_files}) {

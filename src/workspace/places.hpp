@@ -13,6 +13,7 @@ struct Places {
     AbsolutePath temp_dir;
     std::optional<AbsolutePath> session_dir;
     AbsolutePath cache_dir;
+    AbsolutePath copies_dir; ///< Holds the changes to private folders.
     GitLayout git;
     Paths tools;
     /// Cordon's own files, which a later launch obeys.

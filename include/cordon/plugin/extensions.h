@@ -68,7 +68,26 @@ typedef struct cordon_sessions_1 {
     int withstands_races;
 } cordon_sessions_1;
 
+#define CORDON_COPIES "cordon.copies"
+typedef struct cordon_copies_1 {
+    /* It reads cordon_private_folders_1, and its verdict on those rules says whether it keeps the
+     * copy. */
+    int keeps_copies;
+} cordon_copies_1;
+
 /* ---- Of a request ---- */
+
+/* `private` comes as an `allow read` and a `deny write`, which any backend can hold. One that puts
+ * a copy in the folder's place may take that `deny` as an `allow`. */
+#define CORDON_PRIVATE_FOLDERS "cordon.private-folders"
+typedef struct cordon_private_folders_1 {
+    const size_t*
+        rules; /* The index of each such `deny`. Its targets are spellings of one folder. */
+    size_t count;
+    /* For this workspace's copies: closed to commands, and lasting. It exists at launch if there is
+     * any such rule. */
+    const char* store;
+} cordon_private_folders_1;
 
 #define CORDON_NAMES "cordon.names"
 typedef struct cordon_names_1 {

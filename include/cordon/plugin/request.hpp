@@ -27,6 +27,7 @@ public:
         BoundPolicy policy;
         if (const auto* names = extension_of<cordon_names_1>(raw))
             policy.ignores_case = names->ignores_case != 0;
+        const auto* folders = extension_of<cordon_private_folders_1>(raw);
         for (std::size_t i = 0; i < raw.rule_count; ++i) {
             const cordon_rule& rule = raw.rules[i];
             const auto effect = from_word<Effect>(rule.effect);
@@ -34,9 +35,26 @@ public:
             const auto resource = from_word<Resource>(rule.action);
             if (effect && action && is_kind_of_rule(*effect, *action)) {
                 policy.rules.push_back(read_rule(*effect, *action, rule));
+                policy.rules.back().is_for_private_folder =
+                    folders != nullptr &&
+                    std::count(folders->rules, folders->rules + folders->count, i) > 0;
                 raw_index_.push_back(i);
             } else if (resource && std::string_view(rule.effect) == "limit") {
                 policy.limits.push_back({*resource, rule.value, {}});
+            }
+        }
+        evaluator_ = std::make_unique<Evaluator>(std::move(policy));
+    }
+
+    /// `original`, with each rule replaced by the list that `rewrite` returns for it.
+    template <class Rewrite>
+    Request(const Request& original, Rewrite rewrite) : raw(original.raw) {
+        BoundPolicy policy{.limits = original.policy().limits,
+                           .ignores_case = original.policy().ignores_case};
+        for (const Rule& rule : original.policy().rules) {
+            for (Rule& replacement : rewrite(rule)) {
+                policy.rules.push_back(std::move(replacement));
+                raw_index_.push_back(original.raw_index(rule));
             }
         }
         evaluator_ = std::make_unique<Evaluator>(std::move(policy));
@@ -82,6 +100,9 @@ class Verdicts {
 public:
     Verdicts(const Request& request, const cordon_reply& reply)
         : request_(request), reply_(reply) {}
+
+    /// For the rules of a rewritten request.
+    [[nodiscard]] Verdicts about(const Request& rewritten) const { return {rewritten, reply_}; }
 
     void rule(const Rule& rule, Verdict verdict, const std::string& note = {}) const {
         send(request_.raw_index(rule), verdict, note);

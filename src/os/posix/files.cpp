@@ -3,6 +3,7 @@
 #include "cordon/path.hpp"
 #include "os/system.hpp"
 #include "platform/posix/fd.hpp"
+#include "platform/posix/remove_tree.hpp"
 #include "platform/posix/same_names.hpp"
 
 #include <fcntl.h>
@@ -37,14 +38,6 @@ std::FILE* open_stream(const std::string& path, int flags, const char* mode) {
     const int file = ::open(path.c_str(), flags | O_CLOEXEC, 0600);
     if (file < 0) throw failure("open", path);
     return ::fdopen(file, mode);
-}
-
-void unlock_folders(const fs::path& path) {
-    std::error_code ignored;
-    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
-    for (const auto& entry : fs::directory_iterator(path, ignored)) {
-        if (fs::is_directory(entry.symlink_status(ignored))) unlock_folders(entry.path());
-    }
 }
 
 /// A command can close any folder of the user's, and what is in it must not then pass for missing.
@@ -195,13 +188,7 @@ void make_private_folder(const std::string& path) {
         throw failure("protect", path);
 }
 
-void remove_tree(const std::string& path) {
-    std::error_code error;
-    fs::remove_all(path, error);
-    if (!error || !fs::is_directory(fs::symlink_status(path, error))) return;
-    unlock_folders(path); // Go, for one, leaves read-only folders.
-    fs::remove_all(path, error);
-}
+void remove_tree(const std::string& path) { posix::remove_tree(path); }
 
 void require_administrator_only(const std::string& path) {
     std::error_code error;

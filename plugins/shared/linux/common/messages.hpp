@@ -154,6 +154,11 @@ struct Confined {
     bool finishes_calls;
 };
 
+/// A line for the user about how the sandbox differs from its plan.
+struct Notice {
+    std::string text;
+};
+
 struct Started {};
 
 struct Failed {
@@ -290,7 +295,7 @@ struct Connect {
 };
 
 using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
-                         Confined, Started, Failed, Stopped, Finished, NotStarted, HitLimit,
+                         Confined, Notice, Started, Failed, Stopped, Finished, NotStarted, HitLimit,
                          Refused, RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
                          ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect, Namespaces,
                          StartCommand, ReleaseCommand, ReplaceRules, OpenTerminal, ListProcesses,

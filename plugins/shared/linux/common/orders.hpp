@@ -54,8 +54,9 @@ struct Mount {
         read_only, ///< This and the next two show the host's `source`.
         writable,
         device,
-        copied_file, ///< The content of `source`, in a file that belongs to the user.
-        link,        ///< `source` is its text.
+        private_copy, ///< The host's `place`, under the `layers` that are in the folder `source`.
+        copied_file,  ///< The content of `source`, in a file that belongs to the user.
+        link,         ///< `source` is its text.
         empty_folder,
         temporary_folder, ///< In memory, with the mode of /tmp.
         covering_folder,  ///< In memory, to hide what another mount has there.
@@ -66,6 +67,7 @@ struct Mount {
     Kind kind{};
     std::string place;
     std::string source = {};
+    Paths layers = {}; ///< The top one first.
 };
 
 /// One command, and what it starts with.

@@ -111,6 +111,11 @@ void CommandReport::add(const message::CommandGone& /*gone*/) {
     announce({is_out_of_memory_ ? CORDON_OUT_OF_MEMORY : CORDON_SIGNALLED, SIGKILL});
 }
 
+void CommandReport::add_note(const std::string& line) {
+    const std::scoped_lock lock(mutex_);
+    (note_ += note_.empty() ? "" : "; ") += line;
+}
+
 void CommandReport::announce(cordon_outcome outcome) {
     if (!has_ended_) outcomes_.push_back(outcome);
     has_ended_ |= outcome.kind != CORDON_STOPPED;
@@ -158,7 +163,9 @@ std::pair<message::CommandNumber, std::shared_ptr<CommandReport>>
 CommandReports::open(plugin::Host host) {
     const std::scoped_lock lock(mutex_);
     if (has_ended_) throw Error("the session's sandbox has just ended", "run the command again");
-    return *by_number_.emplace(++last_number_, std::make_shared<CommandReport>(host)).first;
+    const auto report = std::make_shared<CommandReport>(host);
+    report->add_note(own_->note());
+    return *by_number_.emplace(++last_number_, report).first;
 }
 
 void CommandReports::close(message::CommandNumber command) {

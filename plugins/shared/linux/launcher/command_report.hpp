@@ -35,6 +35,8 @@ public:
     /// No more will be said of the command. If it has not been seen to end, it was killed.
     void add(const message::CommandGone& gone);
 
+    void add_note(const std::string& line);
+
     [[nodiscard]] bool has_outcome() const;
     /// Each stop, and then the end. Throws if the command did not start.
     cordon_outcome await_outcome();

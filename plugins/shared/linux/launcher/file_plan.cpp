@@ -53,8 +53,11 @@ bool merge_into_few(PathSet& trees) {
 
 class Planner {
 public:
-    Planner(const plugin::Request& request, FileAbilities abilities)
-        : request_(request), evaluator_(request.evaluator()), abilities_(abilities) {}
+    Planner(const plugin::Request& request, FileAbilities abilities, Paths private_copies)
+        : request_(request), evaluator_(request.evaluator()), abilities_(abilities) {
+        for (const std::string& folder : private_copies) types_[folder] = S_IFDIR;
+        plan_.private_copies = std::move(private_copies);
+    }
 
     FilePlan run() {
         std::vector<Hit> others;
@@ -253,8 +256,8 @@ private:
 
 } // namespace
 
-FilePlan plan_files(const plugin::Request& request, FileAbilities abilities) {
-    return Planner(request, abilities).run();
+FilePlan plan_files(const plugin::Request& request, FileAbilities abilities, Paths private_copies) {
+    return Planner(request, abilities, std::move(private_copies)).run();
 }
 
 } // namespace cordon::sandbox

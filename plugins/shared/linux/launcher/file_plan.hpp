@@ -10,6 +10,8 @@ struct FilePlan {
     FileGrants grants;
     /// Symbolic links on the way to a granted path and outside every tree, with their text.
     std::map<std::string, std::string> links;
+    /// Folders that get a copy in their place, whether or not the host has them.
+    Paths private_copies;
     /// Grants that hold only for what is there at launch.
     std::set<const Rule*> fixed_at_launch;
     /// A rule that hides something in a readable tree, and so makes the broker judge reads.
@@ -26,6 +28,7 @@ struct FileAbilities {
 };
 
 /// Looks only at the paths that rules name, so its cost does not depend on the size of a tree.
-FilePlan plan_files(const plugin::Request& request, FileAbilities abilities);
+FilePlan plan_files(const plugin::Request& request, FileAbilities abilities,
+                    Paths private_copies = {});
 
 } // namespace cordon::sandbox

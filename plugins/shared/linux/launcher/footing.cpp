@@ -8,7 +8,8 @@ namespace cordon::sandbox {
 
 Footing::Footing(const FilePlan& plan) {
     std::set<std::string> held;
-    for (const Paths* paths : {&plan.grants.readable, &plan.grants.writable, &plan.grants.holes})
+    for (const Paths* paths :
+         {&plan.grants.readable, &plan.grants.writable, &plan.grants.holes, &plan.private_copies})
         held.insert(paths->begin(), paths->end());
     for (const std::string& path : held) held_.push_back({path, false});
     for (const std::string& path : plan.looked_at) {

@@ -72,11 +72,12 @@ std::string LinuxPlan::probe_broker(const plugin::Host& host, bool thorough, boo
 }
 
 LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
-                     const plugin::Verdicts& verdicts, bool has_namespaces)
+                     const plugin::Verdicts& verdicts, bool has_namespaces, Paths private_copies)
     : request_(request), host_(host) {
     orders_.landlock_abi = landlock_abi(host);
     orders_.has_namespaces = has_namespaces;
-    files_ = plan_files(request, {has_namespaces, orders_.landlock_abi > 0});
+    files_ =
+        plan_files(request, {has_namespaces, orders_.landlock_abi > 0}, std::move(private_copies));
     orders_.files = files_.grants;
     orders_.workspace = request.raw.workspace;
     orders_.temp_dir = request.raw.temp_dir;
@@ -219,6 +220,8 @@ std::unique_ptr<WardenProcess> LinuxPlan::start_warden(std::unique_ptr<Starter> 
     // The sandbox is being built meanwhile.
     auto process = std::make_unique<WardenProcess>(std::move(starter), request_.raw, host_,
                                                    orders_.has_namespaces);
+    *process->holdings().lock() =
+        take_holdings(beneath != nullptr ? beneath->holdings().lock()->get() : nullptr);
     for (const auto& [resource, site] : cgroup_sites_) {
         const std::uint64_t helpers = resource == Resource::processes ? orders_.helpers() : 0;
         process->limit(site, resource, request_.policy().limit(resource)->value + helpers);

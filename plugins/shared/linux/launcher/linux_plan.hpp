@@ -3,6 +3,7 @@
 #include "cordon/plugin/sessions.hpp"
 #include "linux/launcher/cgroup.hpp"
 #include "linux/launcher/file_plan.hpp"
+#include "linux/launcher/holdings.hpp"
 #include "linux/launcher/starter.hpp"
 
 namespace cordon::sandbox {
@@ -16,9 +17,10 @@ std::vector<std::string> environment_inside(const Orders& orders,
 /// What the three Linux backends have in common: all but how the warden is started.
 class LinuxPlan : public plugin::LivePlan {
 public:
-    /// Gives the verdicts.
+    /// Gives the verdicts. Each of `private_copies` is a folder that is to have a copy in its
+    /// place.
     LinuxPlan(const plugin::Request& request, plugin::Host host, const plugin::Verdicts& verdicts,
-              bool has_namespaces);
+              bool has_namespaces, Paths private_copies = {});
 
     [[nodiscard]] std::string describe() const override;
     std::unique_ptr<plugin::Process> launch(std::uint64_t blocked_signals) override;
@@ -36,6 +38,10 @@ public:
 protected:
     [[nodiscard]] virtual Starter::Recipe recipe() const = 0;
     [[nodiscard]] virtual std::vector<std::string> late_arguments() const = 0;
+    /// Before the mounts are sent, which it may complete. `beneath` may be null.
+    virtual std::unique_ptr<Holdings> take_holdings(const Holdings* /*beneath*/) {
+        return std::make_unique<Holdings>();
+    }
     /// Turns what the starter printed into a cause and a fix.
     [[nodiscard]] virtual Error explain_failure(const std::string& output) const {
         return Error(output);

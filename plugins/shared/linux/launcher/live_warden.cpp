@@ -75,7 +75,8 @@ Launch launch_of(const cordon_command_1& command, const Orders& orders) {
 LiveWarden::LiveWarden(std::unique_ptr<WardenProcess> warden, const LinuxPlan& plan,
                        Footing footing)
     : warden_(std::move(warden)), orders_(plan.orders()), links_(plan.files().links),
-      limits_(limits_of(plan.policy())), footing_(std::move(footing)) {}
+      private_copies_(plan.files().private_copies), limits_(limits_of(plan.policy())),
+      footing_(std::move(footing)) {}
 
 std::vector<Fd> LiveWarden::namespaces() const {
     auto answer = warden_->channel().ask(message::OpenNamespaces{});
@@ -89,8 +90,8 @@ std::vector<Fd> LiveWarden::namespaces() const {
 
 cordon_outcome LiveWarden::wait() {
     const auto finish = [&] {
-        has_ended_ = true;
         warden_->stop_publishing();
+        warden_->holdings().lock()->reset();
         warden_->reports().close_all();
     };
     try {
@@ -103,11 +104,16 @@ cordon_outcome LiveWarden::wait() {
     }
 }
 
+bool LiveWarden::has_current_holdings() const {
+    const auto holdings = warden_->holdings().lock();
+    return *holdings && (*holdings)->are_current();
+}
+
 bool LiveWarden::is_current(const std::string& working_dir) const {
     const bool can_enter = !orders_.has_namespaces || working_dir == orders_.launch.working_dir ||
                            is_within_any(working_dir, orders_.files.readable);
     const std::scoped_lock lock(footing_mutex_);
-    return !has_ended_ && can_enter && footing_.is_unchanged();
+    return has_current_holdings() && can_enter && footing_.is_unchanged();
 }
 
 bool LiveWarden::update(plugin::LivePlan& plan) {
@@ -116,7 +122,8 @@ bool LiveWarden::update(plugin::LivePlan& plan) {
     const std::scoped_lock lock(footing_mutex_);
     if (orders.files != orders_.files || next.files().links != links_ ||
         orders.landlock_abi != orders_.landlock_abi || limits_of(next.policy()) != limits_ ||
-        !footing_.holds_same_files())
+        next.files().private_copies != private_copies_ || !footing_.holds_same_files() ||
+        !has_current_holdings())
         return false;
     Orders in_force = orders_;
     in_force.git_dirs = orders.git_dirs;

@@ -4,8 +4,6 @@
 #include "linux/launcher/footing.hpp"
 #include "linux/launcher/warden_process.hpp"
 
-#include <atomic>
-
 namespace cordon::sandbox {
 
 class LinuxPlan;
@@ -29,13 +27,15 @@ public:
     std::map<std::int64_t, std::string> list() override;
 
 private:
+    [[nodiscard]] bool has_current_holdings() const;
+
     std::unique_ptr<WardenProcess> warden_;
     const Orders orders_;
     const std::map<std::string, std::string> links_;
+    const Paths private_copies_;
     const std::map<Resource, std::uint64_t> limits_;
     mutable std::mutex footing_mutex_;
     Footing footing_;
-    std::atomic<bool> has_ended_ = false;
 };
 
 } // namespace cordon::sandbox

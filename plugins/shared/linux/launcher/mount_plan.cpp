@@ -18,6 +18,7 @@ public:
         for (const std::string& tree : grants_.readable) show(tree);
         for (const std::string& tree : grants_.writable) show(tree);
         if (grants_.has_private_tmp) add_private_tmp(uses_host_temp);
+        for (const std::string& folder : files_.private_copies) add_private_copy(folder);
         add_sockets();
         std::erase_if(mounts_, [&](const auto& mount) {
             return is_within(mount.first, "/proc") ||
@@ -56,6 +57,12 @@ private:
         std::erase_if(mounts_, [&](const auto& mount) { return is_within(mount.first, temp_dir); });
         if (uses_host_temp) return add(Kind::writable, "/tmp", temp_dir);
         add(Kind::temporary_folder, "/tmp");
+    }
+
+    void add_private_copy(const std::string& folder) {
+        // No other way may lead to the host's files in it.
+        std::erase_if(mounts_, [&](const auto& mount) { return is_within(mount.first, folder); });
+        add(Kind::private_copy, folder);
     }
 
     void add_sockets() {
@@ -123,6 +130,7 @@ std::string describe_mount(const Mount& mount) {
     switch (mount.kind) {
     case Mount::Kind::read_only: return "read-only " + place + from;
     case Mount::Kind::writable: return "writable " + place + from;
+    case Mount::Kind::private_copy: return "private " + place;
     case Mount::Kind::device: return "device " + place;
     case Mount::Kind::copied_file: return "copied " + place;
     case Mount::Kind::link: return "link " + place + " to " + printable(mount.source);

@@ -79,7 +79,11 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
     // If the warden has failed, its reply says why.
     posix::write_all(std::exchange(rules_entry, {}).get(), encode_broker_rules(policy));
 
-    const auto reply = channel_.receive<std::variant<message::Started, message::Failed>>();
+    using Reply = std::variant<message::Notice, message::Started, message::Failed>;
+    auto reply = channel_.receive<Reply>();
+    for (; reply && std::holds_alternative<message::Notice>(*reply);
+         reply = channel_.receive<Reply>())
+        reports_.own().add_note(std::get<message::Notice>(*reply).text);
     if (reply && std::holds_alternative<message::Started>(*reply)) return std::nullopt;
     if (reply) std::get<message::Failed>(*reply).raise();
     const std::string output = starter_->output();

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "linux/common/locked.hpp"
 #include "linux/common/orders.hpp"
 #include "linux/launcher/cgroup.hpp"
+#include "linux/launcher/holdings.hpp"
 #include "linux/launcher/network_bridge.hpp"
 #include "linux/launcher/starter.hpp"
 
@@ -24,6 +26,9 @@ public:
     bool pause(bool paused) override { return channel_.error_from(message::Pause{paused}) == 0; }
     cordon_outcome wait() override;
     [[nodiscard]] std::string note() const override { return reports_.own().note(); }
+
+    /// Null once the sandbox has ended.
+    Locked<std::unique_ptr<Holdings>>& holdings() const { return holdings_; }
 
     // For a live sandbox.
     [[nodiscard]] const Channel& channel() const { return channel_; }
@@ -61,6 +66,7 @@ private:
     plugin::Host host_;
     std::string lock_path_;
     std::string ledger_path_;
+    mutable Locked<std::unique_ptr<Holdings>> holdings_;
     std::unique_ptr<Starter> starter_;
     const Channel& channel_;
     const WardenProcess* beneath_ = nullptr;

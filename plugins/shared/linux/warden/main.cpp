@@ -59,7 +59,10 @@ template <class Message>
 
 [[noreturn]] void serve(const Channel& launcher, message::Start start, Fd commands_users) {
     const Orders orders = decode_orders(posix::read_attachment(std::exchange(start.orders, {})));
-    if (!orders.mounts.empty()) build_new_root(orders.mounts);
+    if (!orders.mounts.empty()) {
+        for (std::string& line : build_new_root(orders.mounts))
+            launcher.send(message::Notice{std::move(line)});
+    }
     if (commands_users)
         checked(::setns(std::exchange(commands_users, {}).get(), CLONE_NEWUSER),
                 "join the session's users");

@@ -55,13 +55,12 @@ void require_readable_workspace(const Orders& orders) {
     if (!is_granted_whole ||
         !(is_closed_by_landlock(folder) || is_closed_by_landlock(some_file_in(folder))))
         return;
-    throw Error(
-        "Landlock cannot grant " + ticked(folder) +
-            ", as happens on Docker Desktop's shared folders and on WSL's /mnt/c",
-        std::string("move the project to a Docker volume, or to Linux's own disk") +
-            (orders.has_namespaces
-                 ? "; or set `landlock-abi = 0` under `[backends.bubblewrap]` in config.toml"
-                 : ""));
+    throw Error("Landlock cannot grant " + ticked(folder) +
+                    ", as happens on Docker Desktop's shared folders and on WSL's /mnt/c",
+                std::string("move the project to a Docker volume, or to Linux's own disk") +
+                    (orders.has_namespaces
+                         ? "; or set `landlock-abi = 0` under this backend's table in config.toml"
+                         : ""));
 }
 
 Error filter_refusal(int error) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "linux/common/channel.hpp"
+#include "linux/common/locked.hpp"
 #include "linux/warden/file_id.hpp"
-#include "linux/warden/locked.hpp"
 
 #include <map>
 

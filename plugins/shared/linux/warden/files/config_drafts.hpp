@@ -1,7 +1,7 @@
 #pragma once
 
+#include "linux/common/locked.hpp"
 #include "linux/warden/files/resolver.hpp"
-#include "linux/warden/locked.hpp"
 
 #include <atomic>
 #include <list>

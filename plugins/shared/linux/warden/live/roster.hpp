@@ -1,7 +1,7 @@
 #pragma once
 
+#include "linux/common/locked.hpp"
 #include "linux/common/messages.hpp"
-#include "linux/warden/locked.hpp"
 #include "linux/warden/process/table.hpp"
 
 #include <map>

@@ -7,6 +7,8 @@
 
 #include <sys/stat.h>
 
+#include <span>
+
 namespace cordon::sandbox {
 namespace {
 
@@ -24,6 +26,7 @@ public:
         case Mount::Kind::read_only:
         case Mount::Kind::writable:
         case Mount::Kind::device: return put(view_of_host(mount), place);
+        case Mount::Kind::private_copy: return add_private_copy(mount);
         case Mount::Kind::copied_file: return copy_file(mount.source, place);
         case Mount::Kind::link: return make_link(mount.source, place);
         case Mount::Kind::empty_folder: folder_at(place); return;
@@ -40,6 +43,8 @@ public:
         checked(::umount2(".", MNT_DETACH), "let go of the host's root");
         checked(::chdir("/"), "enter the sandbox's root");
     }
+
+    std::vector<std::string> notices;
 
 private:
     [[nodiscard]] Fd find(std::string_view place) const {
@@ -73,6 +78,33 @@ private:
             target = S_ISDIR(status.st_mode) ? folder_at(place) : new_file_at(place);
         }
         attach(detached, target, place);
+    }
+
+    void add_private_copy(const Mount& mount) {
+        const auto path_through = [](const Fd& fd) {
+            return "/proc/self/fd/" + std::to_string(fd.get());
+        };
+        const Fd hosts = kernel::open_without_links(mount.place, O_PATH | O_DIRECTORY);
+        // The options must fit in a page, so the layers go by short, relative names. `volatile`
+        // spares the end of a run from waiting for the whole disk to be written out.
+        checked(::chdir(mount.source.c_str()), "enter " + ticked(mount.source));
+        const std::string& top = mount.layers.at(0);
+        std::string options =
+            "userxattr,volatile,upperdir=" + top + "/files,workdir=" + top + "/work,lowerdir=";
+        for (const std::string& layer : std::span(mount.layers).subspan(1))
+            options += layer + "/files:";
+        options += hosts ? path_through(hosts) : "empty";
+        const Fd place = folder_at(mount.place);
+        if (::mount("overlay", path_through(place).c_str(), "overlay", MS_NOSUID | MS_NODEV,
+                    options.c_str()) == 0)
+            return;
+        notices.push_back(
+            "the private folder " + ticked(mount.place) +
+            " can only be read, since an overlay on it was refused: " + posix::error_text());
+        constexpr unsigned read_only = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV;
+        attach(hosts ? view_of(hosts, read_only, mount.place)
+                     : new_file_system("tmpfs", {}, read_only),
+               place, mount.place);
     }
 
     void copy_file(const std::string& source, const std::string& place) const {
@@ -122,7 +154,7 @@ private:
 
 } // namespace
 
-void build_new_root(const std::vector<Mount>& mounts) {
+std::vector<std::string> build_new_root(const std::vector<Mount>& mounts) {
     checked(::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr),
             "set up the mount namespace");
     const mode_t callers_mask = ::umask(0);
@@ -133,6 +165,7 @@ void build_new_root(const std::vector<Mount>& mounts) {
     }
     root.enter();
     ::umask(callers_mask);
+    return std::move(root.notices);
 }
 
 } // namespace cordon::sandbox

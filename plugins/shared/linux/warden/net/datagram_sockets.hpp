@@ -1,7 +1,7 @@
 #pragma once
 
+#include "linux/common/locked.hpp"
 #include "linux/warden/call.hpp"
-#include "linux/warden/locked.hpp"
 
 #include <set>
 #include <shared_mutex>

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "linux/common/locked.hpp"
 #include "linux/warden/call.hpp"
 #include "linux/warden/doorbell.hpp"
 #include "linux/warden/filter.hpp"
-#include "linux/warden/locked.hpp"
 #include "linux/warden/process/signal_hold.hpp"
 #include "linux/warden/restarts.hpp"
 
