@@ -59,7 +59,8 @@ folders = {
   'host': files('host/host.cpp', 'host/resolution.cpp', 'host/settings.cpp', 'host/upstream.cpp', 'tls/loader.cpp'),
   'workspace': files(
     'workspace/git_layout.cpp', 'workspace/git_settings.cpp', 'workspace/places.cpp',
-    'workspace/project.cpp', 'workspace/shell_line.cpp', 'workspace/toolchains.cpp',
+    'workspace/project.cpp', 'workspace/shell_line.cpp', 'workspace/storage.cpp',
+    'workspace/toolchains.cpp',
   ),
   'layers': generated + files('layers/policy_server.cpp', 'layers/sources.cpp'),
   'binding': files('binding/binding.cpp', 'binding/builtin_rules.cpp', 'binding/path_binder.cpp'),
@@ -106,8 +107,8 @@ folders = {
     'commands/check.cpp', 'commands/compile.cpp', 'commands/convert.cpp', 'commands/diff.cpp',
     'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
     'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
-    'commands/run.cpp', 'commands/session.cpp', 'commands/status.cpp', 'commands/trust.cpp',
-    'commands/verify.cpp',
+    'commands/run.cpp', 'commands/session.cpp', 'commands/status.cpp', 'commands/storage.cpp',
+    'commands/trust.cpp', 'commands/verify.cpp',
   ),
   'cli': files('cli/command_line.cpp', 'cli/command_table.cpp', 'cli/manual.cpp'),
 }

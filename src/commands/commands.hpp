@@ -24,6 +24,7 @@ struct Invocation {
 namespace commands {
 int run(const Invocation& invocation);
 int session(const Invocation& invocation);
+int storage(const Invocation& invocation);
 int check(const Invocation& invocation);
 int explain(const Invocation& invocation);
 int policy(const Invocation& invocation);

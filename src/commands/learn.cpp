@@ -17,7 +17,7 @@ struct Lesson {
     std::set<std::string> comments;
 };
 
-/// Under bubblewrap what is not granted is not there, so a read of it is not seen as a refusal.
+/// With namespaces, what is not granted is not there, so a read of it is not seen as a refusal.
 std::string backend_that_sees_reads(const EffectivePolicy& policy) {
     const BackendRequest request(policy, {{"true"}, command_environment(policy)});
     for (const Manifest& manifest : find_backends(policy.project())) {
