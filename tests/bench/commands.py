@@ -47,7 +47,7 @@ def lines_for(bench, count):
                 "check",
                 "explain write a",
                 "policy",
-                "compile --backend bubblewrap",
+                "compile --backend namespaces",
                 "export --to srt --accept-losses",
             )
         },

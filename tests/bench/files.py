@@ -13,7 +13,7 @@ def wrappers(bench):
     return {
         "Unconfined": [],
         **{f"Cordon, {backend}": bench.cordon(backend) for backend in BACKENDS},
-        "Cordon, bubblewrap, hide-dotenv": bench.cordon("bubblewrap", "use hide-dotenv"),
+        "Cordon, namespaces, hide-dotenv": bench.cordon("namespaces", "use hide-dotenv"),
     }
 
 
@@ -23,14 +23,14 @@ def calls(bench):
         return statistics.median(float(bench.output(wrapper, line)[0][0]) for _ in range(3))
 
     bench.box.sh("cc -O2 -x c -o calls -", input=(SOURCE / "tests/bench/calls.c").read_text())
-    usual = bench.cordon("bubblewrap")
+    usual = bench.cordon("namespaces")
     with bench.tmpfs("names"):
         for kind in ("create", "mkdir", "read"):
             rows = {name: microseconds(w, kind) for name, w in wrappers(bench).items()}
-            rows["Cordon, bubblewrap, a tenth as many"] = microseconds(usual, kind, 2000)
-            rows["Cordon, bubblewrap, on one core"] = microseconds(["taskset", "1", *usual], kind)
-            bench.box.configure("[backends.bubblewrap]\nlandlock-abi = 0\n")
-            rows["Cordon, bubblewrap, without Landlock"] = microseconds(usual, kind)
+            rows["Cordon, namespaces, a tenth as many"] = microseconds(usual, kind, 2000)
+            rows["Cordon, namespaces, on one core"] = microseconds(["taskset", "1", *usual], kind)
+            bench.box.configure("[backends.namespaces]\nlandlock-abi = 0\n")
+            rows["Cordon, namespaces, without Landlock"] = microseconds(usual, kind)
             bench.box.configure("")
             bench.show(f"One {kind}, on tmpfs", rows, "us")
 

@@ -21,6 +21,13 @@ def defaults(bench, *rules):
     return {f"Cordon, {backend}": bench.cordon(backend, *rules) for backend in BACKENDS}
 
 
+def in_session(wrappers):
+    return {
+        f"{name}, in a session": [*wrapper[:-1], "--session", name, "--"]
+        for name, wrapper in wrappers.items()
+    }
+
+
 def launch(bench):
     executor = shutil.copy(peers.mxc(), bench.lab.root)
     bench.box.configure(f'[backends.mxc]\nexecutor = "{executor}"\n')
@@ -30,11 +37,19 @@ def launch(bench):
         "Bare bwrap": BARE,
         **defaults(bench),
         **{f"{name}, with hosts": wrapper for name, wrapper in hosts.items()},
+        **in_session(defaults(bench)),
+        "Cordon, namespaces, with a private folder": bench.cordon(
+            "namespaces", f"private {bench.box.out}"
+        ),
         "Cordon, mxc": bench.cordon("mxc", "tolerate partial on mxc"),
     }
     quick = bench.milliseconds({**true_under(wrappers), "MXC": bench.mxc_true()}, 60)
     slow = bench.milliseconds(true_under({"Codex": bench.codex(), "srt": bench.srt()}), 3)
     bench.show("Launch", {**quick, **slow}, "ms")
+    bench.box.sh("cordon session end --all")
+    added = {name: time - quick["Unconfined"] for name, time in quick.items()}
+    shares = {name: added[name] / added["MXC"] for name in quick if name.startswith("Cordon")}
+    bench.show("What a launch adds, as a share of what MXC adds", shares, "x")
     sizes = {name: bench.output(wrapper, "true")[1] for name, wrapper in defaults(bench).items()}
     bench.show("Largest process", sizes, "MB")
 

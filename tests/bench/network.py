@@ -20,8 +20,8 @@ def gateway(bench):
     wrappers = {
         "Unconfined": [],
         **{f"Cordon, {b}": bench.cordon(b, f"allow connect {HOST}") for b in BACKENDS},
-        "Cordon, bubblewrap, 10,000 host rules": bench.cordon(
-            "bubblewrap", f"allow connect {HOST}", *many
+        "Cordon, namespaces, 10,000 host rules": bench.cordon(
+            "namespaces", f"allow connect {HOST}", *many
         ),
         "Codex": bench.codex(network),
         "srt": bench.srt(),
@@ -66,8 +66,8 @@ def secrets(bench):
     masking = {"envVars": [{"name": "TOKEN", "mode": "mask", "injectHosts": [HOST]}]}
     wrappers = {
         "Unconfined": [],
-        "Cordon, bubblewrap": bench.cordon(
-            "bubblewrap", f"allow connect {HOST}", f"secret TOKEN for {HOST}"
+        "Cordon, namespaces": bench.cordon(
+            "namespaces", f"allow connect {HOST}", f"secret TOKEN for {HOST}"
         ),
         "srt": bench.srt(network={"tlsTerminate": {}}, credentials=masking),
     }
@@ -87,7 +87,7 @@ def secrets(bench):
         bench.show(
             "Launch with a secret",
             bench.milliseconds(
-                {"Cordon, bubblewrap": [*wrappers["Cordon, bubblewrap"], "/bin/true"]}, 20
+                {"Cordon, namespaces": [*wrappers["Cordon, namespaces"], "/bin/true"]}, 20
             ),
             "ms",
         )
