@@ -9,7 +9,7 @@ from conftest import SOURCE
 PAGES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")])
 BLOCK = re.compile(r"(?ms)^```([^\n]*)\n(.*?)^```$")
 INSTALLS = re.compile(r"scripts/(setup|package)|meson setup")
-STATEMENT = re.compile(r"(allow|deny|guard|ask|use|secret|limit|tolerate|require|set) \S")
+STATEMENT = re.compile(r"(allow|deny|guard|ask|use|secret|limit|tolerate|require|set|private) \S")
 EXAMPLES = {
     "NAME": "landlock",
     "COMMAND": "run",

@@ -92,7 +92,8 @@ def test_a_thread_that_is_older_than_the_handler_is_covered(user_box):
     code = f"""import os, signal, threading{NAMES}
 go = threading.Event(); t = threading.Thread(target=lambda: (go.wait(), names("a"))); t.start()
 signal.signal(signal.SIGALRM, lambda *_: None); signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
-signal.setitimer(signal.ITIMER_REAL, 0.0003, 0.0003); go.set(); t.join()"""
+signal.setitimer(signal.ITIMER_REAL, 0.0003, 0.0003); go.set(); t.join()
+signal.setitimer(signal.ITIMER_REAL, 0)"""
     # With SIGINT ignored, Python starts with no handler.
     assert (
         user_box.alike(["sh", "-c", 'trap "" INT; exec "$@"', "sh", PYTHON, "-c", code]) == "done\n"

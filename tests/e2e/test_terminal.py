@@ -81,7 +81,7 @@ def test_an_editor_works_and_can_be_suspended(either, terminal):
 def test_the_command_cannot_type_into_the_terminal(either, terminal):
     code = "import fcntl, termios; [fcntl.ioctl(0, termios.TIOCSTI, bytes([c])) for c in b'touch typed\\n']"
     terminal.type(either.argv(["python3", "-c", code]))
-    terminal.expect("PermissionError")
+    terminal.expect(r"(?s)PermissionError.*outer\$")
     terminal.type("echo done$((1+1))")
     terminal.expect("done2")
     assert not (either.work / "typed").exists()
