@@ -57,12 +57,14 @@ template <class Message>
     ::_exit(0);
 }
 
-[[noreturn]] void serve(const Channel& launcher, message::Start start, Fd commands_users) {
+[[noreturn]] void serve(const Channel& launcher, message::Start start,
+                        std::unique_ptr<RootBuilder> root, Fd commands_users) {
     const Orders orders = decode_orders(posix::read_attachment(std::exchange(start.orders, {})));
-    if (!orders.mounts.empty()) {
-        for (std::string& line : build_new_root(orders.mounts))
+    if (root) {
+        for (std::string& line : std::move(*root).finish(orders.mounts))
             launcher.send(message::Notice{std::move(line)});
     }
+    root.reset();
     if (commands_users)
         checked(::setns(std::exchange(commands_users, {}).get(), CLONE_NEWUSER),
                 "join the session's users");
@@ -134,8 +136,10 @@ int main(int argc, char** argv) try {
         } else {
             ::closefrom(first_file_descriptor);
         }
+        const bool builds_mounts = argc > 1 && (argv[1] == namespaces_flag || argv[1] == join_flag);
+        auto root = builds_mounts ? std::make_unique<RootBuilder>() : nullptr;
         if (auto start = launcher.receive_only<message::Start>())
-            serve(launcher, std::move(*start), std::move(commands_users));
+            serve(launcher, std::move(*start), std::move(root), std::move(commands_users));
     } catch (const std::exception& error) {
         leave(launcher, message::Failed::from(error));
     }

@@ -35,7 +35,7 @@ int try_launch(std::span<char*> arguments) try {
 
 int try_namespaces() {
     enter_new_namespaces();
-    build_new_root({{Mount::Kind::standard_devices, "/dev"}, {Mount::Kind::processes, "/proc"}});
+    RootBuilder().finish(RootBuilder::usual_mounts());
     return 0;
 }
 

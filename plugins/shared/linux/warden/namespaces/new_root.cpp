@@ -44,6 +44,11 @@ public:
         checked(::chdir("/"), "enter the sandbox's root");
     }
 
+    void abandon() const {
+        checked(::fchdir(top_.get()), "enter the sandbox's root");
+        checked(::umount2(".", MNT_DETACH), "start the sandbox's root anew");
+    }
+
     std::vector<std::string> notices;
 
 private:
@@ -154,18 +159,46 @@ private:
 
 } // namespace
 
-std::vector<std::string> build_new_root(const std::vector<Mount>& mounts) {
+struct RootBuilder::Begun {
+    NewRoot root{memory_folder("755")};
+};
+
+RootBuilder::RootBuilder() {
     checked(::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr),
             "set up the mount namespace");
     const mode_t callers_mask = ::umask(0);
-    const bool shows_whole_host = mounts.at(0).place == "/" && !mounts[0].source.empty();
-    NewRoot root(shows_whole_host ? view_of_host(mounts[0]) : memory_folder("755"));
+    begun_ = std::make_unique<Begun>();
+    for (const Mount& mount : usual_mounts()) begun_->root.add(mount);
+    ::umask(callers_mask);
+}
+
+RootBuilder::~RootBuilder() = default;
+
+std::vector<std::string> RootBuilder::finish(std::vector<Mount> mounts) && {
+    const auto is_usual = [](const Mount& mount) {
+        return mount.kind == Mount::Kind::standard_devices || mount.kind == Mount::Kind::processes;
+    };
+    const bool shows_whole_host =
+        !mounts.empty() && mounts[0].place == "/" && !mounts[0].source.empty();
+    if (!shows_whole_host &&
+        std::ranges::count_if(mounts, is_usual) == std::ssize(usual_mounts())) {
+        std::erase_if(mounts, is_usual);
+    } else {
+        begun_->root.abandon();
+        begun_->root = NewRoot(shows_whole_host ? view_of_host(mounts[0]) : memory_folder("755"));
+    }
+    NewRoot& root = begun_->root;
+    const mode_t callers_mask = ::umask(0);
     for (const Mount& mount : mounts) {
         if (mount.place != "/") root.add(mount);
     }
     root.enter();
     ::umask(callers_mask);
     return std::move(root.notices);
+}
+
+std::vector<Mount> RootBuilder::usual_mounts() {
+    return {{Mount::Kind::standard_devices, "/dev"}, {Mount::Kind::processes, "/proc"}};
 }
 
 } // namespace cordon::sandbox
