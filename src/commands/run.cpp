@@ -54,12 +54,17 @@ struct Attempt {
 };
 
 Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool is_confirmed) {
+    // Nearly every policy uses these two, and the other processor has nothing to do yet.
+    std::future<void> parsing = std::async(std::launch::async, [] {
+        for (const char* name : {"workspace-write", "read-only"}) parsed_module(name);
+    });
     const Project project = find_project(options);
     AuditLog audit(project);
     try {
         // The likely backend starts its helpers while the policy is being read.
         BackendSearch backends = warm_up_backends(project, invocation.backend);
         const EffectivePolicy policy = PolicyReader(project).read();
+        parsing.get();
         const bool may_rerun = project.settings.offers_rerun && Consent::has_terminal(options);
         const auto inner_runs = [&](const Manifest& backend) {
             return session::serve_inner_runs(policy, policy, backend);

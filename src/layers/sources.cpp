@@ -4,7 +4,28 @@
 #include "layers/modules.hpp"
 #include "os/files.hpp"
 
+#include <mutex>
+
 namespace cordon {
+
+const PolicyFile& parsed_module(std::string_view name) {
+    struct Parsed {
+        std::once_flag once;
+        PolicyFile file;
+    };
+    // Never destroyed: freeing it would only slow each exit.
+    static auto& modules = *new std::vector<Parsed>(standard_modules().size());
+    const auto module = standard_modules().find(name);
+    Parsed& parsed =
+        modules.at(static_cast<std::size_t>(std::distance(standard_modules().begin(), module)));
+    std::call_once(parsed.once, [&] {
+        Diagnostics none; // A test checks that they have no faults.
+        parsed.file.source =
+            std::make_shared<Source>("<" + std::string(name) + ">", std::string(module->second));
+        parsed.file.policy = std::make_shared<ir::Policy>(read_policy(parsed.file.source, none));
+    });
+    return parsed.file;
+}
 
 ir::Policy parse_policy_file(const std::shared_ptr<const Source>& source,
                              Diagnostics& diagnostics) {
@@ -85,8 +106,7 @@ std::size_t SourceLoader::load_module(std::string_view name, Layer layer) {
                                : std::nullopt;
         if (known) return *known;
     }
-    PolicyFile file;
-    file.source = std::make_shared<Source>(key, std::string(module->second));
+    PolicyFile file = parsed_module(name);
     file.layer = layer;
     file.is_standard = layer != Layer::organisation;
     return add(std::move(file), key, true);
@@ -113,9 +133,11 @@ std::size_t SourceLoader::add(PolicyFile file, const std::string& key, bool has_
     if (total_bytes_ > limits::policy_bytes)
         throw Error(fmt::format("the policy's files are over {} MiB together",
                                 limits::policy_bytes >> 20U));
-    const auto policy = std::make_shared<ir::Policy>(
-        read_policy(file.source, diagnostics_, has_header ? Header::required : Header::absent));
-    file.policy = policy;
+    if (!file.policy) {
+        file.policy = std::make_shared<ir::Policy>(
+            read_policy(file.source, diagnostics_, has_header ? Header::required : Header::absent));
+    }
+    const std::shared_ptr<const ir::Policy> policy = file.policy;
     const std::size_t index = files_.size();
     by_key_[{key, file.layer}] = index;
     files_.push_back(std::move(file));

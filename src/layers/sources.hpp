@@ -33,6 +33,9 @@ using Overlay = std::map<std::string, std::string>;
 /// One whole file's text as typed statements. It spares other files the cost of compiling a parser.
 ir::Policy parse_policy_file(const std::shared_ptr<const Source>& source, Diagnostics& diagnostics);
 
+/// A standard module that exists, in no layer. Each is parsed once, by whichever thread asks first.
+const PolicyFile& parsed_module(std::string_view name);
+
 /// Gathers Sources, following each `use`.
 class SourceLoader {
 public:
