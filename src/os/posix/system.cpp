@@ -16,6 +16,9 @@
 #include <filesystem>
 #include <mutex>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
 #endif
@@ -112,6 +115,12 @@ std::vector<std::string> prepare_process(int argc, char** argv) {
             throw posix::failure("open", "/dev/null");
     }
     std::signal(SIGCHLD, SIG_DFL);
+#ifdef __GLIBC__
+    // Reading a policy makes about a megabyte of small objects. These spare it the system calls
+    // that would grow and shrink the heap on the way.
+    ::mallopt(M_TOP_PAD, 2 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
     return {argv + std::min(argc, 1), argv + argc};
 }
 
