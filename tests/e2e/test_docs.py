@@ -100,6 +100,8 @@ def test_commands_in_the_text_are_understood(reader):
     assert len(lines) > 10
     for line in lines:
         words = shlex.split(with_examples(line))[1:]
+        if "ID" in words:
+            reader.ok("true", flags=["--session", "ID"])
         # A bare name is a mention of the command, not a call.
         result = reader.cordon(*(words if words[1:] not in ([], ["--"]) else [words[0], "--help"]))
         assert result.returncode == 0, result
