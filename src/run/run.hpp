@@ -10,6 +10,8 @@ class InnerRuns {
 public:
     virtual ~InnerRuns() = default;
     virtual void serve(cordon_socket socket) = 0;
+    /// Returns once all of them have ended. None starts afterwards.
+    virtual void end() = 0;
 };
 
 struct RunOptions {

@@ -29,11 +29,15 @@ public:
     InnerServer(const InnerServer&) = delete;
     InnerServer& operator=(const InnerServer&) = delete;
 
-    ~InnerServer() override {
+    ~InnerServer() override { end(); }
+
+    void end() override {
         const std::scoped_lock lock(mutex_);
         has_ended_ = true;
-        for (const auto& named : by_name_)
-            named.second->session.end("the sandbox outside has ended");
+        for (const auto& known : all_) {
+            if (const auto inner = known.lock())
+                inner->session.end("the sandbox outside has ended");
+        }
     }
 
     void serve(cordon_socket socket) override {
@@ -68,12 +72,19 @@ private:
     std::shared_ptr<InnerSession> session_for(const message::AskFolders& asked) {
         const std::scoped_lock lock(mutex_);
         if (has_ended_) throw Error("the sandbox outside has ended");
-        if (asked.session.empty()) return std::make_shared<InnerSession>(outer_.host());
+        if (asked.session.empty()) return new_session();
         const std::pair name(asked.workspace, asked.session);
         if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
         if (by_name_.size() >= most_sessions)
             throw Error(fmt::format("a sandbox can hold at most {} sessions", most_sessions));
-        return by_name_.emplace(name, std::make_shared<InnerSession>(outer_.host())).first->second;
+        return by_name_.emplace(name, new_session()).first->second;
+    }
+
+    std::shared_ptr<InnerSession> new_session() {
+        auto inner = std::make_shared<InnerSession>(outer_.host());
+        std::erase_if(all_, [](const auto& known) { return known.expired(); });
+        all_.push_back(inner);
+        return inner;
     }
 
     void require_hosts_folder(const AbsolutePath& path, const Descriptor& folder) const {
@@ -115,7 +126,8 @@ private:
     const EffectivePolicy& outer_;
     const EffectivePolicy& outermost_;
     const Manifest outer_backend_;
-    std::mutex mutex_; ///< For the next two.
+    std::mutex mutex_; ///< For the next three.
+    std::vector<std::weak_ptr<InnerSession>> all_;
     std::map<std::pair<std::string, std::string>, std::shared_ptr<InnerSession>> by_name_;
     bool has_ended_ = false;
     Connections connections_;

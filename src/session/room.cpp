@@ -61,6 +61,10 @@ void Room::end(const std::string& why) {
         if (const std::scoped_lock lock(mutex_); !why_ended_) why_ended_ = why;
         sandbox_->signal(os::kill_signal);
         server_.join();
+        const std::scoped_lock lock(mutex_);
+        for (const Visit* visit : visitors_) {
+            if (visit->inner_runs_) visit->inner_runs_->end();
+        }
     });
 }
 
@@ -76,18 +80,24 @@ bool Room::is_empty() const {
 
 void Room::tell_commands(const std::string& target, const std::string& why) const {
     const std::scoped_lock lock(mutex_);
-    for (Account* account : visitors_) account->failed(target, why);
+    for (const Visit* visit : visitors_) visit->account_.failed(target, why);
 }
 
 Room::Visit::Visit(std::shared_ptr<Room> room, Account& account)
     : room(std::move(room)), account_(account) {
     const std::scoped_lock lock(this->room->mutex_);
-    this->room->visitors_.insert(&account_);
+    this->room->visitors_.insert(this);
+}
+
+void Room::Visit::keep(std::unique_ptr<InnerRuns> inner_runs) {
+    const std::scoped_lock lock(room->mutex_);
+    inner_runs_ = std::move(inner_runs);
 }
 
 Room::Visit::~Visit() {
+    if (inner_runs_) inner_runs_->end();
     const std::scoped_lock lock(room->mutex_);
-    room->visitors_.erase(&account_);
+    room->visitors_.erase(this);
 }
 
 } // namespace cordon::session

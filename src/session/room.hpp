@@ -1,6 +1,7 @@
 #pragma once
 
 #include "run/account.hpp"
+#include "run/run.hpp"
 
 #include <thread>
 
@@ -39,10 +40,17 @@ public:
         Visit& operator=(const Visit&) = delete;
         ~Visit();
 
+        /// They end with the room, since they may have all that its policy grants.
+        void keep(std::unique_ptr<InnerRuns> inner_runs);
+        /// After keep().
+        [[nodiscard]] InnerRuns& inner_runs() const { return *inner_runs_; }
+
         const std::shared_ptr<Room> room;
 
     private:
+        friend class Room;
         Account& account_;
+        std::unique_ptr<InnerRuns> inner_runs_;
     };
     [[nodiscard]] bool is_empty() const;
 
@@ -52,7 +60,7 @@ private:
     void tell_commands(const std::string& target, const std::string& why) const;
 
     mutable std::mutex mutex_; ///< For the next two.
-    std::set<Account*> visitors_;
+    std::set<Visit*> visitors_;
     std::optional<std::string> why_ended_;
 
     std::shared_ptr<Room> beneath_;

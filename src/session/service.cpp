@@ -51,6 +51,7 @@ public:
             session.admit(job_.policy, job_.request.backend, job_.backends, account_);
         visit_ = std::move(admission.visit);
         const Room& room = *visit_->room;
+        visit_->keep(serve_inner_runs(policy_, job_.outermost, room.backend()));
         const Terminal terminal = order.caller.terminal_streams != 0
                                       ? Terminal(room.sandbox(), order.caller)
                                       : Terminal();
@@ -92,9 +93,7 @@ private:
             };
         }
         options.serve_inner_cordon = [this](cordon_socket socket) {
-            if (!inner_runs_)
-                inner_runs_ = serve_inner_runs(policy_, job_.outermost, visit_->room->backend());
-            inner_runs_->serve(socket);
+            visit_->inner_runs().serve(socket);
         };
         return options;
     }
@@ -185,7 +184,6 @@ private:
     std::atomic<bool> has_ended_ = false;
     Account account_;
     std::unique_ptr<Room::Visit> visit_;
-    std::unique_ptr<InnerRuns> inner_runs_;
     std::optional<HostServices> services_;
     std::unique_ptr<BackendProcess> command_;
 };

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 
 import pytest
 from support.box import processes_with, wait_until
@@ -138,3 +139,19 @@ for _ in range(300):
         while outer.recv(999): pass
         os.close(request)"""
     assert user_box.ok(f"python3 -c {shlex.quote(code)} && {inner('echo served')}") == "served\n"
+
+
+def test_an_inner_sandbox_ends_before_a_narrower_command_starts(user_box):
+    box = user_box
+    box.flags = ["--session", "outer"]
+    sleeper = inner("sleep 7723 > /dev/null 2>&1 &", flags="--session inner")
+    client = box.start(box.argv(f"{sleeper}; touch ready; sleep 60"))
+    try:
+        wait_until((box.work / "ready").exists)
+        wait_until(lambda: processes_with("sleep\0" + "7723"))
+        client.send_signal(signal.SIGSTOP)
+        box.ok("true", "deny write notes")
+        assert not processes_with("sleep\0" + "7723")
+    finally:
+        client.kill()
+        client.wait()
