@@ -32,7 +32,7 @@ void keep_earlier_values(const BoundPolicy& earlier, BoundPolicy& later) {
 Excess excess_of(const EffectivePolicy& earlier, const EffectivePolicy& later) {
     for (const Rule& rule : earlier.bound().rules) {
         if (rule.is_for_private_folder && !has_private_folder(later.bound(), rule))
-            return {"`" + spell(rule, earlier.places()) + "`"};
+            return {"lacks `" + spell(rule, earlier.places()) + "`"};
     }
     BoundPolicy compared = later.bound();
     keep_earlier_values(earlier.bound(), compared);
@@ -43,16 +43,16 @@ Excess excess_of(const EffectivePolicy& earlier, const EffectivePolicy& later) {
             if (has_restriction(earlier.bound(), rule, target)) return false;
             // The built-in ones protect later launches, as those of a run alongside would.
             if (rule.origin.is_standard)
-                excess.what = "`write " + spell_target(target, later.places()) + "`";
+                excess.what = "lacks `write " + spell_target(target, later.places()) + "`";
             return true;
         });
     }
     try {
         const std::vector<Change> gains =
             gains_between(later.rebound(later.project(), std::move(compared)), earlier);
-        if (!gains.empty()) return {grant_behind(gains[0], earlier.places())};
-    } catch (const Error&) {
-        return {"rules that are too intricate to compare"};
+        if (!gains.empty()) return {"lacks " + grant_behind(gains[0], earlier.places())};
+    } catch (const Error& error) {
+        return {std::string("cannot be compared with theirs: ") + error.what()};
     }
     return excess;
 }

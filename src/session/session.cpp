@@ -101,6 +101,8 @@ Session::Admission Session::admit(const SharedPolicy& policy, const std::string&
 
 bool Session::top_fits(const Terms& terms) const {
     if (floors_.empty()) return false;
+    // A room on others keeps their view of private folders, which is as old as they are.
+    if (floors_.size() > 1 && std::ranges::all_of(floors_, &Floor::is_empty)) return false;
     const auto& [room, held] = floors_.back();
     return held.rules == terms.rules && held.setup == terms.setup && !room->why_ended() &&
            room->sandbox().is_current(terms.policy->host().working_dir);
@@ -117,7 +119,7 @@ std::string Session::narrow_to(const Terms& terms) {
         if (may_follow && room->update(now)) {
             held = terms;
         } else if (!excess.what.empty()) {
-            return end_from(floor, "a later command's policy lacks " + excess.what);
+            return end_from(floor, "a later command's policy " + excess.what);
         }
     }
     return {};
@@ -134,11 +136,17 @@ std::string Session::end_from(std::size_t floor, const std::string& why) {
 }
 
 void Session::add_room(const Terms& terms, std::vector<Manifest> backends) {
-    while (!floors_.empty() && floors_.back().room->is_empty()) end_from(floors_.size() - 1, "");
+    while (!floors_.empty() && floors_.back().is_empty()) end_from(floors_.size() - 1, "");
+    // The lowest one stays, since its end would be that of the namespaces.
+    for (std::size_t floor = floors_.size(); floor-- > 1;) {
+        if (!floors_[floor].is_empty()) continue;
+        floors_[floor].room->end("");
+        floors_.erase(floors_.begin() + static_cast<std::ptrdiff_t>(floor));
+    }
     std::shared_ptr<Room> beneath = floors_.empty() ? nullptr : floors_.back().room;
     if (beneath) {
         const std::string& name = beneath->backend().name;
-        const char* way_on = "end what runs in it, or all of it with `cordon session end`";
+        const char* way_on = "end what runs in it with `cordon session end`";
         std::erase_if(backends, [&](const Manifest& manifest) { return manifest.name != name; });
         if (backends.empty())
             throw Error("this session runs on the backend " + ticked(name), way_on);

@@ -47,6 +47,7 @@ private:
     struct Floor {
         std::shared_ptr<Room> room;
         Terms terms;
+        [[nodiscard]] bool is_empty() const { return room->is_empty(); }
     };
 
     static Terms terms_of(const SharedPolicy& policy, const std::string& backend);

@@ -401,3 +401,12 @@ def test_a_policy_from_a_pipe_is_read(session):
     line = '"${@:1:2}" --policy <(printf "cordon 1\\nuse read-only\\n") "${@:3}"'
     result = session.call(["bash", "-c", line, "-", *session.argv("cat README; touch new")])
     assert result.stdout == "hello\n" and "refused write ./new" in result.stderr
+
+
+def test_sandboxes_that_have_emptied_do_not_pile_up(user_box):
+    user_box.flags = ["--session", "s"]
+    restart = f"kill $(cat $TMPDIR/pid) 2> /dev/null; sleep 77 {QUIET} echo $! > $TMPDIR/pid"
+    for turn in range(20):
+        user_box.sh(f"git config --global user.name name{turn}")
+        assert user_box.ok(f"{restart}; git config user.name") == f"name{turn}\n"
+    assert len(listed(user_box)[0]["processes"]) == 1
