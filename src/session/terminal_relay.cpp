@@ -18,6 +18,21 @@ bool is_in_background(const Fd& terminal) {
     return foreground >= 0 && foreground != ::getpgrp();
 }
 
+/// Commands that overlap must not take each other's raw modes for the caller's, so one at a time
+/// holds the terminal. This kind of lock belongs to a process, though they share the descriptor.
+bool set_hold(int terminal, short kind) {
+    struct flock whole {};
+    whole.l_type = kind;
+    return ::fcntl(terminal, F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+/// As a new terminal has them.
+void make_cooked(termios& modes) {
+    modes.c_iflag |= ICRNL | IXON;
+    modes.c_oflag |= OPOST;
+    modes.c_lflag |= ECHO | ICANON | ISIG | IEXTEN;
+}
+
 } // namespace
 
 void TerminalRelay::describe(CallerState& caller) {
@@ -29,6 +44,9 @@ void TerminalRelay::describe(CallerState& caller) {
         if (first.value_or(device.st_rdev) != device.st_rdev) continue;
         first = device.st_rdev;
         caller.terminal_streams |= 1U << static_cast<unsigned>(stream);
+        const bool is_free = set_hold(stream, F_WRLCK);
+        ::tcgetattr(stream, &modes);
+        is_free ? static_cast<void>(set_hold(stream, F_UNLCK)) : make_cooked(modes);
         caller.terminal_modes = modes;
         ::ioctl(stream, TIOCGWINSZ, &caller.terminal_size);
     }
@@ -55,6 +73,7 @@ int TerminalRelay::watch(std::vector<pollfd>& watched) {
     // A shell sends no signal when it brings a running job to the foreground.
     constexpr int check_again_ms = 100;
     if (is_in_background(keyboard_)) return check_again_ms;
+    if (!callers_modes_ && !set_hold(keyboard_.get(), F_WRLCK)) return check_again_ms;
     if (termios modes{}; !callers_modes_ && ::tcgetattr(keyboard_.get(), &modes) == 0) {
         callers_modes_ = modes;
         ::cfmakeraw(&modes);
@@ -117,6 +136,7 @@ void TerminalRelay::resize() const {
 void TerminalRelay::give_back() {
     const auto modes = std::exchange(callers_modes_, std::nullopt);
     if (modes && !is_in_background(keyboard_)) ::tcsetattr(keyboard_.get(), TCSADRAIN, &*modes);
+    set_hold(keyboard_.get(), F_UNLCK);
 }
 
 bool TerminalRelay::was_typed(int signal) { return typed_signals_.erase(signal) > 0; }

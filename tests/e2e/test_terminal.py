@@ -138,3 +138,16 @@ def test_after_a_refusal_a_person_can_run_again(user_box, terminal):
         terminal.expect(r"made2\s+outer\$")
         assert (user_box.out / name).exists()
     assert not (user_box.work / "policy.cordon").exists()
+
+
+def test_commands_that_overlap_leave_the_terminal_as_it_was(either, terminal):
+    first = either.argv("touch first; until [ -e second ]; do sleep .02; done")
+    second = either.argv("echo one; echo two; touch second; sleep .3")
+    either.write(
+        "overlap",
+        f"before=$(stty -g); exec 3<&0\n{shlex.join(first)} <&3 &\n"
+        f"until [ -e first ]; do sleep .02; done\n{shlex.join(second)}\n"
+        'wait; [ "$before" = "$(stty -g)" ]; echo same=$?',
+    )
+    terminal.type("sh overlap")
+    terminal.expect("^one\ntwo\nsame=0")
