@@ -29,11 +29,13 @@ Error explain_namespace_failure(const std::string& failure) {
 /// Each private folder's layers, by the folder.
 struct LayersInUse final : Holdings {
     [[nodiscard]] bool are_current() const override {
-        return std::ranges::all_of(by_folder,
-                                   [](const auto& copy) { return copy.second.are_current(); });
+        return std::ranges::all_of(by_folder, [&](const auto& copy) {
+            return shared_with_beneath.contains(copy.first) || copy.second->are_current();
+        });
     }
 
-    std::map<std::string, Layers> by_folder;
+    std::map<std::string, std::shared_ptr<const Layers>> by_folder;
+    std::set<std::string> shared_with_beneath;
 };
 
 class NamespacesPlan final : public LinuxPlan {
@@ -53,12 +55,16 @@ private:
         auto held = std::make_unique<LayersInUse>();
         for (Mount& mount : orders_.mounts) {
             if (mount.kind != Mount::Kind::private_copy) continue;
-            const bool is_below = below != nullptr && below->by_folder.contains(mount.place);
             mount.source = copies_->store_for(mount.place);
-            mount.layers = held->by_folder
-                               .try_emplace(mount.place, mount.source, mount.place,
-                                            is_below ? &below->by_folder.at(mount.place) : nullptr)
-                               .first->second.names();
+            auto& layers = held->by_folder[mount.place];
+            if (below != nullptr && below->by_folder.contains(mount.place)) {
+                layers = below->by_folder.at(mount.place);
+                held->shared_with_beneath.insert(mount.place);
+                mount.layers.clear();
+            } else {
+                if (!layers) layers = std::make_shared<Layers>(mount.source, mount.place);
+                mount.layers = layers->names();
+            }
         }
         return held;
     }

@@ -23,8 +23,7 @@ void make_folder(const std::string& path) {
 
 } // namespace
 
-Layers::Layers(std::string store, const std::string& host_folder, const Layers* beneath)
-    : store_(std::move(store)) {
+Layers::Layers(std::string store, const std::string& host_folder) : store_(std::move(store)) {
     make_folder(store_);
     // Write-only, since a command that could read it could hold it.
     const Fd turn = locked(join_path(store_, "lock"), LOCK_EX, O_WRONLY | O_CREAT);
@@ -33,9 +32,7 @@ Layers::Layers(std::string store, const std::string& host_folder, const Layers* 
     merge_unused();
     const std::vector<unsigned> layers = list();
     for (const unsigned layer : layers) {
-        if ((is_finished(layer) && !is_empty(layer)) ||
-            (beneath != nullptr && beneath->shown_.contains(layer)))
-            shown_[layer] = locked(path_of(layer), LOCK_SH);
+        if (is_finished(layer) && !is_empty(layer)) shown_[layer] = locked(path_of(layer), LOCK_SH);
     }
     const unsigned own = layers.empty() ? 1 : layers.back() + 1;
     for (const char* part : {"", "files", "work"}) make_folder(path_of(own, part));

@@ -17,9 +17,8 @@ namespace cordon::sandbox {
 /// One sandbox's hold on the layers of one copy.
 class Layers {
 public:
-    /// `host_folder` need not exist. `beneath` is the hold of a session's earlier sandbox, or null;
-    /// its layer is shown too, although it is not finished.
-    Layers(std::string store, const std::string& host_folder, const Layers* beneath);
+    /// `host_folder` need not exist.
+    Layers(std::string store, const std::string& host_folder);
 
     /// For Mount::layers.
     [[nodiscard]] Paths names() const;

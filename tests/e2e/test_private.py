@@ -208,3 +208,24 @@ def test_storage_can_be_seen_and_cleared(box):
     assert box.cordon("storage", "clear").returncode == 0
     assert box.json("storage", "list") == {"workspaces": []}
     assert box.run("test -e ~/store/big", RULE).returncode == 1
+
+
+def test_a_sessions_commands_share_one_view_whatever_their_policies(box):
+    box.flags = ["--session", "s"]
+    echo = "until [ -e ~/store/asked ]; do sleep .02; done; echo heard >> ~/store/log"
+    box.ok(f"echo first > ~/store/log; ({echo}) > /dev/null 2>&1 &", RULE)
+    box.ok("echo wider >> ~/store/log", RULE, "allow env FOO")
+    box.flags = []
+    box.ok("touch ~/store/from-outside", RULE)
+    box.flags = ["--session", "s"]
+    wait = "for i in $(seq 200); do grep -q heard ~/store/log && break; sleep .02; done"
+    box.ok(f"echo asking >> ~/store/log; touch ~/store/asked; {wait}", RULE)
+    wait_until(lambda: box.run("test -e ~/store/from-outside", RULE).returncode == 0)
+    assert box.ok("cat ~/store/log", RULE) == "first\nwider\nasking\nheard\n"
+
+
+def test_a_sessions_next_command_sees_what_the_host_has_changed(box):
+    box.flags = ["--session", "s"]
+    assert box.run("cat ~/store/kept ~/store/late", RULE).returncode == 1
+    box.sh("cd ~/store; echo late > late; echo replaced > next; mv next kept")
+    assert box.ok("cat ~/store/kept ~/store/late", RULE) == "replaced\nlate\n"

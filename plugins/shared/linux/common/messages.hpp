@@ -159,6 +159,11 @@ struct Notice {
     std::string text;
 };
 
+/// A private folder's overlay, as `fspick` gives it.
+struct MountedCopy {
+    Descriptor settings;
+};
+
 struct Started {};
 
 struct Failed {
@@ -295,11 +300,11 @@ struct Connect {
 };
 
 using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
-                         Confined, Notice, Started, Failed, Stopped, Finished, NotStarted, HitLimit,
-                         Refused, RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
-                         ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect, Namespaces,
-                         StartCommand, ReleaseCommand, ReplaceRules, OpenTerminal, ListProcesses,
-                         OpenNamespaces, SignalProcesses, AdmitClient, ServesSocket, MakeMinder,
-                         MinderReady, ServeNested, CommandGone>;
+                         Confined, MountedCopy, Notice, Started, Failed, Stopped, Finished,
+                         NotStarted, HitLimit, Refused, RefusedByBroker, ClosedFeature, ListGuarded,
+                         ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket,
+                         Connect, Namespaces, StartCommand, ReleaseCommand, ReplaceRules,
+                         OpenTerminal, ListProcesses, OpenNamespaces, SignalProcesses, AdmitClient,
+                         ServesSocket, MakeMinder, MinderReady, ServeNested, CommandGone>;
 
 } // namespace cordon::sandbox::message

@@ -20,7 +20,8 @@ inline constexpr std::string_view namespaces_flag = "--namespaces";
 /// The same, but all except the mount namespace are those of another sandbox. They are passed from
 /// first_file_descriptor on.
 inline constexpr std::string_view join_flag = "--join";
-inline constexpr auto shared_namespaces = std::to_array<const char*>({"net", "ipc", "pid", "user"});
+inline constexpr auto shared_namespaces =
+    std::to_array<const char*>({"net", "ipc", "pid", "mnt", "user"});
 /// The same as the first, but only to try. It prints why if it cannot.
 inline constexpr std::string_view probe_namespaces_flag = "--probe-namespaces";
 
@@ -67,7 +68,7 @@ struct Mount {
     Kind kind{};
     std::string place;
     std::string source = {};
-    Paths layers = {}; ///< The top one first.
+    Paths layers = {}; ///< The top one first. None to share the copy of the sandbox beneath.
 };
 
 /// One command, and what it starts with.

@@ -91,7 +91,7 @@ std::vector<Fd> LiveWarden::namespaces() const {
 cordon_outcome LiveWarden::wait() {
     const auto finish = [&] {
         warden_->stop_publishing();
-        warden_->holdings().lock()->reset();
+        warden_->release_holdings();
         warden_->reports().close_all();
     };
     try {
@@ -144,6 +144,7 @@ std::unique_ptr<plugin::Process> LiveWarden::start(const cordon_command_1& comma
                                                    plugin::Host host) {
     using message::Descriptor;
     Descriptor launch(posix::make_attachment(encode(launch_of(command, orders_))));
+    warden_->refresh_copies();
     auto started = std::make_unique<LiveCommand>(*warden_, host);
     message::StartCommand order{started->number(), command.time_limit_ms, std::move(launch),
                                 Descriptor::lent(command.terminal),

@@ -1,7 +1,10 @@
 #include "linux/launcher/warden_process.hpp"
 
+#include "linux/common/kernel.hpp"
 #include "linux/common/link_ledger.hpp"
 #include "linux/common/lock_file.hpp"
+
+#include <sys/mount.h>
 
 #include <csignal>
 
@@ -67,8 +70,10 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
                          message::lend(lock.fd()),
                          message::Descriptor(open_ledger(ledger_path_, lock))};
     if (!orders.is_live) lend_own_streams(orders.launch, start);
-    for (const WardenProcess* other = beneath; other != nullptr; other = other->beneath_)
-        start.wardens_beneath.push_back(message::Descriptor::lent(other->channel_.fd()));
+    for (const WardenProcess* other = beneath; other != nullptr; other = other->beneath_) {
+        if (*other->holdings().lock())
+            start.wardens_beneath.push_back(message::Descriptor::lent(other->channel_.fd()));
+    }
     beneath_ = beneath;
     network_.share_ports_with(beneath != nullptr ? &beneath->network_ : nullptr);
     for (const auto& entry : cgroups_) start.cgroups.emplace_back(entry.second.entrance());
@@ -79,15 +84,35 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
     // If the warden has failed, its reply says why.
     posix::write_all(std::exchange(rules_entry, {}).get(), encode_broker_rules(policy));
 
-    using Reply = std::variant<message::Notice, message::Started, message::Failed>;
+    using Reply =
+        std::variant<message::Notice, message::MountedCopy, message::Started, message::Failed>;
     auto reply = channel_.receive<Reply>();
-    for (; reply && std::holds_alternative<message::Notice>(*reply);
-         reply = channel_.receive<Reply>())
-        reports_.own().add_note(std::get<message::Notice>(*reply).text);
+    for (; reply; reply = channel_.receive<Reply>()) {
+        if (auto* copy = std::get_if<message::MountedCopy>(&*reply)) {
+            overlays_.push_back(copy->settings.take());
+        } else if (const auto* notice = std::get_if<message::Notice>(&*reply)) {
+            reports_.own().add_note(notice->text);
+        } else {
+            break;
+        }
+    }
+    if (!orders.is_live) overlays_.clear();
     if (reply && std::holds_alternative<message::Started>(*reply)) return std::nullopt;
     if (reply) std::get<message::Failed>(*reply).raise();
     const std::string output = starter_->output();
     return output.empty() ? "the sandbox ended before the command started" : output;
+}
+
+void WardenProcess::release_holdings() {
+    const auto holdings = holdings_.lock();
+    overlays_.clear();
+    holdings->reset();
+}
+
+void WardenProcess::refresh_copies() const {
+    const auto holdings = holdings_.lock();
+    for (const Fd& overlay : overlays_)
+        ::fsconfig(overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0);
 }
 
 void WardenProcess::signal(int number) { channel_.send(message::Signal{number}); }

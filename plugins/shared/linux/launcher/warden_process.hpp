@@ -31,8 +31,12 @@ public:
     Locked<std::unique_ptr<Holdings>>& holdings() const { return holdings_; }
 
     // For a live sandbox.
+    void release_holdings();
     [[nodiscard]] const Channel& channel() const { return channel_; }
     void stop_publishing() { network_.stop_publishing(); }
+    /// An overlay remembers what it has looked up, even where the host has changed it since. A
+    /// remount makes it forget.
+    void refresh_copies() const;
     CommandReports& reports() { return reports_; }
 
 private:
@@ -70,7 +74,8 @@ private:
     std::unique_ptr<Starter> starter_;
     const Channel& channel_;
     const WardenProcess* beneath_ = nullptr;
-    Fd terminal_; ///< Open if this process had the terminal at the start.
+    std::vector<Fd> overlays_; ///< Under the lock of `holdings_`.
+    Fd terminal_;              ///< Open if this process had the terminal at the start.
     std::map<std::string, Cgroup> cgroups_;
     std::map<Resource, Limited> limited_;
     CommandReports reports_;

@@ -61,8 +61,10 @@ template <class Message>
                         std::unique_ptr<RootBuilder> root, Fd commands_users) {
     const Orders orders = decode_orders(posix::read_attachment(std::exchange(start.orders, {})));
     if (root) {
-        for (std::string& line : std::move(*root).finish(orders.mounts))
-            launcher.send(message::Notice{std::move(line)});
+        auto [notices, overlays] = std::move(*root).finish(orders.mounts);
+        for (std::string& line : notices) launcher.send(message::Notice{std::move(line)});
+        for (const Fd& overlay : overlays)
+            launcher.send(message::MountedCopy{message::lend(overlay)});
     }
     root.reset();
     if (commands_users)
@@ -130,16 +132,17 @@ int main(int argc, char** argv) try {
     try {
         if (argc > 1 && argv[1] == keeper_flag) fork_keeper();
         ::close_range(warden_descriptor, late_arguments_descriptor, 0);
-        Fd commands_users;
+        JoinedSession joined;
         if (argc > 1 && argv[1] == join_flag) {
-            commands_users = join_namespaces();
+            joined = join_namespaces();
         } else {
             ::closefrom(first_file_descriptor);
         }
         const bool builds_mounts = argc > 1 && (argv[1] == namespaces_flag || argv[1] == join_flag);
-        auto root = builds_mounts ? std::make_unique<RootBuilder>() : nullptr;
+        auto root = builds_mounts ? std::make_unique<RootBuilder>(std::move(joined.mounts_beneath))
+                                  : nullptr;
         if (auto start = launcher.receive_only<message::Start>())
-            serve(launcher, std::move(*start), std::move(root), std::move(commands_users));
+            serve(launcher, std::move(*start), std::move(root), std::move(joined.commands_users));
     } catch (const std::exception& error) {
         leave(launcher, message::Failed::from(error));
     }

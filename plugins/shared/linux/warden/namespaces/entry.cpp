@@ -53,11 +53,13 @@ void enter_new_namespaces() {
     bring_up_loopback();
 }
 
-Fd join_namespaces() {
+JoinedSession join_namespaces() {
     std::vector<Fd> shared;
     for (int number = first_file_descriptor; shared.size() < shared_namespaces.size(); ++number)
         shared.emplace_back(number);
     Fd commands_users = std::move(shared.back());
+    shared.pop_back();
+    Fd mounts_beneath = std::move(shared.back());
     shared.pop_back();
     // bwrap puts its command in a second user namespace, which has no say over the others.
     const Fd owner(
@@ -68,8 +70,8 @@ Fd join_namespaces() {
     checked(::unshare(CLONE_NEWNS), "make a mount namespace");
     // Only a child is in the process namespace.
     if (const pid_t child = checked(::fork(), "start the warden"); child != 0) wait_outside(child);
-    return FileId::of(owner.get()) == FileId::of(commands_users.get()) ? Fd()
-                                                                       : std::move(commands_users);
+    if (FileId::of(owner.get()) == FileId::of(commands_users.get())) commands_users = Fd();
+    return {std::move(commands_users), std::move(mounts_beneath)};
 }
 
 } // namespace cordon::sandbox

@@ -8,8 +8,11 @@ namespace cordon::sandbox {
 /// network namespaces, and has every capability in them. The parent only waits for it.
 void enter_new_namespaces();
 
-/// The same, but only the mount namespace is new: see join_flag. Returns the user namespace to move
-/// to once the mounts are built, if there is another.
-posix::Fd join_namespaces();
+struct JoinedSession {
+    posix::Fd commands_users; ///< The user namespace to move to once the mounts are built, if any.
+    posix::Fd mounts_beneath; ///< The mount namespace of the sandbox beneath.
+};
+/// The same, but only the mount namespace is new: see join_flag.
+JoinedSession join_namespaces();
 
 } // namespace cordon::sandbox

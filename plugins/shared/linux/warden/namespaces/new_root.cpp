@@ -5,7 +5,10 @@
 #include "linux/common/kernel.hpp"
 #include "linux/warden/namespaces/detached_mounts.hpp"
 
+#include <linux/magic.h>
+#include <sched.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <span>
 
@@ -49,7 +52,14 @@ public:
         checked(::umount2(".", MNT_DETACH), "start the sandbox's root anew");
     }
 
-    std::vector<std::string> notices;
+    /// `shared` is empty if the folder got no copy beneath.
+    void add_shared_copy(const Fd& shared, const std::string& place) {
+        if (!shared) return add_read_only_instead(place, "the session's first sandbox has none");
+        put(shared, place);
+        note_overlay(place);
+    }
+
+    RootBuilder::Built built;
 
 private:
     [[nodiscard]] Fd find(std::string_view place) const {
@@ -102,14 +112,22 @@ private:
         const Fd place = folder_at(mount.place);
         if (::mount("overlay", path_through(place).c_str(), "overlay", MS_NOSUID | MS_NODEV,
                     options.c_str()) == 0)
-            return;
-        notices.push_back(
-            "the private folder " + ticked(mount.place) +
-            " can only be read, since an overlay on it was refused: " + posix::error_text());
+            return note_overlay(mount.place);
+        add_read_only_instead(mount.place, posix::error_text());
+    }
+
+    void note_overlay(const std::string& place) {
+        built.overlays.emplace_back(
+            ::fspick(find(place).get(), "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC));
+    }
+
+    void add_read_only_instead(const std::string& place, const std::string& why) {
+        built.notices.push_back("the private folder " + ticked(place) +
+                                " can only be read, since an overlay on it was refused: " + why);
         constexpr unsigned read_only = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV;
-        attach(hosts ? view_of(hosts, read_only, mount.place)
-                     : new_file_system("tmpfs", {}, read_only),
-               place, mount.place);
+        const Fd hosts = kernel::open_without_links(place, O_PATH | O_DIRECTORY);
+        attach(hosts ? view_of(hosts, read_only, place) : new_file_system("tmpfs", {}, read_only),
+               folder_at(place), place);
     }
 
     void copy_file(const std::string& source, const std::string& place) const {
@@ -157,13 +175,42 @@ private:
     Fd top_;
 };
 
+/// Detached mounts of the overlays that `mounts` share with the sandbox beneath, by their places.
+/// Two overlays cannot write to one copy, so each would miss the other's changes.
+std::map<std::string, Fd> borrow_copies(const std::vector<Mount>& mounts, const Fd& beneath) {
+    std::map<std::string, Fd> copies;
+    for (const Mount& mount : mounts) {
+        if (mount.kind == Mount::Kind::private_copy && mount.layers.empty()) copies[mount.place];
+    }
+    if (copies.empty()) return copies;
+    const Fd own(checked(::open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "find the mounts"));
+    const Fd root(checked(::open("/", O_PATH | O_CLOEXEC), "find the host's root"));
+    checked(::setns(beneath.get(), CLONE_NEWNS), "look into the sandbox beneath");
+    for (auto& [place, copy] : copies) {
+        const Fd found = kernel::open_without_links(place, O_PATH | O_DIRECTORY);
+        struct statfs kind {};
+        struct statx status {};
+        if (::fstatfs(found.get(), &kind) != 0 || kind.f_type != OVERLAYFS_SUPER_MAGIC ||
+            ::statx(found.get(), "", AT_EMPTY_PATH, 0, &status) != 0 ||
+            (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0)
+            continue;
+        copy =
+            Fd(::open_tree(found.get(), "", AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
+    }
+    checked(::setns(own.get(), CLONE_NEWNS), "leave the sandbox beneath");
+    // That has led to the top mount on the root, which is the new tree.
+    checked(::fchdir(root.get()), "return to the host's root");
+    checked(::chroot("."), "return to the host's root");
+    return copies;
+}
+
 } // namespace
 
 struct RootBuilder::Begun {
     NewRoot root{memory_folder("755")};
 };
 
-RootBuilder::RootBuilder() {
+RootBuilder::RootBuilder(Fd mounts_beneath) : mounts_beneath_(std::move(mounts_beneath)) {
     checked(::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr),
             "set up the mount namespace");
     const mode_t callers_mask = ::umask(0);
@@ -174,7 +221,7 @@ RootBuilder::RootBuilder() {
 
 RootBuilder::~RootBuilder() = default;
 
-std::vector<std::string> RootBuilder::finish(std::vector<Mount> mounts) && {
+RootBuilder::Built RootBuilder::finish(std::vector<Mount> mounts) && {
     const auto is_usual = [](const Mount& mount) {
         return mount.kind == Mount::Kind::standard_devices || mount.kind == Mount::Kind::processes;
     };
@@ -189,12 +236,17 @@ std::vector<std::string> RootBuilder::finish(std::vector<Mount> mounts) && {
     }
     NewRoot& root = begun_->root;
     const mode_t callers_mask = ::umask(0);
+    const std::map<std::string, Fd> shared = borrow_copies(mounts, mounts_beneath_);
     for (const Mount& mount : mounts) {
-        if (mount.place != "/") root.add(mount);
+        if (mount.kind == Mount::Kind::private_copy && mount.layers.empty()) {
+            root.add_shared_copy(shared.at(mount.place), mount.place);
+        } else if (mount.place != "/") {
+            root.add(mount);
+        }
     }
     root.enter();
     ::umask(callers_mask);
-    return std::move(root.notices);
+    return std::move(root.built);
 }
 
 std::vector<Mount> RootBuilder::usual_mounts() {
