@@ -56,6 +56,8 @@ void merge_neighbours(std::vector<Refusal>& refusals, const Places& places) {
 } // namespace
 
 bool is_harmless_probe(const Access& access) {
+    // tmux starts a server of its own then, and the host's would run anything unconfined.
+    if (access.action == Action::socket) return matches_any(access.subject, {"/tmp/tmux-*"});
     return access.action == Action::write &&
            matches_any(access.subject,
                        {"/**/__pycache__", "/tmp/.java_pid*", "/proc", "/sys", "/**/.*_history*",
