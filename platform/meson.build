@@ -6,7 +6,10 @@ if system != 'windows'
     link_with: static_library(
       'platform', 'posix/child_process.cpp', 'posix/name_rules.cpp', 'posix/remove_tree.cpp',
       'posix/same_names.cpp',
-      system == 'linux' ? ['linux/channel.cpp'] : [],
+      system == 'linux' ? [
+        'linux/channel.cpp', 'linux/undo/content.cpp', 'linux/undo/journal.cpp',
+        'linux/undo/recorder.cpp',
+      ] : [],
       dependencies: [platform_dep, utf8proc], kwargs: hidden,
     ),
     dependencies: [platform_dep, utf8proc],

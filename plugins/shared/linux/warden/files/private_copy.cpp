@@ -1,7 +1,6 @@
 #include "linux/warden/files/private_copy.hpp"
 
-#include <linux/limits.h>
-#include <sys/xattr.h>
+#include "platform/linux/undo/content.hpp"
 
 #include <cstdio>
 
@@ -44,19 +43,6 @@ struct DraftName {
     const std::string text;
 };
 
-/// Those that the user may not set, such as a security label, are left to the system.
-void copy_attributes(const Fd& from, const Fd& to) {
-    std::string names(XATTR_LIST_MAX, '\0');
-    const ssize_t length = ::flistxattr(from.get(), names.data(), names.size());
-    names.resize(length > 0 ? static_cast<std::size_t>(length) : 0);
-    std::string value(names.empty() ? 0 : XATTR_SIZE_MAX, '\0');
-    for (const std::string_view name : split(names, {"\0", 1})) {
-        const ssize_t size = ::fgetxattr(from.get(), name.data(), value.data(), value.size());
-        if (size >= 0)
-            ::fsetxattr(to.get(), name.data(), value.data(), static_cast<std::size_t>(size), 0);
-    }
-}
-
 void fill(const Fd& copy, const Fd& original) {
     struct stat status {};
     or_fail(::fstat(original.get(), &status));
@@ -64,7 +50,7 @@ void fill(const Fd& copy, const Fd& original) {
     constexpr std::size_t step = std::size_t{1} << 30U;
     while (or_fail(::copy_file_range(original.get(), nullptr, copy.get(), nullptr, step, 0)) > 0) {
     }
-    copy_attributes(original, copy);
+    undo::copy_attributes(original, copy);
     const bool has_same_owners = ::fchown(copy.get(), status.st_uid, status.st_gid) == 0;
     or_fail(::fchmod(copy.get(), status.st_mode & (has_same_owners ? 07777 : 0777)));
     const std::array times{status.st_atim, status.st_mtim};
