@@ -27,6 +27,10 @@ inline constexpr ExtensionId id_of<cordon_copies_1>{CORDON_COPIES, 1};
 template <>
 inline constexpr ExtensionId id_of<cordon_private_folders_1>{CORDON_PRIVATE_FOLDERS, 1};
 template <>
+inline constexpr ExtensionId id_of<cordon_records_1>{CORDON_RECORDS, 1};
+template <>
+inline constexpr ExtensionId id_of<cordon_undo_1>{CORDON_UNDO, 1};
+template <>
 inline constexpr ExtensionId id_of<cordon_names_1>{CORDON_NAMES, 1};
 template <>
 inline constexpr ExtensionId id_of<cordon_rule_origin_1>{CORDON_RULE_ORIGINS, 1};

@@ -68,6 +68,12 @@ typedef struct cordon_sessions_1 {
     int withstands_races;
 } cordon_sessions_1;
 
+#define CORDON_RECORDS "cordon.records"
+typedef struct cordon_records_1 {
+    /* It records each change for undo, where the host offers cordon_undo_1. */
+    int records_steps;
+} cordon_records_1;
+
 #define CORDON_COPIES "cordon.copies"
 typedef struct cordon_copies_1 {
     /* It reads cordon_private_folders_1, and its verdict on those rules says whether it keeps the
@@ -119,6 +125,20 @@ typedef struct cordon_repositories_1 {
     int (*list_guarded)(void* context, const char* folder,
                         void (*found)(void* user, const char* path), void* user);
 } cordon_repositories_1;
+
+#define CORDON_UNDO "cordon.undo"
+typedef struct cordon_undo_1 {
+    /* The folder that holds every step, or null if nothing is to be recorded. It exists at launch.
+     */
+    const char* (*records)(void* context);
+    /* $CACHE, where changes are not recorded. Nor are those in $TMP or in a private folder's copy.
+     */
+    const char* (*cache_dir)(void* context);
+    /* Launch. Before a command's first change, makes a folder for a step, with an empty `journal`
+     * in it: see docs/undo.md. Returns a descriptor for the folder, which the caller then owns, or
+     * -1. */
+    int (*begin_step)(void* context, uint64_t* most_bytes);
+} cordon_undo_1;
 
 #define CORDON_NESTING "cordon.nesting"
 typedef struct cordon_nesting_1 {
