@@ -111,7 +111,7 @@ public:
 
     /// bwrap follows a link that appears in a mount's path while it starts.
     const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
-        return plugin::offer(name, revision, &plugin::sessions<false>);
+        return plugin::offer(name, revision, &plugin::sessions<false>, &records);
     }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,

@@ -39,7 +39,7 @@ public:
 
     const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
         static constexpr cordon_traits_1 traits{.reports_ungranted_reads = 1};
-        return plugin::offer(name, revision, &traits, &plugin::sessions<true>);
+        return plugin::offer(name, revision, &traits, &plugin::sessions<true>, &records);
     }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,

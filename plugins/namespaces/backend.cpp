@@ -91,7 +91,7 @@ public:
 
     const void* extension(std::string_view name, std::uint32_t revision) noexcept override {
         static constexpr cordon_copies_1 copies{.keeps_copies = 1};
-        return plugin::offer(name, revision, &plugin::sessions<true>, &copies);
+        return plugin::offer(name, revision, &plugin::sessions<true>, &copies, &records);
     }
 
     std::unique_ptr<plugin::Plan> compile(const plugin::Request& request, plugin::Host host,

@@ -31,6 +31,12 @@ struct GuardedPaths {
     std::string paths; ///< Each ends with a zero byte.
 };
 
+struct StepBegun {
+    Descriptor folder; ///< Empty if the step cannot be recorded.
+    Descriptor hosts_root;
+    std::uint64_t most_bytes = 0;
+};
+
 struct Namespaces {
     std::vector<Descriptor> descriptors; ///< In the order of `shared_namespaces`.
 };
@@ -42,6 +48,7 @@ struct Start {
     Descriptor rules;
     Descriptor lock_file;
     Descriptor link_ledger;
+    Descriptor undo_records;         ///< The folder that holds every step, for Landlock to grant.
     std::vector<Descriptor> streams; ///< Standard input, output and error.
     std::vector<Descriptor> cgroups;
     std::vector<Descriptor> wardens_beneath; ///< Channels, for the questions of a sandbox above.
@@ -240,6 +247,12 @@ struct ListGuarded {
     Descriptor reply_to = {};
 };
 
+struct BeginStep {
+    using Answer = StepBegun;
+    CommandNumber command;
+    Descriptor reply_to = {};
+};
+
 struct ReclaimTerminal {
     using Answer = Done;
     Descriptor reply_to = {};
@@ -285,9 +298,10 @@ struct OpenSocket {
     Descriptor reply_to = {};
 };
 
-using ToLauncher = std::variant<Failed, Stopped, Finished, CommandGone, NotStarted, HitLimit,
-                                Refused, ServeNested, RefusedByBroker, ClosedFeature, ListGuarded,
-                                ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket>;
+using ToLauncher =
+    std::variant<Failed, Stopped, Finished, CommandGone, NotStarted, HitLimit, Refused, ServeNested,
+                 RefusedByBroker, ClosedFeature, ListGuarded, BeginStep, ReclaimTerminal, ServeDns,
+                 Relay, OpenNetwork, Publish, OpenSocket>;
 
 /// Connects `socket`, and then ends the brokered `call`.
 struct Connect {
@@ -299,12 +313,13 @@ struct Connect {
     CommandNumber command;
 };
 
-using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
-                         Confined, MountedCopy, Notice, Started, Failed, Stopped, Finished,
-                         NotStarted, HitLimit, Refused, RefusedByBroker, ClosedFeature, ListGuarded,
-                         ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket,
-                         Connect, Namespaces, StartCommand, ReleaseCommand, ReplaceRules,
-                         OpenTerminal, ListProcesses, OpenNamespaces, SignalProcesses, AdmitClient,
-                         ServesSocket, MakeMinder, MinderReady, ServeNested, CommandGone>;
+using Any =
+    std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
+                 Confined, MountedCopy, Notice, Started, Failed, Stopped, Finished, NotStarted,
+                 HitLimit, Refused, RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
+                 ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect, Namespaces,
+                 StartCommand, ReleaseCommand, ReplaceRules, OpenTerminal, ListProcesses,
+                 OpenNamespaces, SignalProcesses, AdmitClient, ServesSocket, MakeMinder,
+                 MinderReady, ServeNested, CommandGone, BeginStep, StepBegun>;
 
 } // namespace cordon::sandbox::message

@@ -101,6 +101,8 @@ struct Orders {
     std::string workspace;
     std::string temp_dir;
     Paths git_dirs;
+    bool records_steps = false;
+    Paths unrecorded; ///< Besides $TMP.
 
     std::uint64_t process_limit = 0; ///< Zero where there is none, or a cgroup holds it.
     std::uint64_t memory_limit = 0;

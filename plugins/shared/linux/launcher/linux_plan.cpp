@@ -85,6 +85,12 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
     orders_.in_session = *request.raw.session_dir != '\0';
     orders_.points_java_at_temp =
         !orders_.files.has_private_tmp && !request.evaluator().allows(Action::write, "/tmp");
+    if (const auto* undo = plugin::extension_of<cordon_undo_1>(host.raw)) {
+        orders_.records_steps = undo->records(host.raw.context) != nullptr;
+        orders_.unrecorded = files_.private_copies;
+        orders_.unrecorded.insert(orders_.unrecorded.end(),
+                                  {undo->cache_dir(host.raw.context), "/dev", "/proc", "/sys"});
+    }
     orders_.launch.argv = plugin::strings_of(request.raw.argv);
     orders_.launch.working_dir = request.raw.working_dir;
     orders_.launch.environment =

@@ -10,6 +10,8 @@ namespace cordon::sandbox {
 
 class WardenProcess;
 
+inline constexpr cordon_records_1 records{.records_steps = 1};
+
 /// The variables that the host gives a command, as they must be in the sandbox of `orders`.
 std::vector<std::string> environment_inside(const Orders& orders,
                                             std::vector<std::string> variables);

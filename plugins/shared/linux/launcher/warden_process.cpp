@@ -69,6 +69,13 @@ std::optional<std::string> WardenProcess::start(Orders& orders, const BoundPolic
                          message::lend(rules_exit),
                          message::lend(lock.fd()),
                          message::Descriptor(open_ledger(ledger_path_, lock))};
+    if (orders.records_steps) {
+        const char* records =
+            plugin::extension_of<cordon_undo_1>(host_.raw)->records(host_.raw.context);
+        start.undo_records =
+            message::Descriptor(Fd(::open(records, O_PATH | O_DIRECTORY | O_CLOEXEC)));
+    }
+    has_namespaces_ = orders.has_namespaces;
     if (!orders.is_live) lend_own_streams(orders.launch, start);
     for (const WardenProcess* other = beneath; other != nullptr; other = other->beneath_) {
         if (*other->holdings().lock())
@@ -154,6 +161,17 @@ void WardenProcess::handle(message::ListGuarded& question) {
         repositories->list_guarded(host_.raw.context, question.folder.c_str(), add, &paths) == 0 &&
         paths.size() < Channel::most_bytes / 2)
         Channel::answer(question, {std::move(paths)});
+}
+
+void WardenProcess::handle(message::BeginStep& question) {
+    message::StepBegun step;
+    reports_.of(question.command)->with_host([&](plugin::Host host) {
+        if (const auto* undo = plugin::extension_of<cordon_undo_1>(host.raw))
+            step.folder =
+                message::Descriptor(Fd(undo->begin_step(host.raw.context, &step.most_bytes)));
+    });
+    if (has_namespaces_) step.hosts_root = message::Descriptor(Fd(::open("/", O_PATH | O_CLOEXEC)));
+    Channel::answer(question, step);
 }
 
 void WardenProcess::handle(message::ReclaimTerminal& question) {

@@ -58,6 +58,7 @@ private:
     void handle(message::CommandGone& gone) { reports_.close(gone.command); }
     void handle(message::HitLimit& limit);
     void handle(message::ListGuarded& question);
+    void handle(message::BeginStep& question);
     void handle(message::ReclaimTerminal& question);
     void handle(message::ServeDns& socket) { network_.serve_dns(socket); }
     void handle(message::Relay& streams) { network_.relay(streams); }
@@ -73,6 +74,7 @@ private:
     mutable Locked<std::unique_ptr<Holdings>> holdings_;
     std::unique_ptr<Starter> starter_;
     const Channel& channel_;
+    bool has_namespaces_ = false;
     const WardenProcess* beneath_ = nullptr;
     std::vector<Fd> overlays_; ///< Under the lock of `holdings_`.
     Fd terminal_;              ///< Open if this process had the terminal at the start.

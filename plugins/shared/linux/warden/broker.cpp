@@ -35,7 +35,7 @@ public:
                 answer(Call(broker_.command_.calls.get(), *notification, caller_of(*notification),
                             broker_.roster_));
             } catch (const std::exception&) {
-                if (files_) files_->claims.release();
+                if (files_) files_->release();
                 kernel::answer_call(broker_.command_.calls.get(), notification->id, -ENOMEM);
             }
         }
@@ -77,7 +77,7 @@ private:
             reply = Reply::failure(failure.error);
         }
         if (reply.is_interruptible) broker_.tracer_.set_interruptible(call, true);
-        if (files_) files_->claims.release();
+        if (files_) files_->release();
         return reply;
     }
 
@@ -151,7 +151,7 @@ Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand com
 FileState& Broker::files() {
     std::call_once(reading_rules_, [&] {
         // NOLINTNEXTLINE(*-make-unique): its members cannot be moved.
-        files_.reset(new FileState{launcher_, streams_, waits_, roster_,
+        files_.reset(new FileState{launcher_, streams_, waits_, roster_, steps_,
                                    ClaimTable(std::move(shared_.lock_file)),
                                    std::move(shared_.link_ledger)});
         files_->put_in_force(orders_,
@@ -176,8 +176,9 @@ void Broker::check_loaded_program(pid_t process) try {
 }
 
 void Broker::finish() {
-    if (!has_files_ || !files_->drafts.are_open()) return;
-    files_->drafts.settle_closed(refresh(supervisors_files_));
+    if (has_files_ && files_->drafts.are_open())
+        files_->drafts.settle_closed(refresh(supervisors_files_));
+    steps_.end_all();
 }
 
 } // namespace cordon::sandbox

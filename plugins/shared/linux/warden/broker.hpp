@@ -25,6 +25,7 @@ public:
 
     // What the supervisor looks after.
     Roster& roster() { return roster_; }
+    Steps& steps() { return steps_; }
     Streams& streams() { return streams_; }
     [[nodiscard]] const Doorbell& doorbell() const { return doorbell_; }
     Workers& workers() { return workers_; }
@@ -46,6 +47,7 @@ private:
     SharedFiles shared_;
     Streams& streams_;
     Roster roster_;
+    Steps steps_{launcher_};
     Fd rules_;
     Doorbell doorbell_;
     Restarts restarts_;

@@ -109,11 +109,12 @@ Fd command_ruleset(const Orders& orders) {
     return rules.take();
 }
 
-void confine_warden(const Orders& orders) {
+void confine_warden(const Orders& orders, const Fd& undo_records) {
     // Under the first ABI, a confined process cannot move a file to another folder.
     if (orders.landlock_abi < kernel::abi_refer) return;
     Ruleset rules(orders.landlock_abi, write_all, 0);
     for (const std::string& tree : orders.files.writable) rules.allow(tree, write_all);
+    if (undo_records) rules.allow(undo_records.get(), write_all);
     rules.allow("/dev", orders.files.has_private_dev ? write_all : write_file);
     if (orders.files.has_private_tmp) rules.allow("/tmp", write_all);
     if (!Caller::can_copy_directly()) rules.allow("/proc", write_file);

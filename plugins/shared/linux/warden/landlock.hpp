@@ -10,6 +10,6 @@ namespace cordon::sandbox {
 posix::Fd command_ruleset(const Orders& orders);
 
 /// Confines this process to writing in the granted trees, in case the broker has a fault.
-void confine_warden(const Orders& orders);
+void confine_warden(const Orders& orders, const posix::Fd& undo_records);
 
 } // namespace cordon::sandbox

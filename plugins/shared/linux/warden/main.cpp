@@ -84,7 +84,7 @@ template <class Message>
     for (message::Descriptor& cgroup : start.cgroups) cgroups.push_back(cgroup.take());
     if (orders.has_namespaces && !shares_namespaces && ::getpid() != 1)
         throw Error("`bwrap` did not make the namespaces");
-    confine_warden(orders);
+    confine_warden(orders, start.undo_records.take());
     restore_library_signals();
 
     Streams streams;

@@ -19,9 +19,10 @@ Fd ConfigDrafts::begin(FileContext& context, const Place& place, int flags, mode
         ::open(path_through(draft.text).c_str(), (flags & (O_ACCMODE | O_APPEND)) | O_CLOEXEC)));
     // The broker is not told of a close, but this lock ends with the last one.
     or_fail(::flock(given.get(), LOCK_EX));
-    const Fd real(
-        or_fail(::openat(place.folder.get(), place.name.c_str(),
-                         O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode | S_IRUSR | S_IWUSR)));
+    const Fd real(or_fail(context.recording.create(place, [&] {
+        return ::openat(place.folder.get(), place.name.c_str(),
+                        O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode | S_IRUSR | S_IWUSR);
+    })));
     struct stat status {};
     or_fail(::fstat(real.get(), &status));
     or_fail(::fchmod(draft.text.get(), status.st_mode & 0777));
@@ -57,7 +58,7 @@ void ConfigDrafts::settle_closed(FileContext& context) {
         } catch (const Failure&) {        // NOLINT(*-empty-catch): no call is left to fail.
         } catch (const std::exception&) { // NOLINT(*-empty-catch)
         }
-        context.claims.release();
+        context.release();
         context.judge.serve_instead(std::nullopt);
         --unsettled_;
     }
@@ -76,6 +77,7 @@ void ConfigDrafts::put_in_place(FileContext& context, const Draft& draft) {
         const std::string text = posix::read_all(draft.text.get(), GitRules::largest_config);
         for (const std::string& remote : context.git.admit_new_config(config.path, text))
             context.links.admit_remote(config.path, remote);
+        context.recording.before_writing(config, Recording::Writing::anywhere);
         const Fd file(
             or_fail(::openat(folder, "config", O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)));
         if (!posix::write_all(file.get(), text)) context.judge.refuse(Action::write, config.path);
@@ -85,7 +87,8 @@ void ConfigDrafts::put_in_place(FileContext& context, const Draft& draft) {
         ::futimens(file.get(), std::array{written.st_atim, written.st_mtim}.data());
     } catch (const Failure&) {
         // An empty file would pass for what the command wrote.
-        if (context.git.is_bare_config(config.path)) ::unlinkat(folder, "config", 0);
+        if (context.git.is_bare_config(config.path))
+            context.recording.remove(config, [&] { return ::unlinkat(folder, "config", 0); });
         throw;
     }
 }

@@ -31,6 +31,7 @@ struct FileState {
     const Streams& streams;
     Waits& waits;
     Roster& roster;
+    Steps& steps;
     ClaimTable claims;
     Fd ledger;
     GitRules::NewRepositories new_repositories = {};
@@ -60,8 +61,15 @@ struct FileContext {
           resolver(claims, orders.has_namespaces || grants_shared_memory(orders)
                                ? ""
                                : orders.temp_dir + "/.shm"),
-          git(orders, judge, shared.new_repositories), links(orders, judge, git, ledger, claims),
-          hard_links(orders, judge, claims, shared.hard_links) {}
+          recording(orders, judge, shared.steps), git(orders, judge, shared.new_repositories),
+          links(orders, judge, git, ledger, claims),
+          hard_links(orders, judge, claims, recording, shared.hard_links) {}
+
+    /// At the end of each call.
+    void release() {
+        claims.release();
+        recording.release();
+    }
 
     FileState& shared;
     std::shared_ptr<const RuleSet> rule_set;
@@ -70,6 +78,7 @@ struct FileContext {
     Judge judge;
     Claims claims;
     Resolver resolver;
+    Recording recording;
     GitRules git;
     LinkGuards links;
     HardLinks hard_links;

@@ -253,8 +253,8 @@ Paths GitRules::require_granted_changes(const AbsolutePath& path, bool is_new,
     return new_remotes;
 }
 
-void GitRules::replace_config(const Place& source, const Place& config,
-                              const std::function<void(const std::string&)>& admit_remote) {
+void GitRules::prepare_new_config(const Place& source, const Place& config,
+                                  const std::function<void(const std::string&)>& admit_remote) {
     if (!source.is(S_IFREG) || (config.status && !config.is(S_IFREG)))
         judge_.refuse(Action::write, config.path);
     const std::string text = content_of(source);
@@ -275,7 +275,6 @@ void GitRules::replace_config(const Place& source, const Place& config,
     const Fd copy(or_fail(::openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
     if (!posix::write_all(copy.get(), text)) throw Failure{errno};
     or_fail(::fchmod(copy.get(), mode));
-    or_fail(::renameat(folder, name, config.folder.get(), config.name.c_str()));
 }
 
 } // namespace cordon::sandbox

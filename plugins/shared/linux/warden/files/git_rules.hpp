@@ -42,10 +42,11 @@ public:
 
     [[nodiscard]] bool is_guarded_config(const AbsolutePath& path) const;
     [[nodiscard]] bool is_bare_config(const AbsolutePath& path) const;
-    /// Replaces `config` by a private copy of `source`, if only granted keys differ. `admit_remote`
-    /// is given each folder on this machine that a new repository would push to.
-    void replace_config(const Place& source, const Place& config,
-                        const std::function<void(const std::string& folder)>& admit_remote);
+    /// Before `source` is moved onto `config`: refuses unless only granted keys differ, and makes
+    /// it a private copy. `admit_remote` is given each folder on this machine that a new repository
+    /// would push to.
+    void prepare_new_config(const Place& source, const Place& config,
+                            const std::function<void(const std::string& folder)>& admit_remote);
 
 private:
     [[nodiscard]] std::optional<AbsolutePath> nested_git_dir(const AbsolutePath& path) const;

@@ -173,6 +173,7 @@ void HardLinks::prepare_change(Place& place, Needs needs) {
         or_fail(::faccessat(place.folder.get(), place.name.c_str(), W_OK, 0));
     if (!place.is(S_IFREG)) throw Failure{EPERM};
 
+    recording_.before_writing(place, Recording::Writing::to_a_copy);
     replace_with_copy(place);
     settle(place);
     if (!place.status || FileId::of(*place.status) == shared) throw Failure{EBUSY};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linux/warden/files/judge.hpp"
+#include "linux/warden/files/recording.hpp"
 
 /// Keeps a write in the workspace from changing a file that also has names elsewhere, as each file
 /// from pnpm's or uv's store does. The name that is written gets a copy of its own first. Names
@@ -23,8 +23,9 @@ public:
         std::map<dev_t, std::int64_t> counted_at;
     };
 
-    HardLinks(const Orders& orders, const Judge& judge, Claims& claims, Locked<Known>& known)
-        : orders_(orders), judge_(judge), claims_(claims), known_(known) {}
+    HardLinks(const Orders& orders, const Judge& judge, Claims& claims, Recording& recording,
+              Locked<Known>& known)
+        : orders_(orders), judge_(judge), claims_(claims), recording_(recording), known_(known) {}
 
     /// Whether the file may be known by a name other than the one at `place`.
     static bool has_other_names(const Place& place);
@@ -50,6 +51,7 @@ private:
     const Orders& orders_;
     const Judge& judge_;
     Claims& claims_;
+    Recording& recording_;
     Locked<Known>& known_;
 };
 

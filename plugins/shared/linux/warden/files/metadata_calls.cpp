@@ -73,6 +73,7 @@ public:
         if (is_same && place.is(S_IFREG) && HardLinks::has_other_names(place) && is_users(place))
             return {};
         context_.hard_links.prepare_change(place, Needs::ownership);
+        if (!is_same) context_.recording.before_changing_metadata(place);
         if (place.is(S_IFDIR)) context_.judge.require_folder_open(place.path, mode);
         if (place.is(S_IFLNK)) return Reply::failure(EOPNOTSUPP);
         if (!place.handle) { // The quick way, from Linux 6.6.
@@ -92,7 +93,7 @@ public:
         if (errno != EINVAL && errno != EPERM) return Reply::failure(errno);
         // In a namespace, the kernel calls every other id invalid.
         context_.shared.launcher.send(
-            message::ClosedFeature{message::ClosedFeature::Feature::other_ids});
+            message::ClosedFeature{message::ClosedFeature::Feature::other_ids, call_.command()});
         return Reply::failure(EPERM);
     }
 
@@ -105,6 +106,7 @@ public:
             return {};
         if (!context_.shared.drafts.has_made(context_, place))
             prepare(place, is_users(place) ? Needs::ownership : Needs::write_access);
+        context_.recording.before_changing_metadata(place);
         const auto [fd, name, flags] = at(place);
         return Reply::of(::utimensat(fd, name, times ? times->data() : nullptr, flags));
     }
@@ -113,6 +115,7 @@ public:
         const auto size = static_cast<off_t>(call_.argument(1));
         if (size < 0) return Reply::failure(EINVAL);
         prepare(place, Needs::write_access);
+        context_.recording.before_writing(place, Recording::Writing::anywhere);
         const Fd file = hold(place);
         // The kernel would go by the broker's limit.
         if (place.is(S_IFREG) && size > place.status->st_size &&
@@ -130,6 +133,8 @@ public:
         call_.read(2, value.data(), value.size());
         const std::string name = call_.text(1);
         prepare(place, needs_of_attribute(name));
+        // An access control list sets the mode too.
+        if (name == "system.posix_acl_access") context_.recording.before_changing_metadata(place);
         if (place.is(S_IFDIR) && name == "system.posix_acl_access")
             context_.judge.require_folder_open(place.path, owner_mode_in_acl(value));
         return Reply::of(::setxattr(path_through(hold(place)).c_str(), name.c_str(), value.data(),

@@ -106,7 +106,8 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     require_harmless_repository(context, place);
     {
         const ActingAs caller(call);
-        or_fail(::mkdirat(place.folder.get(), place.name.c_str(), mode));
+        or_fail(context.recording.create(
+            place, [&] { return ::mkdirat(place.folder.get(), place.name.c_str(), mode); }));
     }
     try {
         // The umask and the parent's access control list both have a say in the mode.
@@ -130,7 +131,9 @@ Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_
     const Place place = locate(context, call, path);
     require_new_name(context, place);
     const ActingAs caller(call);
-    return Reply::of(::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, device));
+    return Reply::of(context.recording.create(place, [&] {
+        return ::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, device);
+    }));
 }
 
 Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
@@ -140,7 +143,9 @@ Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
     require_new_name(context, place);
     context.judge.require_link_allowed(place.path);
     context.links.admit(context.links.entries_for(place.path, text));
-    return Reply::of(::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str()));
+    return Reply::of(context.recording.create(place, [&] {
+        return ::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str());
+    }));
 }
 
 Reply make_link(FileContext& context, const Call& call, PathArgument from, PathArgument to,
@@ -156,8 +161,10 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
     if (source.handle) {
         // Only a file made with O_TMPFILE, which has never had a name, can be linked like this.
         if (source.status->st_nlink > 0) return Reply::failure(EXDEV);
-        or_fail(::linkat(AT_FDCWD, path_through(source.handle).c_str(), target.folder.get(),
-                         target.spelled_name().c_str(), AT_SYMLINK_FOLLOW));
+        or_fail(context.recording.create(target, [&] {
+            return ::linkat(AT_FDCWD, path_through(source.handle).c_str(), target.folder.get(),
+                            target.spelled_name().c_str(), AT_SYMLINK_FOLLOW);
+        }));
         context.hard_links.note_new_name(source);
         return {};
     }
@@ -165,8 +172,10 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
     if (context.judge.decide(Action::write, source.path).reason == Decision::Reason::not_granted)
         return Reply::failure(EXDEV);
     require_movable(context, source, target);
-    or_fail(::linkat(source.folder.get(), source.spelled_name().c_str(), target.folder.get(),
-                     target.spelled_name().c_str(), 0));
+    or_fail(context.recording.link(source, target, [&] {
+        return ::linkat(source.folder.get(), source.spelled_name().c_str(), target.folder.get(),
+                        target.spelled_name().c_str(), 0);
+    }));
     context.hard_links.note_new_name(source);
     return {};
 }
@@ -190,7 +199,13 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
         context.judge.require(Action::write, place);
         if (place.is(S_IFLNK)) context.judge.require_link_allowed(place.path);
     }
-    Reply reply = Reply::of(::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags));
+    const auto remove = [&] {
+        return ::unlinkat(place.folder.get(), place.spelled_name().c_str(), flags);
+    };
+    // Programs find out what a name is by trying each way, and nothing need be kept for the wrong
+    // one.
+    const bool is_right_way = place.is(S_IFDIR) == ((flags & AT_REMOVEDIR) != 0);
+    Reply reply = Reply::of(is_right_way ? context.recording.remove(place, remove) : remove());
     if (reply.value == 0) context.hard_links.note_lost_name(place);
     return reply;
 }
@@ -213,17 +228,24 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
 
     if ((flags & RENAME_EXCHANGE) == 0 && context.git.is_guarded_config(target.path)) {
         context.judge.require(Action::write, source);
-        context.git.replace_config(source, target, [&](const std::string& folder) {
+        context.recording.before_writing(source, Recording::Writing::anywhere);
+        context.git.prepare_new_config(source, target, [&](const std::string& folder) {
             context.links.admit_remote(target.path, folder);
         });
-        return {};
+        return Reply::of(context.recording.move(source, target, false, [&] {
+            return ::renameat(source.folder.get(), source.name.c_str(), target.folder.get(),
+                              target.name.c_str());
+        }));
     }
     require_movable(context, source, target);
     if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);
     if (!target.status) require_harmless_repository(context, target);
     if (target.is(S_IFLNK)) context.judge.require_link_allowed(target.path);
-    Reply reply = Reply::of(::renameat2(source.folder.get(), source.spelled_name().c_str(),
-                                        target.folder.get(), target.spelled_name().c_str(), flags));
+    Reply reply =
+        Reply::of(context.recording.move(source, target, (flags & RENAME_EXCHANGE) != 0, [&] {
+            return ::renameat2(source.folder.get(), source.spelled_name().c_str(),
+                               target.folder.get(), target.spelled_name().c_str(), flags);
+        }));
     const bool replaces = (flags & RENAME_EXCHANGE) == 0 && target.status &&
                           FileId::of(*target.status) != FileId::of(*source.status);
     if (reply.value == 0 && replaces) context.hard_links.note_lost_name(target);

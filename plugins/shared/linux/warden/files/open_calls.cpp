@@ -94,8 +94,7 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
         context_.judge.require(action, place);
     if (place.is(S_IFCHR) || place.is(S_IFBLK)) return open_device(call, place, flags);
     if (creates && !is_unnamed(flags)) require_harmless_repository(context_, place);
-    if (writes(flags) && place.is(S_IFREG))
-        context_.hard_links.prepare_change(place, HardLinks::Needs::write_access);
+    if (writes(flags) && place.is(S_IFREG)) prepare_writing(place, flags);
     Reply reply = creates ? create(call, place, flags, mode) : open_existing(call, place, flags);
     // Something outside has made or removed the file since it was judged.
     const bool is_outdated = (flags & O_CREAT) != 0 && !is_exclusive(flags) &&
@@ -103,12 +102,20 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     return is_outdated ? std::nullopt : std::optional(std::move(reply));
 }
 
+void OpenCalls::prepare_writing(Place& place, int flags) {
+    context_.hard_links.prepare_change(place, HardLinks::Needs::write_access);
+    const bool only_appends = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+    context_.recording.before_writing(place, only_appends ? Recording::Writing::at_end
+                                                          : Recording::Writing::anywhere);
+}
+
 Reply OpenCalls::create(const Call& call, const Place& place, int flags, mode_t mode) {
     if (is_device_path(place.path)) return Reply::failure(EACCES);
     const ActingAs caller(call);
     const int how = flags | own_flags | O_NOFOLLOW | (is_unnamed(flags) ? 0 : O_EXCL);
-    Reply reply =
-        Reply::opened(Fd(::openat(place.folder.get(), place.name.c_str(), how, mode)), flags);
+    const auto open = [&] { return ::openat(place.folder.get(), place.name.c_str(), how, mode); };
+    Reply reply = Reply::opened(
+        Fd(is_unnamed(flags) ? open() : context_.recording.create(place, open)), flags);
     reply.may_be_changed = writes(flags);
     if (reply.fd && !is_unnamed(flags)) reply.made_path = place.path;
     return reply;
@@ -157,8 +164,7 @@ Reply OpenCalls::reopen(const Call& call, Place& place, int flags) {
     if (is_unnamed(flags)) return Reply::failure(ENOENT);
     if (!may_use_unnamed(context_, place, writes(flags) ? Action::write : Action::read))
         return Reply::failure(EACCES);
-    if (writes(flags) && place.is(S_IFREG))
-        context_.hard_links.prepare_change(place, HardLinks::Needs::write_access);
+    if (writes(flags) && place.is(S_IFREG)) prepare_writing(place, flags);
     return open_existing(call, place, flags);
 }
 

@@ -7,8 +7,10 @@
 
 namespace cordon::sandbox {
 
-Commands::Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams)
-    : launcher_(launcher), spawner_(std::move(spawner)), roster_(roster), streams_(streams) {
+Commands::Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams,
+                   Steps& steps)
+    : launcher_(launcher), spawner_(std::move(spawner)), roster_(roster), streams_(streams),
+      steps_(steps) {
     order_spare();
 }
 
@@ -97,6 +99,7 @@ void Commands::hear_running(message::CommandNumber number, Minded& command) {
         command.channel
             .receive<std::variant<message::Stopped, message::Finished, message::NotStarted>>();
     command.is_running = said && std::holds_alternative<message::Stopped>(*said);
+    if (!command.is_running) steps_.end(number);
     if (!said) return;
     std::visit(
         [&](auto& news) {
@@ -115,6 +118,7 @@ bool Commands::note_end(pid_t child, int wait_status) {
     while (command.is_running) hear_running(number, command);
     roster_.remove(child);
     streams_.forget(number);
+    steps_.forget(number);
     launcher_.send(message::CommandGone{number});
     commands_.erase(found);
     return WIFEXITED(wait_status);

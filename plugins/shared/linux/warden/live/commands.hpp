@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linux/warden/files/steps.hpp"
 #include "linux/warden/live/roster.hpp"
 #include "linux/warden/streams.hpp"
 
@@ -15,7 +16,7 @@ class Commands {
 public:
     using Clock = std::chrono::steady_clock;
 
-    Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams);
+    Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams, Steps& steps);
 
     void start(message::StartCommand order);
     void signal(const message::Signal& signal);
@@ -54,6 +55,7 @@ private:
     Channel spawner_;
     Roster& roster_;
     Streams& streams_;
+    Steps& steps_;
     std::optional<Minded> spare_;
     std::deque<message::StartCommand> waiting_;
     std::map<message::CommandNumber, Minded> commands_;

@@ -26,7 +26,8 @@ Reply SocketCalls::bind_path(const Call& call, const Fd& socket, const SocketAdd
         keeps_name ? address : SocketAddress::unix_path(fits ? path : place.name);
     const Fd outer = kernel::open_without_links(base, O_PATH | O_DIRECTORY);
     const ActingAs caller(call, base == place.path.parent().text() ? place.folder : outer);
-    or_fail(::bind(socket.get(), bound.get(), bound.size));
+    or_fail(files_.recording.create(place,
+                                    [&] { return ::bind(socket.get(), bound.get(), bound.size); }));
     servers_.note_unix(socket, Fd(::openat(place.folder.get(), place.name.c_str(),
                                            O_PATH | O_NOFOLLOW | O_CLOEXEC)));
     return {};

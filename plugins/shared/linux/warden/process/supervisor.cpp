@@ -45,7 +45,8 @@ Supervisor::Supervisor(const Orders& orders, const Channel& launcher, Broker& br
                        Fd spawner)
     : orders_(orders), launcher_(launcher), broker_(broker), command_(command) {
     if (orders.is_live)
-        commands_.emplace(launcher, std::move(spawner), broker.roster(), broker.streams());
+        commands_.emplace(launcher, std::move(spawner), broker.roster(), broker.streams(),
+                          broker.steps());
 }
 
 std::optional<int> Supervisor::run() {
@@ -93,8 +94,8 @@ void Supervisor::tick_soon() {
 }
 
 int Supervisor::time_until_due() const {
-    const Clock::time_point due =
-        std::min({next_sample_, next_tick_, commands_ ? commands_->next_deadline() : never});
+    const Clock::time_point due = std::min(
+        {next_sample_, next_tick_, next_tending_, commands_ ? commands_->next_deadline() : never});
     if (has_more_to_collect_) return 0;
     if (due == never) return -1;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
@@ -104,6 +105,7 @@ int Supervisor::time_until_due() const {
 void Supervisor::do_what_is_due() {
     const Clock::time_point now = Clock::now();
     if (commands_) commands_->end_overdue();
+    if (!wait_status_) next_tending_ = broker_.steps().tend();
     if (now >= next_tick_) {
         broker_.tracer().end_holds();
         broker_.waits().interrupt_signalled();

@@ -52,6 +52,7 @@ private:
     std::optional<int> wait_status_;   ///< The command's, once it has ended.
     bool has_more_to_collect_ = false;
     Clock::time_point next_sample_ = never;
+    Clock::time_point next_tending_ = never;
     Clock::time_point next_tick_ = Clock::now();
     std::vector<pid_t> paused_; ///< Parents before their children.
     bool reported_processes_ = false;
