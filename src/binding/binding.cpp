@@ -38,7 +38,15 @@ public:
 
         result_.tolerated_by_all.assign(sources_.tolerated_by_all.begin(),
                                         sources_.tolerated_by_all.end());
-        for (Rule& rule : builtin_rules(sources_, host_, places_, paths_.resolver(), depends_on_)) {
+        std::vector<Rule> builtin =
+            builtin_rules(sources_, host_, places_, paths_.resolver(), depends_on_);
+        // Where nothing else is hidden, this alone would send every read through the broker.
+        const auto hides = [](const Rule& rule) {
+            return !grants(rule.effect) && rule.action == Action::read;
+        };
+        if (std::ranges::any_of(policy_.rules, hides))
+            builtin.push_back(guard_on_records(host_, places_, paths_.resolver()));
+        for (Rule& rule : builtin) {
             rule.origin.tolerated_on = result_.tolerated_by_all;
             policy_.rules.push_back(std::move(rule));
             result_.rule_locations.emplace_back();

@@ -1,6 +1,7 @@
 #include "binding/builtin_rules.hpp"
 
 #include "workspace/project.hpp"
+#include "workspace/storage.hpp"
 
 namespace cordon {
 namespace {
@@ -101,6 +102,23 @@ void add_rules_on_git_entries(const Host& host, const Places& places, std::vecto
 }
 
 } // namespace
+
+Rule guard_on_records(const Host& host, const Places& places, const PathResolver& resolver) {
+    Rule rule{Effect::guard,
+              Action::read,
+              {},
+              {},
+              "it holds what was deleted, in every workspace",
+              {"<builtin>",
+               5,
+               "guard read (Cordon's undo records and private copies)",
+               Layer::builtin,
+               false,
+               {}}};
+    for (const AbsolutePath& folder : {places.undo_dir.parent(), copies_root(host)})
+        rule.targets.emplace_back(PathPattern::literal(resolver.resolve(folder).path));
+    return rule;
+}
 
 std::vector<Rule> builtin_rules(const Sources& sources, const Host& host, const Places& places,
                                 const PathResolver& resolver, const AbsolutePaths& depends_on) {

@@ -11,4 +11,7 @@ namespace cordon {
 std::vector<Rule> builtin_rules(const Sources& sources, const Host& host, const Places& places,
                                 const PathResolver& resolver, const AbsolutePaths& depends_on);
 
+/// Hides the undo records, and the copies of private folders.
+Rule guard_on_records(const Host& host, const Places& places, const PathResolver& resolver);
+
 } // namespace cordon

@@ -19,18 +19,20 @@ std::string name_of(const WorkspaceStorage& storage) {
 
 int show_storage(const Invocation& invocation, const Host& host) {
     Json workspaces = Json::array();
-    std::string text = fmt::format("{:>12}{:>12}  WORKSPACE\n", "CACHE", "PRIVATE");
+    std::string text = fmt::format("{:>12}{:>12}{:>12}  WORKSPACE\n", "CACHE", "PRIVATE", "UNDO");
     for (const WorkspaceStorage& storage : list_storage(host)) {
         const std::uintmax_t cache = bytes_in(storage.caches);
         const std::uintmax_t copies = bytes_in(storage.copies);
+        const std::uintmax_t undo = bytes_in(storage.undo_records);
         workspaces.push_back(
             {{"workspace",
               storage.workspace.empty() ? Json() : Json(os::to_native(storage.workspace))},
              {"cache_bytes", cache},
              {"private_bytes", copies},
+             {"undo_bytes", undo},
              {"in_use", storage.is_in_use()}});
-        text += fmt::format("{:>12}{:>12}  {}\n", size_text(cache), size_text(copies),
-                            name_of(storage));
+        text += fmt::format("{:>12}{:>12}{:>12}  {}\n", size_text(cache), size_text(copies),
+                            size_text(undo), name_of(storage));
     }
     invocation.wants_json() ? print_json({{"workspaces", workspaces}}) : print(text);
     return 0;
@@ -47,8 +49,7 @@ int clear_storage(const Invocation& invocation, const Host& host) {
     int status = 0;
     bool is_any_meant = false;
     for (const WorkspaceStorage& storage : list_storage(host)) {
-        const AbsolutePath& folder = storage.caches.empty() ? storage.copies[0] : storage.caches[0];
-        if (!own_name.empty() && folder.name() != own_name) continue;
+        if (!own_name.empty() && storage.name != own_name) continue;
         is_any_meant = true;
         if (storage.is_in_use()) {
             print_error("cordon: " + name_of(storage) +

@@ -42,6 +42,23 @@ void read_session(const TomlReader& table, Settings& settings) {
     }
 }
 
+void read_undo(const TomlReader& table, UndoSettings& undo) {
+    table.allow_only({"enabled", "size", "days"});
+    undo.is_enabled &= table.get<bool>("enabled").value_or(true);
+    if (const auto days = table.get<std::int64_t>("days")) {
+        if (*days < 1 || *days > 10'000) throw table.error("days", "must be from 1 to 10,000");
+        undo.days = std::min(*days, undo.days.value_or(*days));
+    }
+    const auto size = table.get<std::string>("size");
+    try {
+        if (size)
+            undo.size =
+                std::min(parse_quantity(Resource::memory, *size), undo.size.value_or(UINT64_MAX));
+    } catch (const Error& error) {
+        throw table.error("size", "is not a size", error.help());
+    }
+}
+
 void apply(const Host& host, const std::string& path, bool is_organisations, Settings& settings) {
     const auto text = os::read_if_present(path);
     if (!text) return;
@@ -49,7 +66,7 @@ void apply(const Host& host, const std::string& path, bool is_organisations, Set
     const toml::table document = parse_toml(*text, path);
     const TomlReader top(document, path);
     top.allow_only({"backend", "plugin-folders", "approver", "offer-rerun", "audit-log", "proxy",
-                    "policy-server", "session", "backends"});
+                    "policy-server", "session", "undo", "backends"});
 
     settings.backend = top.get<std::string>("backend").value_or(settings.backend);
     settings.offers_rerun = top.get<bool>("offer-rerun").value_or(settings.offers_rerun);
@@ -69,6 +86,7 @@ void apply(const Host& host, const std::string& path, bool is_organisations, Set
         settings.proxy_exceptions = proxy->strings("except").value_or(std::vector<std::string>{});
     }
     if (const auto server = top.table("policy-server")) read_server(*server, settings);
+    if (const auto undo = top.table("undo")) read_undo(*undo, settings.undo);
     if (const auto session = top.table("session")) read_session(*session, settings);
     if (const auto backends = top.table("backends")) {
         for (const std::string& name : backends->keys()) {

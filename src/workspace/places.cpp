@@ -46,6 +46,9 @@ Places locate_places(const Host& host, const Settings& settings, const AbsoluteP
                                          : host.runtime_dir / ("run-" + os::random_text(10));
     places.cache_dir = usable_cache_root(host, resolver) / folder_name_for(workspace);
     places.copies_dir = copies_root(host) / places.cache_dir.name();
+    const bool has_no_home = is_within(places.cache_dir, host.runtime_dir);
+    places.undo_dir =
+        (has_no_home ? host.runtime_dir / "undo" : undo_root(host)) / places.cache_dir.name();
     places.git = read_git_layout(host, workspace);
     places.tools = find_toolchains(host, resolver);
     for (const Paths* paths : {&places.git.user_configs, &places.git.user_files}) {

@@ -14,6 +14,7 @@ struct Places {
     std::optional<AbsolutePath> session_dir;
     AbsolutePath cache_dir;
     AbsolutePath copies_dir; ///< Holds the changes to private folders.
+    AbsolutePath undo_dir;   ///< Holds the steps that can be undone.
     GitLayout git;
     Paths tools;
     /// Cordon's own files, which a later launch obeys.

@@ -27,7 +27,7 @@ bool WorkspaceStorage::is_in_use() const {
 }
 
 void WorkspaceStorage::clear() const {
-    for (const AbsolutePaths* folders : {&caches, &copies}) {
+    for (const AbsolutePaths* folders : {&caches, &copies, &undo_records}) {
         for (const AbsolutePath& folder : *folders) {
             os::remove_tree(folder);
             if (os::kind_of(folder) != os::Kind::missing)
@@ -39,12 +39,17 @@ void WorkspaceStorage::clear() const {
 
 std::vector<WorkspaceStorage> list_storage(const Host& host) {
     std::map<std::string, WorkspaceStorage> by_name;
-    for (const AbsolutePath& root :
-         {host.cache_root, host.runtime_dir / "cache", copies_root(host)}) {
+    for (const auto& [root, kind] :
+         {std::pair(host.cache_root, &WorkspaceStorage::caches),
+          {host.runtime_dir / "cache", &WorkspaceStorage::caches},
+          {copies_root(host), &WorkspaceStorage::copies},
+          {undo_root(host), &WorkspaceStorage::undo_records},
+          {host.runtime_dir / "undo", &WorkspaceStorage::undo_records}}) {
         for (const std::string& name : os::names_in(root)) {
             if (os::kind_of(root / name) != os::Kind::folder) continue;
             WorkspaceStorage& storage = by_name[name];
-            (root == copies_root(host) ? storage.copies : storage.caches).push_back(root / name);
+            storage.name = name;
+            (storage.*kind).push_back(root / name);
             if (storage.workspace.empty())
                 storage.workspace = os::read_or_empty(record_of(root / name));
         }
@@ -66,7 +71,9 @@ std::uintmax_t bytes_in(const AbsolutePaths& folders) {
             std::error_code gone;
             const std::uintmax_t size =
                 fs::is_regular_file(entry->symlink_status(gone)) ? entry->file_size(gone) : 0;
-            bytes += gone ? 0 : size;
+            // A large file's base has a name in each step that uses it.
+            const std::uintmax_t names = entry->path().extension() == ".base" ? 0 : 1;
+            bytes += gone ? 0 : size * names;
         }
     }
     return bytes;

@@ -3,11 +3,13 @@
 #include "os/files.hpp"
 #include "workspace/places.hpp"
 
-/// What Cordon keeps for each workspace: its $CACHE, and the copies of its private folders. Beside
-/// each folder is a file that names the workspace.
+/// What Cordon keeps for each workspace: its $CACHE, the copies of its private folders, and its
+/// undo record. Beside each folder is a file that names the workspace.
 namespace cordon {
 
 inline AbsolutePath copies_root(const Host& host) { return host.state_dir / "private"; }
+
+inline AbsolutePath undo_root(const Host& host) { return host.state_dir / "undo"; }
 
 /// Makes one of those folders, and keeps it from being cleared for as long as this object lives.
 class StorageInUse {
@@ -19,9 +21,11 @@ private:
 };
 
 struct WorkspaceStorage {
+    std::string name;      ///< Of each of its folders.
     std::string workspace; ///< Empty for a cache from before Cordon recorded that.
     AbsolutePaths caches;
     AbsolutePaths copies;
+    AbsolutePaths undo_records;
 
     [[nodiscard]] bool is_in_use() const;
     void clear() const;
