@@ -80,6 +80,10 @@ folders = {
   'backends': files(
     'backends/backend.cpp', 'backends/catalogue.cpp', 'backends/request.cpp', 'backends/services.cpp',
   ),
+  'undo': system != 'linux' ? files('undo/unsupported.cpp') : files(
+    'undo/command_steps.cpp', 'undo/net_changes.cpp', 'undo/plan.cpp', 'undo/record.cpp',
+    'undo/restorer.cpp', 'undo/review.cpp', 'undo/take_back.cpp', 'undo/wording.cpp',
+  ),
   'run': files(
     'run/account.cpp', 'run/advice.cpp', 'run/audit_log.cpp', 'run/backend_choice.cpp',
     'run/consent.cpp', 'run/newer_policy.cpp', 'run/questions.cpp', 'run/refusals.cpp',
@@ -108,7 +112,7 @@ folders = {
     'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
     'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
     'commands/run.cpp', 'commands/session.cpp', 'commands/status.cpp', 'commands/storage.cpp',
-    'commands/trust.cpp', 'commands/verify.cpp',
+    'commands/trust.cpp', 'commands/undo.cpp', 'commands/verify.cpp',
   ),
   'cli': files('cli/command_line.cpp', 'cli/command_table.cpp', 'cli/manual.cpp'),
 }

@@ -137,12 +137,29 @@ struct HostServices::Callbacks {
         in_run(context, [&](RunServices& run) { run.serve_inner_cordon(socket); });
     }
 
+    static const char* undo_records(void* context) noexcept {
+        const auto& self = *static_cast<HostServices*>(context);
+        return self.policy_.settings().undo.is_enabled ? self.undo_records_.c_str() : nullptr;
+    }
+
+    static const char* cache_dir(void* context) noexcept {
+        return static_cast<HostServices*>(context)->policy_.places().cache_dir.c_str();
+    }
+
+    static int begin_step(void* context, std::uint64_t* most_bytes) noexcept {
+        *most_bytes = static_cast<HostServices*>(context)->policy_.settings().undo.most_bytes();
+        int folder = -1;
+        in_run(context, [&](RunServices& run) { folder = run.begin_step(); });
+        return folder;
+    }
+
     static const void* extension(void* /*context*/, const char* name,
                                  std::uint32_t revision) noexcept {
         static constexpr cordon_own_refusals_1 own_refusals{report_own_refusal};
         static constexpr cordon_repositories_1 repositories{list_guarded};
         static constexpr cordon_nesting_1 nesting{serve_inner_cordon};
-        return plugin::offer(name, revision, &own_refusals, &repositories, &nesting);
+        static constexpr cordon_undo_1 undo{undo_records, cache_dir, begin_step};
+        return plugin::offer(name, revision, &own_refusals, &repositories, &nesting, &undo);
     }
 };
 

@@ -20,6 +20,8 @@ public:
                                     bool yields) = 0;
     virtual void record_process_limit() = 0;
     virtual void prepare_temp() = 0;
+    /// Returns a descriptor for the new step's folder, or -1.
+    virtual int begin_step() = 0;
     /// Takes over a socket on which a Cordon inside the sandbox speaks.
     virtual void serve_inner_cordon(cordon_socket socket) = 0;
     virtual Gateway& gateway() = 0;
@@ -54,6 +56,7 @@ private:
     std::deque<std::string> strings_;
     std::map<std::string, const char*> programs_;
     std::vector<const char*> proxy_variables_;
+    const AbsolutePath undo_records_ = policy_.places().undo_dir.parent();
     std::shared_ptr<Watching> watching_ = std::make_shared<Watching>();
 };
 

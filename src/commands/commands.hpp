@@ -14,6 +14,7 @@ struct Invocation {
     std::string format; ///< Empty for text.
     std::string kind;
     std::vector<std::string> targets;
+    std::vector<std::string> back_to; ///< At most one step.
     std::set<std::string> switches;
 
     [[nodiscard]] bool wants_json() const { return format == "json"; }
@@ -25,6 +26,8 @@ namespace commands {
 int run(const Invocation& invocation);
 int session(const Invocation& invocation);
 int storage(const Invocation& invocation);
+int changes(const Invocation& invocation);
+int undo(const Invocation& invocation);
 int check(const Invocation& invocation);
 int explain(const Invocation& invocation);
 int policy(const Invocation& invocation);

@@ -12,6 +12,7 @@ struct BackendStatus {
     bool can_run = false;
     bool holds_policy = false;
     bool has_live_sessions = false;
+    bool has_undo = false;
     std::string detail = {};
     std::string fix = {};
 };
@@ -24,8 +25,13 @@ BackendStatus examine(const EffectivePolicy& policy, const Manifest& manifest,
         status.detail = backend.probe(true);
         status.can_run = true;
         status.has_live_sessions = backend.extension<cordon_sessions_1>() != nullptr;
-        if (!status.has_live_sessions)
-            status.detail += status.detail.empty() ? "no live sessions" : "; no live sessions";
+        const auto* records = backend.extension<cordon_records_1>();
+        status.has_undo =
+            records != nullptr && records->records_steps != 0 && policy.settings().undo.is_enabled;
+        for (const auto& [has, lack] : {std::pair(status.has_live_sessions, "no live sessions"),
+                                        {status.has_undo, "no undo"}}) {
+            if (!has) (status.detail += status.detail.empty() ? "" : "; ") += lack;
+        }
         status.holds_policy =
             std::ranges::all_of(backend.compile(request), &RuleVerdict::is_acceptable);
         if (!status.holds_policy)
@@ -58,6 +64,7 @@ int commands::status(const Invocation& invocation) {
                             {"can_run", status.can_run},
                             {"holds_policy", status.holds_policy},
                             {"live_sessions", status.has_live_sessions},
+                            {"undo", status.has_undo},
                             {"detail", status.detail},
                             {"fix", status.fix}});
         const char* state = !status.can_run           ? "cannot run"

@@ -11,10 +11,11 @@ Account::Account(const EffectivePolicy& policy, const EffectivePolicy& outermost
                  AuditLog& audit)
     : policy_(policy), outermost_(outermost), options_(std::move(options)), audit_(audit),
       newer_policy_(policy), refusals_(policy.places(), options_.report),
-      questions_(std::make_shared<Questions>(outermost, audit)),
+      questions_(std::make_shared<Questions>(outermost, audit)), steps_(policy.project()),
       given_files_(policy.places().temp_dir) {}
 
 Account::~Account() {
+    steps_.conclude(); // Those of what the command left running.
     close();
     audit_.redact = std::identity();
 }
@@ -23,6 +24,7 @@ void Account::prepare_folders() {
     const Places& places = policy_.places();
     os::make_private_folder(policy_.host().runtime_dir);
     storage_.emplace_back(places.cache_dir, places.workspace);
+    steps_.prepare();
     if (std::ranges::any_of(policy_.bound().rules, &Rule::is_for_private_folder))
         storage_.emplace_back(places.copies_dir, places.workspace);
 }
@@ -88,6 +90,7 @@ std::string Account::summary(const RunResult& result) {
             text += "cordon: note: " + line + "\n";
     } catch (const Error&) { // NOLINT(*-empty-catch): advice is not worth the command's status.
     }
+    text += steps_.conclude();
     return result.note.empty() ? text : text + "cordon: " + result.note + "\n";
 }
 
@@ -151,6 +154,8 @@ void Account::failed(const std::string& target, const std::string& why) {
     refusals_.add_failure(target, why);
     if (options_.on_failure) options_.on_failure(target, why);
 }
+
+int Account::begin_step() { return steps_.begin(audit_.redact(undo::line_of(options_.argv))); }
 
 const Evaluator* Account::newer_rules() {
     return &policy_ == &outermost_ ? newer_policy_.rules() : nullptr;

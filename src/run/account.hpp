@@ -7,6 +7,7 @@
 #include "run/refusals.hpp"
 #include "run/temp_folder.hpp"
 #include "secrets/secrets.hpp"
+#include "undo/undo.hpp"
 #include "workspace/storage.hpp"
 
 #include <atomic>
@@ -74,6 +75,7 @@ private:
     void record_own_refusal(const Access& access, const std::string& because, bool yields) override;
     void record_process_limit() override { hit_process_limit_ = true; }
     void serve_inner_cordon(cordon_socket socket) override;
+    int begin_step() override;
     Gateway& gateway() override;
 
     void refused(const Access& access, const Decision& decision) override;
@@ -88,6 +90,7 @@ private:
     NewerPolicy newer_policy_;
     RefusalLog refusals_;
     std::shared_ptr<Questions> questions_;
+    undo::CommandSteps steps_;
     std::once_flag finding_copies_;
     std::optional<EffectivePolicy> with_copies_;
     std::deque<StorageInUse> storage_;

@@ -70,7 +70,8 @@ Session::Terms Session::terms_of(const SharedPolicy& policy, const std::string& 
     const Settings& settings = policy->settings();
     Key setup;
     setup << (backend.empty() ? settings.backend : backend) << settings.plugin_folders
-          << settings.proxy_url.value_or("unset") << settings.proxy_exceptions.value_or(Paths());
+          << (settings.undo.is_enabled ? "undo" : "") << settings.proxy_url.value_or("unset")
+          << settings.proxy_exceptions.value_or(Paths());
     for (const auto& [name, table] : settings.of_backend) {
         for (const auto& [setting, value] : table) setup << name << setting << value;
     }

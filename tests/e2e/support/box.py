@@ -176,7 +176,7 @@ class Box:
         before = [snapshot(folder) for folder in folders], set(self.home.iterdir())
         result = self.run(line, *rules, flags=flags, **options)
         assert result.returncode not in (0, 125), result
-        own = {self.home / ".cache"}
+        own = {self.home / ".cache", self.home / ".local"}
         assert [snapshot(folder) for folder in folders] == before[0], result
         assert set(self.home.iterdir()) | own == before[1] | own
         self.sh(line, **options)
