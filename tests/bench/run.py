@@ -14,6 +14,7 @@ import commands  # noqa: E402
 import files  # noqa: E402
 import launches  # noqa: E402
 import network  # noqa: E402
+import undo  # noqa: E402
 from bench import BUILD, SOURCE, Bench  # noqa: E402
 from support.lab import Lab  # noqa: E402
 
@@ -26,6 +27,7 @@ SECTIONS = {
     "secrets": network.secrets,
     "broker": files.calls,
     "files": files.many_files,
+    "undo": undo.undo,
     "work": files.work,
     "commands": commands.commands,
 }
