@@ -1,5 +1,7 @@
 #include "linux/warden/files/steps.hpp"
 
+#include "cordon/path.hpp"
+
 namespace cordon::sandbox {
 namespace {
 
@@ -9,6 +11,17 @@ constexpr auto quiet_before_settling = 5ms;
 constexpr auto between_looks_at_open_files = 500ms;
 constexpr auto pause_that_ends_a_step = 5s;
 
+/// What is written to `files` from now on belongs to the `next` step.
+void carry_over(const std::map<std::string, undo::Recorder::Writing>& files, undo::Recorder* next) {
+    for (const auto& [path, how] : files) {
+        const Fd folder(::open(std::string(parent_of(path)).c_str(), O_PATH | O_CLOEXEC));
+        const std::string name(last_name_of(path));
+        if (next != nullptr)
+            next->before_writing(
+                {folder.get(), name, path, undo::FileState::at(folder.get(), name)}, how);
+    }
+}
+
 } // namespace
 
 std::shared_ptr<undo::Recorder> Steps::of(message::CommandNumber command, const undo::Spot& about) {
@@ -17,6 +30,7 @@ std::shared_ptr<undo::Recorder> Steps::of(message::CommandNumber command, const 
     const std::scoped_lock one_at_a_time(beginning_);
     if (const auto meanwhile = current(command); meanwhile && meanwhile != known) return *meanwhile;
     std::shared_ptr<undo::Recorder> recorder = begin(command);
+    if (known && *known) carry_over((*known)->files_being_written(), recorder.get());
     const std::scoped_lock lock(mutex_);
     by_command_[command] = {recorder};
     return recorder;
@@ -42,15 +56,20 @@ std::shared_ptr<undo::Recorder> Steps::begin(message::CommandNumber command) {
             }};
 }
 
-void Steps::end(message::CommandNumber command) {
+void Steps::end(message::CommandNumber command, const std::function<bool()>& has_left_processes) {
     std::unique_lock lock(mutex_);
     ended_commands_.insert(command);
-    const auto ended = by_command_.extract(command);
+    auto ended = by_command_.extract(command);
     lock.unlock(); // Sealing takes a while.
+    if (!ended || !ended.mapped().recorder || !has_left_processes()) return;
+    const auto files = ended.mapped().recorder->files_being_written();
+    ended = {};
+    const std::string nowhere;
+    if (!files.empty()) carry_over(files, of(command, {-1, nowhere, nowhere, {}}).get());
 }
 
 void Steps::forget(message::CommandNumber command) {
-    end(command);
+    end(command, [] { return false; });
     const std::scoped_lock lock(mutex_);
     ended_commands_.erase(command);
 }
@@ -67,10 +86,15 @@ Steps::Clock::time_point Steps::tend() {
     const std::scoped_lock lock(mutex_);
     const Clock::time_point now = Clock::now();
     Clock::time_point next = Clock::time_point::max();
-    std::erase_if(by_command_, [&](const auto& entry) {
-        return ended_commands_.contains(entry.first) && entry.second.recorder.use_count() == 1 &&
-               now >= entry.second.last_change + pause_that_ends_a_step;
-    });
+    for (const message::CommandNumber command : ended_commands_) {
+        const auto found = by_command_.find(command);
+        if (found == by_command_.end()) continue;
+        Step& step = found->second;
+        if (step.recorder.use_count() != 1 || now < step.last_change + pause_that_ends_a_step)
+            continue;
+        step.last_change = now;
+        if (step.recorder->files_being_written().empty()) by_command_.erase(found);
+    }
     for (auto& [command, step] : by_command_) {
         if (!step.recorder) continue;
         if (ended_commands_.contains(command))

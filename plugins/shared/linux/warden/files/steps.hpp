@@ -9,8 +9,8 @@
 namespace cordon::sandbox {
 
 /// The steps that are being recorded for undo: one for each command that has changed something.
-/// What a command leaves running makes further steps, each of which ends at a pause. Any thread may
-/// use this.
+/// What a command leaves running makes further steps, each of which ends at a pause with no file
+/// open for writing. Any thread may use this.
 class Steps {
 public:
     using Clock = std::chrono::steady_clock;
@@ -24,7 +24,7 @@ public:
     // For the supervisor.
 
     /// The command itself has ended.
-    void end(message::CommandNumber command);
+    void end(message::CommandNumber command, const std::function<bool()>& has_left_processes);
     /// And so has all that it left running.
     void forget(message::CommandNumber command);
     void end_all();

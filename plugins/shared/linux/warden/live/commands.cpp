@@ -99,7 +99,8 @@ void Commands::hear_running(message::CommandNumber number, Minded& command) {
         command.channel
             .receive<std::variant<message::Stopped, message::Finished, message::NotStarted>>();
     command.is_running = said && std::holds_alternative<message::Stopped>(*said);
-    if (!command.is_running) steps_.end(number);
+    if (!command.is_running)
+        steps_.end(number, [&] { return !descendants_of(command.minder).empty(); });
     if (!said) return;
     std::visit(
         [&](auto& news) {
