@@ -6,6 +6,7 @@
 #include "workspace/storage.hpp"
 
 #include <sys/file.h>
+#include <sys/statvfs.h>
 
 namespace cordon::undo {
 namespace {
@@ -70,6 +71,12 @@ void drop_unused_bases(const AbsolutePath& record) {
     }
 }
 
+void make_reserve(const AbsolutePath& path) {
+    constexpr off_t bytes = 2 << 20;
+    if (const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)})
+        ::fallocate(file.get(), 0, 0, bytes);
+}
+
 /// What dropping the step would free. A base is shared, so each of its users counts for a part.
 std::uint64_t bytes_of(const AbsolutePath& step) {
     std::uint64_t bytes = 0;
@@ -89,6 +96,12 @@ bool Step::is_running() const {
 }
 
 std::vector<StepId> Record::ids() const { return ids_in(folder_); }
+
+std::vector<StepId> Record::ids_newest_first() const {
+    std::vector<StepId> all = ids();
+    std::ranges::reverse(all);
+    return all;
+}
 
 Step Record::step(StepId id) const {
     Step step{id, folder_ / std::to_string(id)};
@@ -113,6 +126,9 @@ Step Record::step(StepId id) const {
 }
 
 Step Record::add(const std::string& command, Step::Kind kind) const {
+    if (struct statvfs disk{};
+        ::statvfs(folder_.parent().c_str(), &disk) == 0 && disk.f_bavail < 16)
+        ::unlink((folder_.parent() / reserve_name).c_str());
     if (os::kind_of(folder_ / bases_name) == os::Kind::missing) {
         const StorageInUse named(folder_, project_.places.workspace);
         os::make_folders(folder_ / bases_name);
@@ -148,6 +164,7 @@ std::string Record::count(std::uint64_t bytes) const {
     Tally tally(folder_);
     tally.bytes += bytes + bytes_of_any_step;
     const bool is_disk_full = spare_bytes_on(Fd(::open(folder_.c_str(), O_PATH | O_CLOEXEC))) == 0;
+    if (!is_disk_full) make_reserve(folder_.parent() / reserve_name);
     std::string said;
     if (tally.bytes > project_.settings.undo.most_bytes() || is_disk_full)
         said = shrink(tally.bytes);
@@ -185,12 +202,12 @@ std::string Record::shrink(std::uint64_t& bytes) const {
         // Well under the limit, so that this is not due again at the next step.
         const bool is_precious = is_loss || old.id == newest;
         const bool is_over = bytes > (is_precious ? most + most / 2 : most - most / 5);
-        if (!is_over && (spare_bytes_on(disk) > 0 || (is_precious && size <= large_file_bytes)))
-            continue;
+        const bool is_recent = std::time(nullptr) - old.time < 3600;
+        const bool would_make_room = !is_precious && (size > large_file_bytes || !is_recent);
+        if (!is_over && (!would_make_room || spare_bytes_on(disk) > 0)) continue;
         if (old.is_running()) continue;
         const bool held_content = os::kind_of(old.folder / "1") != os::Kind::missing;
-        if (is_loss || (held_content && std::time(nullptr) - old.time < 3600))
-            recent.push_back(std::to_string(old.id));
+        if (is_loss || (held_content && is_recent)) recent.push_back(std::to_string(old.id));
         drop(old.folder);
         drop_unused_bases(folder_);
         bytes -= size;

@@ -27,6 +27,7 @@ public:
 
     /// Oldest first.
     [[nodiscard]] std::vector<StepId> ids() const;
+    [[nodiscard]] std::vector<StepId> ids_newest_first() const;
     /// Throws if it is not there, or is in a format of a later release.
     [[nodiscard]] Step step(StepId id) const;
 

@@ -11,7 +11,8 @@ FileState FileState::of(const struct stat& status) {
             static_cast<std::uint64_t>(status.st_size),
             status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
             status.st_dev,
-            status.st_ino};
+            status.st_ino,
+            status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec};
 }
 
 FileState FileState::at(int folder, const std::string& name) {

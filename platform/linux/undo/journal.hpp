@@ -27,6 +27,7 @@ struct FileState {
     std::int64_t modified = 0; ///< In nanoseconds.
     std::uint64_t device = 0;
     std::uint64_t inode = 0;
+    std::int64_t touched = 0; ///< When anything of it last changed. No program can set this.
 
     static FileState of(const struct stat& status);
     /// Follows no final link.
@@ -78,7 +79,7 @@ struct Header {
     std::int64_t time = 0; ///< In nanoseconds.
     FileState state = {};  ///< Before the change.
 };
-static_assert(sizeof(Header) == 72 && std::endian::native == std::endian::little);
+static_assert(sizeof(Header) == 80 && std::endian::native == std::endian::little);
 
 struct Entry : Header {
     std::string path = {};

@@ -11,9 +11,13 @@ namespace cordon::undo {
 namespace {
 
 /// The kernel gives no lease on a file that any process has open, or mapped, for writing.
-bool may_be_open_for_writing(const std::string& path) {
+bool may_be_open_for_writing(const std::string& path, bool if_unknown = true) {
     const Fd file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    return ::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0;
+    return ::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && (errno == EAGAIN || if_unknown);
+}
+
+bool release_reserve(const Fd& step) {
+    return ::unlinkat(step.get(), join_path("../..", reserve_name).c_str(), 0) == 0;
 }
 
 template <class Visit>
@@ -46,10 +50,22 @@ Recorder::Recorder(Fd step, std::uint64_t most_bytes, Fd hosts_root)
 std::uint64_t Recorder::write(const Header& header, std::string_view path, std::string_view other) {
     const std::string bytes = bytes_of(header, path, other);
     const std::scoped_lock lock(mutex_);
-    is_closed_ = is_closed_ || !posix::write_all(journal_.get(), bytes);
-    totals_.bytes += bytes.size();
+    if (!append(bytes)) return UINT64_MAX;
     totals_.lost += header.kept == Kept::lost ? 1 : 0;
     return entries_++;
+}
+
+bool Recorder::append(std::string_view bytes) {
+    if (is_closed_) return false;
+    while (!posix::write_all(journal_.get(), bytes)) {
+        is_closed_ = ::ftruncate(journal_.get(), static_cast<off_t>(journal_bytes_)) != 0;
+        if (!is_closed_ && release_reserve(step_)) continue;
+        has_gaps_ = true;
+        return false;
+    }
+    journal_bytes_ += bytes.size();
+    totals_.bytes += bytes.size();
+    return true;
 }
 
 Recorder::Known::Has Recorder::known_of(const std::string& path) {
@@ -62,7 +78,8 @@ void Recorder::note(const std::string& path, Known::Has has) {
     const std::scoped_lock lock(mutex_);
     Known& known = known_[path];
     if (known.settled) write({Event::settled}, path);
-    known = {std::max(known.has, has)};
+    known.has = std::max(known.has, has);
+    known.settled = {};
     unsettled_.insert(path);
 }
 
@@ -86,7 +103,7 @@ long Recorder::attempt(const Change& change, const Numbers& written) {
 long Recorder::create(const Spot& spot, const Change& change) {
     enter_folder_of(spot);
     const long result = attempt(change, {write({Event::created}, spot.path)});
-    if (result >= 0) note(spot.path, Known::Has::content);
+    if (result >= 0) note(spot.path, Known::Has::made);
     return result;
 }
 
@@ -131,7 +148,7 @@ long Recorder::replace_tree(const Spot& leaving, const Spot& arriving, const Cha
     const long result = attempt(change, written);
     if (result < 0) return result;
     forget_tree(leaving.path);
-    for (const std::string& path : made) note(path, Known::Has::content);
+    for (const std::string& path : made) note(path, Known::Has::made);
     return result;
 }
 
@@ -150,7 +167,9 @@ void Recorder::write_tree_creation(const Spot& spot, const std::string& path, Nu
 
 std::uint64_t Recorder::write_removal(const Spot& spot) {
     Header header{.event = Event::removed, .state = spot.state};
-    if (known_of(spot.path) != Known::Has::content) {
+    const Known::Has has = known_of(spot.path);
+    // What was written to a file with other names can be taken back only through the file itself.
+    if (has < Known::Has::content || (has == Known::Has::content && spot.state.links > 1)) {
         if (spot.state.is(S_IFREG)) header = keep(Event::removed, spot, true);
         const std::scoped_lock lock(mutex_);
         ++totals_.removed;
@@ -176,11 +195,11 @@ void Recorder::before_writing(const Spot& spot, Writing how) {
 }
 
 void Recorder::before_changing_metadata(const Spot& spot) {
-    // A folder that has only been entered has its state noted already, but not as changed.
-    if (known_of(spot.path) == Known::Has::nothing ||
-        (spot.state.is(S_IFDIR) && known_of(spot.path) == Known::Has::state))
+    const std::scoped_lock lock(mutex_);
+    Known& known = known_[spot.path];
+    if (known.has != Known::Has::made && !std::exchange(known.has_new_metadata, true))
         write({.event = Event::changed, .state = spot.state}, spot.path);
-    note(spot.path, spot.state.is(S_IFDIR) ? Known::Has::length : Known::Has::state);
+    note(spot.path, Known::Has::state);
 }
 
 Header Recorder::keep(Event event, const Spot& spot, bool may_link) {
@@ -200,8 +219,10 @@ Header Recorder::keep(Event event, const Spot& spot, bool may_link) {
         if (FileState::at(step_.get(), name).is_same_file(spot.state)) return header;
         ::unlinkat(step_.get(), name.c_str(), 0);
     }
-    const KeptContent content =
-        keep_content(open_to_read(spot.folder, spot.name), spot.state, step_, header.number);
+    const Fd file = open_to_read(spot.folder, spot.name);
+    KeptContent content = keep_content(file, spot.state, step_, header.number);
+    if (content.kept == Kept::lost && spare_bytes_on(step_) == 0 && release_reserve(step_))
+        content = keep_content(file, spot.state, step_, header.number);
     header.kept = content.kept;
     lock.lock();
     totals_.bytes -= spot.state.size - content.bytes;
@@ -288,6 +309,18 @@ bool Recorder::has_unsettled() {
     return !unsettled_.empty();
 }
 
+std::map<std::string, Recorder::Writing> Recorder::files_being_written() {
+    const std::scoped_lock lock(mutex_);
+    std::map<std::string, Writing> files;
+    for (const std::string& path : unsettled_) {
+        const Known::Has has = known_of(path);
+        if (has >= Known::Has::length && FileState::at(AT_FDCWD, path).is(S_IFREG) &&
+            may_be_open_for_writing(path, false))
+            files.emplace(path, has == Known::Has::length ? Writing::at_end : Writing::anywhere);
+    }
+    return files;
+}
+
 void Recorder::seal() {
     const std::scoped_lock lock(mutex_);
     std::string bytes;
@@ -295,9 +328,8 @@ void Recorder::seal() {
         if (const FileState state = FileState::at(AT_FDCWD, path))
             bytes += bytes_of({.event = Event::settled, .state = state}, path, {});
     }
-    totals_.bytes += bytes.size();
-    if (!std::exchange(is_closed_, true))
-        posix::write_all(journal_.get(), bytes + bytes_of(seal_of(totals_), {}, {}));
+    if (append(bytes) && !has_gaps_) append(bytes_of(seal_of(totals_), {}, {}));
+    is_closed_ = true;
     ::flock(journal_.get(), LOCK_UN);
 }
 

@@ -17,6 +17,9 @@ struct Spot {
     FileState state;
 };
 
+/// Beside the workspaces' records. Removing it makes room for a journal on a full disk.
+inline constexpr const char* reserve_name = "reserve";
+
 /// Writes one step's journal, and keeps what the step destroys. The broker records a command with
 /// it, and `cordon undo` itself. Recording never fails a change: what cannot be kept is counted as
 /// lost. Any thread may use this, but only one at a time for the same name.
@@ -48,19 +51,23 @@ public:
     /// somebody else shows. Returns whether to call it again at once.
     bool settle_some();
     [[nodiscard]] bool has_unsettled();
+    /// Those that a process can go on changing, with no call that the broker sees.
+    [[nodiscard]] std::map<std::string, Writing> files_being_written();
     /// Ends the step.
     void seal();
 
 private:
     struct Known {
         /// In rising order.
-        enum class Has : std::uint8_t { nothing, state, length, content };
-        Has has = Has::nothing; ///< Of how it was before the step. All, if the step made it.
+        enum class Has : std::uint8_t { nothing, state, length, content, made };
+        Has has = Has::nothing; ///< Of how it was before the step.
+        bool has_new_metadata = false;
         FileState settled = {};
     };
     using Numbers = std::vector<std::uint64_t>; ///< Of entries.
 
     std::uint64_t write(const Header& header, std::string_view path, std::string_view other = {});
+    bool append(std::string_view bytes);
     Known::Has known_of(const std::string& path);
     void note(const std::string& path, Known::Has has);
     void enter_folder_of(const Spot& spot);
@@ -83,7 +90,9 @@ private:
     std::recursive_mutex mutex_; ///< For the members below.
     std::uint64_t entries_ = 0;
     std::uint64_t kept_files_ = 0;
-    bool is_closed_ = false; ///< Sealed, or cut short by a full disk.
+    std::uint64_t journal_bytes_ = 0;
+    bool is_closed_ = false;
+    bool has_gaps_ = false; ///< A full disk has cost entries, so the journal gets no seal.
     Totals totals_;
     std::uint64_t room_ = 0; ///< How much may be kept before the disk is looked at again.
     std::map<std::string, Known> known_;
