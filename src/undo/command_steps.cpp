@@ -64,8 +64,8 @@ void CommandSteps::prepare() try {
 int CommandSteps::begin(const std::string& command_line) {
     const std::scoped_lock lock(mutex_);
     try {
-        const Step step = Record(project_).add((has_begun_any_ ? "(going on) " : "") + command_line,
-                                               Step::Kind::command);
+        const Step step = Record(project_).add(
+            (has_begun_any_ ? "(continued) " : "") + command_line, Step::Kind::command);
         has_begun_any_ = true;
         // A server that runs for hours makes many, and the record must not grow meanwhile.
         if (has_concluded_ && !unconcluded_.empty()) conclude_locked();

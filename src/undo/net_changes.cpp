@@ -134,6 +134,10 @@ private:
         Object& object = touch(*node, entry.state);
         take_content(object, entry);
         object.link_text = entry.other;
+        if (entry.kept == Kept::whole && entry.state.links > 1) {
+            const std::string kept = step_->folder / std::to_string(entry.number);
+            if (FileState::at(AT_FDCWD, kept).is_same_file(object.before)) object.itself_at = kept;
+        }
         object.after = entry.state;
         bury(node);
         slot_at(entry.path).reset();
@@ -185,6 +189,8 @@ private:
 bool Change::is_visible() const {
     if (from.empty() || to.empty() || is_moved) return true;
     if (!object->is_written && !object->has_new_metadata) return false;
+    // A program can give a file new content and its old time.
+    if (object->is_written && object->after.touched != object->before.touched) return true;
     return !object->after || !object->after.looks_like(object->before);
 }
 

@@ -18,6 +18,8 @@ struct Object {
     std::string kept_at;
     std::uint64_t checksum = 0;
     std::string link_text;
+    /// The record's link to the very file, if that was removed while it had other names.
+    std::string itself_at;
 
     StepId last_step = 0;
 };

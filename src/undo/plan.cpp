@@ -62,6 +62,9 @@ public:
     }
 
     Plan run(std::vector<Change> changes) {
+        for (const Change& change : changes) {
+            if (change.from.empty() || change.is_moved) arrived_.insert(change.to);
+        }
         for (Change& change : changes) {
             if (check_what_is_there(change) && check_content(change))
                 plan_.changes.push_back(std::move(change));
@@ -83,7 +86,8 @@ public:
 
 private:
     void add_obstacle(const std::string& path, std::string why, bool yields = true) {
-        plan_.obstacles.push_back({path, std::move(why), yields});
+        if (in_the_way_.insert(path + why).second)
+            plan_.obstacles.push_back({path, std::move(why), yields});
     }
 
     /// Returns false if there is nothing to take back.
@@ -91,7 +95,13 @@ private:
         Object& object = *change.object;
         if (object.is_disturbed && change.is_visible())
             add_obstacle(change.path(), "was changed by something else between the steps");
-        if (change.to.empty()) return !was_never_made(change);
+        if (is_back_already(change)) return false;
+        if (change.to.empty()) {
+            if (object.is_written && !object.itself_at.empty() &&
+                !FileState::at(AT_FDCWD, object.itself_at).looks_like(object.after))
+                add_obstacle(change.from, "has been changed since, through another name");
+            return !was_never_made(change);
+        }
         const auto now = state_at(change.to);
         if (!now || !object.after) plan_.quiet_folders.insert(&object);
         if (!now) return true; // It is in a closed folder. Whatever is replaced there is kept.
@@ -100,11 +110,25 @@ private:
             plan_.quiet_folders.insert(&object);
         if (!change.is_visible()) return now->is(S_IFDIR);
         const bool is_as_left =
-            object.after ? now->looks_like(object.after) : !is_newer_than_steps(change.to);
+            object.after ? now->looks_like(object.after) : !is_newer_than_steps(*now);
         if (!is_as_left) add_obstacle(change.to, changed_since);
         const bool is_other_type =
             object.before && (now->mode & S_IFMT) != (object.before.mode & S_IFMT);
         if (is_other_type && !change.from.empty()) return check_missing(change);
+        return true;
+    }
+
+    /// As after an undo of a part of the step.
+    [[nodiscard]] bool is_back_already(const Change& change) const {
+        const Object& object = *change.object;
+        const bool is_edit = change.from == change.to && !change.is_moved &&
+                             object.before.is(S_IFREG) && object.after &&
+                             !object.after.looks_like(object.before);
+        if (change.from.empty() || !(change.to.empty() || is_edit)) return false;
+        if (!state_at(change.from).value_or(FileState{}).looks_like(object.before)) return false;
+        for (std::string path = change.from; path != "/"; path = std::string(parent_of(path))) {
+            if (arrived_.contains(path)) return false;
+        }
         return true;
     }
 
@@ -123,11 +147,8 @@ private:
         return change.object->kept == Kept::whole || change.object->kept == Kept::blocks;
     }
 
-    [[nodiscard]] bool is_newer_than_steps(const std::string& path) const {
-        struct stat status {};
-        ::lstat(path.c_str(), &status);
-        return cut_off_at_ && !S_ISDIR(status.st_mode) &&
-               status.st_ctim.tv_sec * 1'000'000'000 > *cut_off_at_;
+    [[nodiscard]] bool is_newer_than_steps(const FileState& file) const {
+        return cut_off_at_ && !file.is(S_IFDIR) && file.touched > *cut_off_at_;
     }
 
     /// Returns false if it cannot go back at all.
@@ -143,6 +164,7 @@ private:
 
     static bool has_content(const Change& change) {
         const Object& object = *change.object;
+        if (!object.is_written && !object.itself_at.empty()) return true;
         switch (object.kept) {
         case Kept::whole:
             return object.before.size == 0 ||
@@ -219,6 +241,8 @@ private:
     const EffectivePolicy* policy_;
     std::optional<std::int64_t> cut_off_at_; ///< If a step was killed, when it last showed life.
     Plan plan_;
+    std::set<std::string> arrived_; ///< Paths that the steps filled.
+    std::set<std::string> in_the_way_;
     std::set<std::string> leaving_;
     std::set<std::string> returning_;
     std::map<std::string, std::string> moved_back_;

@@ -40,7 +40,7 @@ public:
         std::vector<const Change*> changes;
         for (const Change& change : plan_.changes) changes.push_back(&change);
         for (const Change* change : changes) {
-            if (!change->to.empty() && is_rewritten(*change)) rewrite(*change);
+            if (!change->to.empty() && is_rewritten(*change)) rewrite(*change->object, change->to);
         }
         std::ranges::sort(changes, std::greater(), &Change::to);
         for (const Change* change : changes) take_out(*change);
@@ -108,19 +108,17 @@ private:
         ::chmod(path_through(*folder).c_str(), state.mode | S_IRWXU);
     }
 
-    void rewrite(const Change& change) {
-        const Object& object = *change.object;
-        const Name name = name_at(change.to);
+    void rewrite(const Object& object, const std::string& path) {
+        const Name name = name_at(path);
         const Spot spot = name.spot();
         recorder_.before_writing(spot, Recorder::Writing::anywhere);
         const Fd held(::openat(name.at(), name.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
         if (!FileState::at(held.get(), "").is(S_IFREG))
-            throw Error(ticked(change.to) + " is no longer a file");
+            throw Error(ticked(path) + " is no longer a file");
         ::chmod(path_through(held).c_str(), spot.state.mode | S_IWUSR);
         const Fd file(::open(path_through(held).c_str(), O_WRONLY | O_CLOEXEC));
-        require(::ftruncate(file.get(), static_cast<off_t>(object.before.size)), "write",
-                change.to);
-        if (object.kept != Kept::in_place) fill(file, object, change.to);
+        require(::ftruncate(file.get(), static_cast<off_t>(object.before.size)), "write", path);
+        if (object.kept != Kept::in_place) fill(file, object, path);
         finish_file(file, object.before);
     }
 
@@ -213,13 +211,19 @@ private:
         if (link_to_other_name(change)) return;
         const Name name = name_at(change.from);
         // A file that has other names is still there, and this name belongs with them.
-        if (object.before.links > 1 &&
-            FileState::at(AT_FDCWD, object.kept_at).is_same_file(object.before) &&
-            FileState::at(AT_FDCWD, object.kept_at).looks_like(object.before) &&
-            recorder_.create(name.vacant_spot(), [&] {
-                return ::linkat(AT_FDCWD, object.kept_at.c_str(), name.at(), name.name.c_str(), 0);
-            }) == 0)
-            return;
+        const auto link_back = [&] {
+            return ::linkat(AT_FDCWD, object.itself_at.c_str(), name.at(), name.name.c_str(), 0);
+        };
+        if (!object.itself_at.empty()) {
+            // As a link, so that what is then written to it counts as a change to the other names
+            // too.
+            const Spot itself{AT_FDCWD, object.itself_at, object.itself_at,
+                              FileState::at(AT_FDCWD, object.itself_at)};
+            if (recorder_.link(itself, name.vacant_spot(), link_back) == 0) {
+                if (object.is_written) rewrite(object, change.from);
+                return;
+            }
+        }
         const Fd file(recorder_.create(name.vacant_spot(), [&] {
             return ::openat(name.at(), name.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                             0600);
@@ -264,7 +268,7 @@ private:
             const bool is_made = change.to.empty();
             const bool is_done = object.before.is(S_IFREG) && (is_made || has_new_content(change));
             if (!object.before || object.before.is(S_IFSOCK) || change.from.empty() ||
-                (is_done && !has_other_name(change)))
+                (is_done && !object.has_new_metadata))
                 continue;
             const bool is_reset = is_made || object.has_new_metadata;
             if (is_reset) by_path[change.from].mode = object.before.mode;
@@ -276,8 +280,6 @@ private:
         for (const auto& [path, wanted] : by_path)
             set_mode_and_times(path, wanted.mode, wanted.times);
     }
-
-    static bool has_other_name(const Change& change) { return change.object->before.links > 1; }
 
     void set_mode_and_times(const std::string& path, std::optional<mode_t> mode,
                             const FileState* times) {

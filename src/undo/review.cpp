@@ -6,7 +6,6 @@
 #include "undo/wording.hpp"
 
 #include <ctime>
-#include <ranges>
 
 namespace cordon::undo {
 namespace {
@@ -48,7 +47,10 @@ Json json_of(const Step& step, const std::vector<Change>& changes, const Places&
 std::string heading_of(const Step& step, const PathLists& paths) {
     return fmt::format("{:<5}{}  {}  ({}{})\n", step.id,
                        time_text("%b %d %H:%M", std::localtime(&step.time)), title_of(step),
-                       paths.counts(), step.is_running() ? "; still going on" : "");
+                       paths.counts(),
+                       step.is_running()  ? "; still going on"
+                       : step.is_sealed() ? ""
+                                          : "; cut short");
 }
 
 /// Shows what changed in text files, through the system's `diff`.
@@ -157,8 +159,9 @@ std::string review(const Project& project, const LoadPolicy& load_policy,
         return details_of(record.step(*options.step), project, load_policy, options.wants_diff);
     Json steps = Json::array();
     std::vector<std::string> headings;
-    const std::vector<StepId> ids = options.step ? std::vector{*options.step} : record.ids();
-    for (const StepId id : std::views::reverse(ids)) {
+    const std::vector<StepId> ids =
+        options.step ? std::vector{*options.step} : record.ids_newest_first();
+    for (const StepId id : ids) {
         const Step step = record.step(id);
         const std::vector<Change> changes = net_changes({step});
         const PathLists paths = PathLists::of(changes);

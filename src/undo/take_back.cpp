@@ -2,7 +2,7 @@
 #include "undo/restorer.hpp"
 #include "undo/wording.hpp"
 
-#include <ranges>
+#include <span>
 
 namespace cordon::undo {
 namespace {
@@ -36,7 +36,7 @@ public:
         const std::vector<Step> steps = chosen_steps();
         const std::optional<EffectivePolicy> policy = policy_for(steps);
         const Plan plan = plan_undo(steps, options_.only, policy ? &*policy : nullptr);
-        require_no_obstacle(plan);
+        require_no_obstacle(plan, steps);
         const std::string what = steps.size() == 1
                                      ? fmt::format("step {}", steps[0].id)
                                      : fmt::format("steps {} to {}", steps[0].id, steps.back().id);
@@ -54,10 +54,10 @@ public:
             roll_back_unfinished();
             throw NotUndone(error.what() + std::string("; all is as it was before this undo"));
         }
-        return first +
-               fmt::format(
-                   "took back {} ({}): {}\n{}`cordon undo {}` takes this back in its turn\n", what,
-                   title_of(steps[0]), paths.counts(), skipped(plan), own.id);
+        return first + fmt::format("took back {} ({}), which had {}\n{}`cordon undo {}` takes this "
+                                   "back in its turn\n",
+                                   what, title_of(steps[0]) + (steps.size() > 1 ? ", ..." : ""),
+                                   paths.counts(), skipped(plan) + unkept(own), own.id);
     }
 
 private:
@@ -84,8 +84,7 @@ private:
 
     std::string roll_back_unfinished() {
         std::vector<Step> unfinished;
-        for (const std::vector<StepId> ids = record_.ids();
-             const StepId id : std::views::reverse(ids)) {
+        for (const StepId id : record_.ids_newest_first()) {
             const Step step = record_.step(id);
             if (step.kind != Step::Kind::command && step.is_sealed()) break;
             if (is_unfinished(step)) unfinished.insert(unfinished.begin(), step);
@@ -141,11 +140,11 @@ private:
             return NotUndone(
                 "there is nothing to undo: recording is turned off, under `[undo]` in config.toml");
         return NotUndone("there is nothing to undo in " + ticked(project_.places.workspace),
-                         "only the namespaces, bubblewrap and landlock backends record changes: "
-                         "see `cordon status`");
+                         "steps belong to the workspace that they ran in; `cordon status` says `no "
+                         "undo` of a backend that records none");
     }
 
-    void require_no_obstacle(const Plan& plan) const {
+    void require_no_obstacle(const Plan& plan, const std::vector<Step>& steps) const {
         constexpr std::size_t most_shown = 10;
         std::vector<Obstacle> obstacles = plan.obstacles;
         std::erase_if(obstacles, [&](const Obstacle& obstacle) {
@@ -153,21 +152,31 @@ private:
         });
         if (obstacles.empty()) return;
         std::string text = "nothing was undone, because:";
-        for (const Obstacle& obstacle : obstacles | std::views::take(most_shown))
+        for (const Obstacle& obstacle :
+             std::span(obstacles).first(std::min(obstacles.size(), most_shown)))
             text +=
                 "\n  " + ticked(short_path(obstacle.path, project_.places)) + " " + obstacle.why;
         if (obstacles.size() > most_shown)
             text += fmt::format("\n  and {} more", obstacles.size() - most_shown);
-        throw NotUndone(text, std::ranges::all_of(obstacles, &Obstacle::yields_to_force)
-                                  ? "`--only PATH` takes back a part; `--force` goes ahead, and "
-                                    "keeps what it replaces as a step"
-                                  : "`--only PATH` takes back a part");
+        std::string help = "`--only PATH` takes back a part";
+        if (steps.back().id != record_.ids().back())
+            help += fmt::format("; `--to {}` takes the later steps too", steps[0].id);
+        if (std::ranges::all_of(obstacles, &Obstacle::yields_to_force))
+            help += "; `--force` goes ahead, and keeps what it replaces as a step";
+        throw NotUndone(text, help);
+    }
+
+    static std::string unkept(const Step& own) {
+        if (read_totals(own.journal()).value_or(Totals{}).lost == 0) return {};
+        return fmt::format(
+            "the disk is too full to keep all that this replaced: see `cordon changes {}`\n",
+            own.id);
     }
 
     [[nodiscard]] std::string skipped(const Plan& plan) const {
         return plan.obstacles.empty()
                    ? ""
-                   : fmt::format("forced past {} paths, such as {}\n", plan.obstacles.size(),
+                   : fmt::format("forced past {} in the way, such as {}\n", plan.obstacles.size(),
                                  ticked(short_path(plan.obstacles[0].path, project_.places)));
     }
 

@@ -45,7 +45,7 @@ def there_and_back(box, line, *rules):
 
 def bytes_kept(box):
     seen = {}
-    for path in (box.home / ".local/state/cordon/undo").rglob("*"):
+    for path in (box.home / ".local/state/cordon/undo").glob("*/*/*"):
         seen[path.stat().st_ino] = path.stat().st_size if path.is_file() else 0
     return sum(seen.values())
 
@@ -79,6 +79,7 @@ MAPPED = "import mmap; f = open('README', 'r+b'); m = mmap.mmap(f.fileno(), 0); 
     "line",
     [
         "git reset -q --hard",
+        "touch -r README $TMPDIR/t; echo HELLO > README; touch -r $TMPDIR/t README",
         "git commit -qam third && git gc -q && git config pull.rebase true",
         "sed -i s/not/so/ src/main.py README",
         f'python3 -c "{MAPPED}"',
@@ -154,6 +155,9 @@ def test_only_and_dry_run(project):
     assert exact_state(project.work) == after
     undo(project, "--only", "ignored/notes3")
     assert project.sh("ls -d new ignored/* s* 2> /dev/null; true") == "ignored/notes3\nnew\n"
+    undo(project, 1, "--only", "ignored/notes4")
+    undo(project, 1)
+    assert project.sh("ls ignored | wc -l; ls -d s* n* 2> /dev/null; true") == "12\nsrc\n"
 
 
 @pytest.mark.parametrize(
@@ -293,3 +297,39 @@ def test_recording_can_be_turned_off(user_box):
     assert "turned off" in refused(user_box)
     assert not any(backend["undo"] for backend in user_box.json("status")["backends"])
     assert not list(user_box.home.glob(".local/state/cordon/undo/*/1"))
+
+
+def test_what_a_server_writes_to_a_file_that_it_has_open(user_box):
+    box = user_box
+    box.flags = ["--session", "s"]
+    wait = "until [ -e $TMPDIR/{} ]; do sleep .02; done".format
+    server = f"exec 3<> README; touch $TMPDIR/open; {wait('go')}; echo XX >&3; {wait('end')}"
+    box.ok(f"({server}) > /dev/null 2>&1 & {wait('open')}")
+    box.ok("touch $TMPDIR/go; until grep -q XX README; do sleep .02; done")
+    assert "still going on" in refused(box)
+    box.ok("touch $TMPDIR/end")
+    wait_until(lambda: not steps(box)[0]["running"])
+    undo(box)
+    assert box.sh("cat README") == "hello\n"
+
+
+def test_a_file_with_another_name(user_box):
+    box = user_box
+    box.sh("ln README twin")
+    there_and_back(box, "echo new > README; rm README")
+    box.sh("echo old > one; ln one two")
+    box.ok("rm one")
+    box.sh("echo 1 > two")
+    undo(box)
+    assert box.sh("cat one; test one -ef two") == "1\n"
+
+
+def test_a_command_that_fills_the_disk_can_be_undone(make_box):
+    box = make_box("root", "namespaces")
+    script = """mount -t tmpfs -o size=20m small $0; export HOME=$0; mkdir $0/w; cd $0/w; git init -q
+        mkdir src; head -c 1400000 /dev/urandom | split -b 70000 - src/; echo old > note
+        cordon run -- touch first; before=$(cat src/* note | cksum)
+        cordon run -c 'rm -r src; cat /dev/zero > fill; echo new > note'
+        cordon undo && [ "$before" = "$(cat src/* note | cksum)" ] && ls"""
+    result = box.call(["unshare", "-m", "sh", "-c", script, box.out])
+    assert result.stdout.endswith("first\nnote\nsrc\n"), result
