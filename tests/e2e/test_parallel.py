@@ -15,7 +15,7 @@ def make_slow(box, names):
     for name in names:
         box.write(name, "")
     code = f"""import fcntl, os, signal, sys
-signal.signal(signal.SIGIO, lambda *_: print("waits", flush=True))
+signal.signal(signal.SIGIO, lambda *_: os.write(1, b"waits" + bytes([10])))
 for name in {names}: fcntl.fcntl(os.open(name, os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)
 print("held", flush=True); sys.stdin.read()"""
     holder = box.start([PYTHON, "-c", code])

@@ -124,14 +124,11 @@ def test_a_killed_run_and_closed_folders_harm_nothing(box):
     assert box.ok("stat -c %a ~/store/a ~/store/a/b", RULE) == "500\n100\n"
 
 
-def test_a_session_sees_every_change(box):
+def test_a_session_sees_all_of_its_own_changes(box):
     box.flags = ["--session", "s"]
     box.ok("echo 1 > ~/store/first; sleep 7740 > /dev/null 2>&1 & echo $! > pid", RULE)
     box.ok("cat ~/store/first > ~/store/second", RULE, f"allow read {box.out}")
-    box.flags = []
-    box.ok("echo 3 > ~/store/third", RULE)
-    box.flags = ["--session", "s"]
-    assert box.ok("kill -0 $(cat pid) && cd ~/store && cat first second third", RULE) == "1\n1\n3\n"
+    assert box.ok("kill -0 $(cat pid) && cd ~/store && cat first second", RULE) == "1\n1\n"
     assert "lacks `private ~/store`" in box.run("true", "allow read ~/store").stderr
 
 
@@ -201,7 +198,7 @@ def test_storage_can_be_seen_and_cleared(box):
         7,
         3000000,
     )
-    assert f"3.0 MB  {box.work}" in box.cordon("storage").stdout
+    assert f"3.0 MB      0.0 MB  {box.work}" in box.cordon("storage").stdout
     process = box.paused("true", "true", RULE)
     assert box.cordon("storage", "clear").returncode == 1
     process.communicate("\n")

@@ -93,7 +93,7 @@ def test_a_thread_that_is_older_than_the_handler_is_covered(user_box):
 go = threading.Event(); t = threading.Thread(target=lambda: (go.wait(), names("a"))); t.start()
 signal.signal(signal.SIGALRM, lambda *_: None); signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
 signal.setitimer(signal.ITIMER_REAL, 0.0003, 0.0003); go.set(); t.join()
-signal.setitimer(signal.ITIMER_REAL, 0)"""
+os._exit(0)  # Python drops the handler as it ends, and the thread may still get a signal."""
     # With SIGINT ignored, Python starts with no handler.
     assert (
         user_box.alike(["sh", "-c", 'trap "" INT; exec "$@"', "sh", PYTHON, "-c", code]) == "done\n"
