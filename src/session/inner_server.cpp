@@ -118,8 +118,9 @@ private:
                             ticked(outer_backend_.name),
                         "let `require backend` name `namespaces`");
         }
-        std::ranges::stable_partition(
-            backends, [&](const Manifest& backend) { return backend.name == outer_backend_.name; });
+        std::stable_partition(backends.begin(), backends.end(), [&](const Manifest& backend) {
+            return backend.name == outer_backend_.name;
+        });
         return backends;
     }
 

@@ -38,7 +38,8 @@ struct StepBegun {
 };
 
 struct Namespaces {
-    std::vector<Descriptor> descriptors; ///< In the order of `shared_namespaces`.
+    std::vector<Descriptor> descriptors; ///< In the order of `shared_namespaces`, but for the last.
+    Descriptor users;
 };
 
 // ---- To the warden ----

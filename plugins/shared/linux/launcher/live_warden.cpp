@@ -80,6 +80,7 @@ LiveWarden::LiveWarden(std::unique_ptr<WardenProcess> warden, const LinuxPlan& p
 
 std::vector<Fd> LiveWarden::namespaces() const {
     auto answer = warden_->channel().ask(message::OpenNamespaces{});
+    if (answer) answer->descriptors.push_back(std::move(answer->users));
     std::vector<Fd> namespaces;
     for (std::size_t i = 0; answer && i < answer->descriptors.size() && answer->descriptors[i]; ++i)
         namespaces.push_back(answer->descriptors[i].take());

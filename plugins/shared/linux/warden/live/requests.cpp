@@ -44,6 +44,8 @@ void answer(message::OpenNamespaces& question, Broker& /*broker*/) {
         namespaces.descriptors.emplace_back(
             Fd(::open(join_path("/proc/self/ns", name).c_str(), O_RDONLY | O_CLOEXEC)));
     }
+    namespaces.users = std::move(namespaces.descriptors.back());
+    namespaces.descriptors.pop_back();
     Channel::answer(question, namespaces);
 }
 
