@@ -165,3 +165,15 @@ def test_a_signed_policy_from_a_server(plain, organisation, web, certificates):
     kept = next((plain.home / ".local/state/cordon/served").iterdir())
     kept.write_bytes(kept.read_bytes() + b"# edited\n")
     assert "404" in plain.does_not_start()
+
+
+def test_the_organisation_shortens_undo_or_turns_it_off(plain, organisation):
+    plain.configure("[undo]\nenabled = true\ndays = 30\n")
+    organisation("config.toml", "[undo]\ndays = 1\n")
+    plain.ok("touch one")
+    plain.ok("touch two")
+    plain.sh("touch -d '2 days ago' ~/.local/state/cordon/undo/*/1/journal")
+    assert [step["added"] for step in plain.json("changes")["steps"]] == [["two"]]
+    organisation("config.toml", "[undo]\nenabled = false\n")
+    plain.ok("rm README")
+    assert plain.json("changes")["steps"] == []
