@@ -65,8 +65,10 @@ std::optional<Channel> SessionFolder::connect() const {
 }
 
 void SessionFolder::record_name(const Project& project) const {
-    os::create_file(path_ / "name",
-                    project.options.session + '\0' + project.places.workspace.text());
+    // All at once, or a kill could leave a session that `cordon session end` cannot name.
+    if (!name().is_null()) return;
+    os::replace_file(path_ / "name",
+                     project.options.session + '\0' + project.places.workspace.text());
 }
 
 Json SessionFolder::name() const {
