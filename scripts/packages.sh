@@ -42,7 +42,7 @@ use_clang() {
     export CC=clang-$version CXX=clang++-$version
 }
 
-# MXC, Codex, srt and some package managers, in a folder that the tests' unprivileged user can read.
+# MXC, srt, three agents and some package managers, in a folder that the tests' unprivileged user can read.
 install_peers() {
     install_packages socat ripgrep
     export CORDON_PEERS=${CORDON_PEERS:-/var/tmp/cordon-peers-$UID}
@@ -54,6 +54,9 @@ install_peers() {
     if [ ! -e "$CORDON_PEERS/conda/bin/uv" ] && command -v micromamba > /dev/null; then
         micromamba create -qy -p "$CORDON_PEERS/conda" -c conda-forge uv > /dev/null
     fi
+    [ -e "$CORDON_PEERS/agents/package-lock.json" ] ||
+        npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/agents" \
+            @anthropic-ai/claude-code@2.1.358 @github/copilot@1.0.102
     [ -e "$CORDON_PEERS/package-lock.json" ] && return
     npm install --silent --ignore-scripts --prefix "$CORDON_PEERS" \
         @microsoft/mxc-sdk@1.0.1 @openai/codex@0.177.4 @anthropic-ai/sandbox-runtime@0.0.84

@@ -6,11 +6,20 @@ from pathlib import Path
 MODULES = Path(os.environ["CORDON_PEERS"]) / "node_modules"
 SRT = MODULES / ".bin/srt"
 TOOLS = MODULES.parent / "tools/node_modules"
+AGENTS = MODULES.parent / "agents/node_modules"
 UV = MODULES.parent / "conda/bin/uv"
 
 
 def codex():
     return next(MODULES.glob("@openai/codex-linux-*/vendor/*/*/codex"))
+
+
+def claude():
+    return next(AGENTS.glob("@anthropic-ai/claude-code-linux-*/claude"))
+
+
+def copilot():
+    return next(AGENTS.glob("@github/copilot-linux-*/copilot"))
 
 
 def mxc():

@@ -12,7 +12,10 @@ import time
 from . import lab as addresses
 from .box import wait_until
 
+# Where agents send a login that names no provider.
+VENDORS = ["api.anthropic.com", "platform.claude.com", "chatgpt.com", "auth.openai.com"]
 NAMES = {
+    **dict.fromkeys(VENDORS, addresses.SERVER),
     "ok.test": addresses.SERVER,
     "a.ok.test": addresses.SERVER,
     "api.test": addresses.SERVER,
@@ -58,8 +61,12 @@ class Resolver:
                 packed = socket.inet_pton(
                     socket.AF_INET6 if kind == 28 else socket.AF_INET, address
                 )
-                record = struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(packed)) + packed
-            header = struct.pack(">HHHHH", 0x8180 if address else 0x8183, 1, bool(record), 0, 0)
+                record = (
+                    struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(packed)) + packed
+                )
+            header = struct.pack(
+                ">HHHHH", 0x8180 if address else 0x8183, 1, bool(record), 0, 0
+            )
             self.socket.sendto(query[:2] + header + query[12 : at + 5] + record, client)
 
 
@@ -95,8 +102,12 @@ class Server:
 
 def make_certificates(folder):
     """An authority in ca.pem, and its certificate for the lab's names in server.pem."""
-    names = ",".join(f"DNS:{name}" for name in [*NAMES, "listed.test"] if name != "a.ok.test")
-    new_key = "openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -x509 -days 2"
+    names = ",".join(
+        f"DNS:{name}" for name in [*NAMES, "listed.test"] if name != "a.ok.test"
+    )
+    new_key = (
+        "openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -x509 -days 2"
+    )
     subprocess.run(
         f"""{new_key} -subj /CN=lab -keyout ca.key -out ca.pem &&
         {new_key} -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
@@ -137,7 +148,9 @@ class Recorder(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         body = self.body()
-        self.requests.append((self.headers["Host"], self.path, self.headers["Authorization"], body))
+        self.requests.append(
+            (self.headers["Host"], self.path, self.headers["Authorization"], body)
+        )
         credential = self.headers["Authorization"] or ""
         if self.path == "/redirect":
             self.answer(302, Location=f"https://ok.test:{self.server.port}/landed")
@@ -146,7 +159,9 @@ class Recorder(http.server.BaseHTTPRequestHandler):
         elif self.path == "/gzip":
             self.answer(200, b"opaque", Content_Encoding="gzip")
         elif self.path == "/stream":
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\none\n\r\n")
+            self.wfile.write(
+                b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\none\n\r\n"
+            )
             self.release.wait(20)
             for byte in credential.encode():
                 self.wfile.write(b"1\r\n%c\r\n" % byte)
@@ -156,7 +171,9 @@ class Recorder(http.server.BaseHTTPRequestHandler):
             self.wfile.write(
                 b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
             )
-            self.wfile.write(self.rfile.readline().strip() + credential.encode() + b"\n")
+            self.wfile.write(
+                self.rfile.readline().strip() + credential.encode() + b"\n"
+            )
             self.close_connection = True
         else:
             self.answer(
@@ -209,7 +226,8 @@ def nginx(lab, folder, certificates, locations="", ports=(80, 443)):
     """Serves `folder`/www on every address, and logs the host and path of each request."""
     (folder / "www").mkdir(exist_ok=True)
     temporary = "".join(
-        f"{kind}_temp_path {folder}/t;" for kind in "client_body proxy fastcgi uwsgi scgi".split()
+        f"{kind}_temp_path {folder}/t;"
+        for kind in "client_body proxy fastcgi uwsgi scgi".split()
     )
     (folder / "nginx.conf").write_text(
         f"""daemon off; master_process off; user root; pid {folder}/pid; events {{ worker_connections 4096; }}
@@ -232,7 +250,9 @@ def tinyproxy(lab, folder):
         f'Port 3128\nListen {addresses.OTHER_SERVER}\nBasicAuth staff proxypass\nLogFile "{folder}/proxy.log"\n'
     )
     return daemon(
-        lab, ["tinyproxy", "-d", "-c", folder / "tinyproxy.conf"], (addresses.OTHER_SERVER, 3128)
+        lab,
+        ["tinyproxy", "-d", "-c", folder / "tinyproxy.conf"],
+        (addresses.OTHER_SERVER, 3128),
     )
 
 
@@ -241,7 +261,8 @@ def sshd(lab, box, port):
     box.sh("mkdir -p ~/.ssh && cd ~/.ssh && ssh-keygen -qt ed25519 -N '' -f id_ed25519")
     box.sh(f"ssh-keygen -qt ed25519 -N '' -f {box.out}/host")
     box.write(
-        box.home / ".ssh/known_hosts", f"[git.test]:{port} {(box.out / 'host.pub').read_text()}"
+        box.home / ".ssh/known_hosts",
+        f"[git.test]:{port} {(box.out / 'host.pub').read_text()}",
     )
     settings = [
         f"HostKey {box.out}/host",
@@ -263,7 +284,9 @@ def postgres(box, port):
     process = box.start(argv, stderr=subprocess.DEVNULL)
     try:
         wait_until(
-            lambda: box.call([f"{programs}/pg_isready", "-h", "localhost", "-p", port]).returncode
+            lambda: box.call(
+                [f"{programs}/pg_isready", "-h", "localhost", "-p", port]
+            ).returncode
             == 0
         )
         yield
