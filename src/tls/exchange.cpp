@@ -146,6 +146,7 @@ private:
                 "a request on this connection is for another host, or can be read in two ways");
         }
         Awaited awaited{request.method() == http::verb::head, nullptr};
+        substitution_.take_newest_values();
         http::fields fields;
         for (const auto& field : request)
             fields.insert(field.name_string(), substitution_.outgoing(view(field.value())));

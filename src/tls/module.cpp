@@ -4,12 +4,14 @@
 #include "support/proxy_tunnel.hpp"
 #include "tls/exchange.hpp"
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <openssl/sha.h>
 
 #include <thread>
 
@@ -105,6 +107,14 @@ public:
             if (!body) throw Error("no answer within 5 seconds");
             return *body;
         });
+    }
+
+    std::string sha256(const std::string& text) override {
+        std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+        ::SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+        std::string hexadecimal;
+        boost::algorithm::hex_lower(digest, std::back_inserter(hexadecimal));
+        return hexadecimal;
     }
 
     std::string check_signature(const std::string& public_key, const std::string& text,

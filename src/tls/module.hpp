@@ -13,6 +13,8 @@ struct Credential {
     std::string value;
     /// Replaces the user name too, where the placeholder is the password of Basic authentication.
     std::optional<std::string> user = std::nullopt;
+    /// For a login that is renewed: gives the value for the next request. It must not throw.
+    std::function<std::string()> newest = {};
 };
 
 struct Interception {
@@ -52,6 +54,8 @@ public:
     virtual void stop() = 0;
 
     virtual Result download(const Download& request) = 0;
+    /// In hexadecimal.
+    virtual std::string sha256(const std::string& text) = 0;
     /// Ed25519. Returns what is wrong, or nothing.
     virtual std::string check_signature(const std::string& public_key, const std::string& text,
                                         const std::string& signature) = 0;

@@ -14,6 +14,15 @@ public:
             hide(credential.value, credential.placeholder);
     }
 
+    /// Call before each request, since a connection can outlast a login.
+    void take_newest_values() {
+        for (Credential& credential : credentials_) {
+            if (!credential.newest) continue;
+            credential.value = credential.newest();
+            hide(credential.value, credential.placeholder);
+        }
+    }
+
     /// A request header's value, as the server should get it.
     std::string outgoing(std::string_view value) {
         if (!lowercase(value.substr(0, 6)).starts_with("basic ")) return filled(std::string(value));
