@@ -54,6 +54,14 @@ public:
         return hosts;
     }
 
+    void fill_in_headers(const Options& options) {
+        http::fields filled;
+        for (const auto& field : get())
+            filled.insert(field.name_string(), options.fill_in(view(field.value())));
+        get().clear();
+        for (const auto& field : filled) get().insert(field.name_string(), field.value());
+    }
+
     /// Returns false for a request that belongs on another connection.
     bool rewrite(const Options& options) {
         auto& request = get();
@@ -178,8 +186,12 @@ std::optional<Inspector::Verdict> Inspector::read_request(std::string& output) {
         if (!has_plain_framing(*request_))
             return refuse("the HTTP request can be read in two ways");
         if (!std::ranges::all_of(request_->hosts(), options_.allows)) return Verdict::refused;
-        if (rewrites()) {
-            if (!request_->rewrite(options_))
+        // TRACE would echo what is filled in.
+        const bool fills_in =
+            options_.fill_in && sent_early_ == 0 && request_->get().method() != http::verb::trace;
+        if (fills_in) request_->fill_in_headers(options_);
+        if (rewrites() || fills_in) {
+            if (rewrites() && !request_->rewrite(options_))
                 return refuse("the HTTP request does not belong on this connection");
             output += header_text(request_->get());
             sent_early_ = used;

@@ -20,6 +20,8 @@ public:
         std::string upstream_authority = {};
         std::string upstream_authorization = {};
         bool allows_plain_http2 = false;
+        /// If set, gives what to send in place of each header's value.
+        std::function<std::string(std::string_view value)> fill_in = {};
     };
 
     enum class Verdict {

@@ -3,6 +3,7 @@
 #include "gateway/inspector.hpp"
 #include "os/conveyor.hpp"
 #include "secrets/secrets.hpp"
+#include "tls/substitution.hpp"
 
 #include <boost/asio/write.hpp>
 
@@ -14,6 +15,15 @@ using Verdict = Inspector::Verdict;
 
 std::intptr_t handle_of(Socket& socket) {
     return static_cast<std::intptr_t>(socket.native_handle());
+}
+
+/// Puts in the secrets that may go to `access` with no TLS. Empty if there are none.
+std::function<std::string(std::string_view)> filler_for(const Secrets& secrets,
+                                                        const Access& access) {
+    std::vector<Credential> credentials = secrets.clear_credentials_for(access);
+    if (credentials.empty()) return {};
+    return [substitution = tls::Substitution(std::move(credentials))](
+               std::string_view value) mutable { return substitution.outgoing(value); };
 }
 
 class Tunnel {
@@ -54,6 +64,7 @@ public:
             options.upstream_authority = access_.target().substr(0, access_.target().rfind(':'));
             options.upstream_authorization = dialled.plain_proxy->authorization;
         }
+        if (core_.secrets != nullptr) options.fill_in = filler_for(*core_.secrets, access_);
         inspector_ = std::make_unique<Inspector>(std::move(options));
     }
 

@@ -16,7 +16,7 @@ struct Secrets::GitLogins {
 };
 
 Secrets::Secrets(const EffectivePolicy& policy, const std::vector<Secret>& wanted,
-                 GivenFiles& files)
+                 const std::vector<SuppliedSecret>& supplied, GivenFiles& files)
     : files(files) {
     for (const Secret& secret : wanted) {
         try {
@@ -26,6 +26,10 @@ Secrets::Secrets(const EffectivePolicy& policy, const std::vector<Secret>& wante
                             error.what(),
                         error.help());
         }
+    }
+    for (const SuppliedSecret& secret : supplied) {
+        entries_.push_back({secret.hosts, secret.credential, secret.goes_in_clear});
+        if (!secret.variable.empty()) set_variable(secret.variable, secret.credential.placeholder);
     }
     const std::string bundle = read_trusted_certificates(policy.host());
     tls_ = load_tls_module(bundle);
@@ -119,13 +123,19 @@ std::function<void()> Secrets::pending_lookup(const Access& access) const {
 std::vector<Credential> Secrets::credentials_for(const Access& access) const {
     std::vector<Credential> credentials;
     for (const Entry& entry : entries_) {
-        if (std::ranges::any_of(entry.hosts,
-                                [&](const HostPattern& host) { return access.matches(host); }))
-            credentials.push_back(entry.credential);
+        if (entry.is_for(access)) credentials.push_back(entry.credential);
     }
     if (!git_) return credentials;
     const std::scoped_lock lock(git_->mutex);
     if (const auto& login = git_->by_target[access.target()]) credentials.push_back(*login);
+    return credentials;
+}
+
+std::vector<Credential> Secrets::clear_credentials_for(const Access& access) const {
+    std::vector<Credential> credentials;
+    for (const Entry& entry : entries_) {
+        if (entry.goes_in_clear && entry.is_for(access)) credentials.push_back(entry.credential);
+    }
     return credentials;
 }
 
