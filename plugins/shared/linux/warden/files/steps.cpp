@@ -57,11 +57,22 @@ std::shared_ptr<undo::Recorder> Steps::begin(message::CommandNumber command) {
 }
 
 void Steps::end(message::CommandNumber command, const std::function<bool()>& has_left_processes) {
+    {
+        const std::scoped_lock lock(mutex_);
+        ended_commands_.insert(command);
+    }
+    seal(command, has_left_processes);
+}
+
+void Steps::divide(message::CommandNumber command) {
+    seal(command, [] { return true; });
+}
+
+void Steps::seal(message::CommandNumber command, const std::function<bool()>& may_go_on) {
     std::unique_lock lock(mutex_);
-    ended_commands_.insert(command);
     auto ended = by_command_.extract(command);
     lock.unlock(); // Sealing takes a while.
-    if (!ended || !ended.mapped().recorder || !has_left_processes()) return;
+    if (!ended || !ended.mapped().recorder || !may_go_on()) return;
     const auto files = ended.mapped().recorder->files_being_written();
     ended = {};
     const std::string nowhere;

@@ -21,6 +21,9 @@ public:
     /// step cannot be recorded. A step that has ended is sealed when the last holder lets go.
     std::shared_ptr<undo::Recorder> of(message::CommandNumber command, const undo::Spot& about);
 
+    /// Ends the command's step, if it has one. Its next change begins another.
+    void divide(message::CommandNumber command);
+
     // For the supervisor.
 
     /// The command itself has ended.
@@ -39,6 +42,7 @@ private:
     };
 
     std::optional<std::shared_ptr<undo::Recorder>> current(message::CommandNumber command);
+    void seal(message::CommandNumber command, const std::function<bool()>& may_go_on);
     std::shared_ptr<undo::Recorder> begin(message::CommandNumber command);
 
     const Channel& launcher_;

@@ -92,6 +92,8 @@ Reply SocketCalls::make_dns_only_socket(int type) {
 }
 
 Reply SocketCalls::make_nesting_socket(const Call& call) {
+    // What comes of it is a step of its own, or the border between two of an agent's tool calls.
+    files_.shared.steps.divide(call.command());
     auto [inside, outside] = Channel::make_pair();
     launcher_.send(message::ServeNested{message::lend(outside), call.command()});
     return Reply::opened(std::move(inside), call.integer(1));
