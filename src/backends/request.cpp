@@ -56,7 +56,7 @@ BackendRequest::BackendRequest(const EffectivePolicy& policy, const CommandSpec&
                     .wants_all_refusals = command.wants_all_refusals ? 1 : 0,
                     .extension = Extended::find};
     raw_.names = {policy.bound().ignores_case ? 1 : 0};
-    raw_.folders = {keep(places.cache_dir.parent().text())};
+    raw_.folders = {keep(places.cache_root.text())};
     raw_.private_folders = {private_rules_.data(), private_rules_.size(),
                             places.copies_dir.c_str()};
     raw_.rule_origins = rule_origins_.data();

@@ -22,10 +22,9 @@ AbsolutePath usable_cache_root(const Host& host, const PathResolver& resolver) {
 }
 
 Paths own_inputs_of(const Host& host, const Settings& settings, const Places& places) {
-    Paths inputs{host.config_dir,        host.config_dir / "config.toml",
-                 host.state_dir,         places.cache_dir.parent(),
-                 host.usual_runtime_dir, os::organisation_folder(),
-                 os::own_program(),      installed_plugin_folder()};
+    Paths inputs{host.config_dir,   host.config_dir / "config.toml", host.state_dir,
+                 places.cache_root, host.usual_runtime_dir,          os::organisation_folder(),
+                 os::own_program(), installed_plugin_folder()};
     inputs.insert(inputs.end(), places.git.user_configs.begin(), places.git.user_configs.end());
     inputs.insert(inputs.end(), settings.plugin_folders.begin(), settings.plugin_folders.end());
     for (const std::string& path : {settings.approver, settings.audit_log}) {
@@ -44,7 +43,8 @@ Places locate_places(const Host& host, const Settings& settings, const AbsoluteP
     if (!session.empty()) places.session_dir = session_folder(host, workspace, session);
     places.temp_dir = places.session_dir ? *places.session_dir / "tmp"
                                          : host.runtime_dir / ("run-" + os::random_text(10));
-    places.cache_dir = usable_cache_root(host, resolver) / folder_name_for(workspace);
+    places.cache_root = usable_cache_root(host, resolver);
+    places.cache_dir = places.cache_root / folder_name_for(workspace);
     places.copies_dir = copies_root(host) / places.cache_dir.name();
     const bool has_no_home = is_within(places.cache_dir, host.runtime_dir);
     places.undo_dir =

@@ -13,6 +13,7 @@ struct Places {
     AbsolutePath temp_dir;
     std::optional<AbsolutePath> session_dir;
     AbsolutePath cache_dir;
+    AbsolutePath cache_root; ///< Holds every workspace's cache, and what all runs share.
     AbsolutePath copies_dir; ///< Holds the changes to private folders.
     AbsolutePath undo_dir;   ///< Holds the steps that can be undone.
     GitLayout git;
