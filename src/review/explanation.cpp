@@ -1,5 +1,6 @@
 #include "review/explanation.hpp"
 
+#include "cordon/quoting.hpp"
 #include "layers/modules.hpp"
 #include "layers/sources.hpp"
 
@@ -147,6 +148,17 @@ std::string fix_for(const Access& access, const Decision& decision, const Places
     return "edit " + printable(origin.place()) + ": " +
            (decision.rule->except.empty() ? "add `except " + target + "`"
                                           : "add `" + target + "` after `except`");
+}
+
+std::string fix_for_agent(const Access& access, const Decision& decision, const Places& places) {
+    const std::string fix = fix_for(access, decision, places);
+    if (decision.reason == Reason::asked)
+        return "ask the user to answer in `cordon watch`, in another terminal, and try again";
+    if (fix != grant_for(access, decision, places))
+        return "do not try another way; tell the user, who can " + fix;
+    const std::string_view rule = std::string_view(fix).substr(fix.starts_with("allow ") ? 6 : 0);
+    return "if the task needs it, ask the user to run `cordon allow " + shell_word(rule) +
+           "` in another terminal";
 }
 
 } // namespace cordon

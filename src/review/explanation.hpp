@@ -25,6 +25,8 @@ std::string reason_for(const Access& access, const Decision& decision);
 std::string grant_for(const Access& access, const Decision& decision, const Places& places);
 /// The line to add, or what to edit.
 std::string fix_for(const Access& access, const Decision& decision, const Places& places);
+/// The same for a model, which cannot change the policy and must ask.
+std::string fix_for_agent(const Access& access, const Decision& decision, const Places& places);
 /// The smallest standard module that allows a connection, if one does.
 std::optional<std::string> module_for(const Access& access);
 

@@ -34,8 +34,9 @@ CommandSpec Account::prepare(os::Environment variables) {
     prepare_folders();
     Mirrors::pass_on(outermost_, options_.argv, command.environment, given_files_)
         .update_cache(policy_.places().cache_dir);
-    if (!policy_.bound().secrets.empty()) {
-        secrets_ = std::make_unique<Secrets>(outermost_, policy_.bound().secrets, given_files_);
+    if (!policy_.bound().secrets.empty() || !options_.secrets.empty()) {
+        secrets_ = std::make_unique<Secrets>(outermost_, policy_.bound().secrets, options_.secrets,
+                                             given_files_);
         audit_.redact = [this](std::string text) { return secrets_->redact(std::move(text)); };
         secrets_->apply_to(command.environment);
     }
@@ -81,10 +82,10 @@ RunResult Account::result_of(const cordon_outcome& outcome, std::string note) {
 
 std::string Account::summary(const RunResult& result) {
     const bool succeeded = result.status == 0;
-    std::string text = refusals_.summary(succeeded);
+    std::string text = refusals_.summary(succeeded, options_.caller.is_agent);
     if (const std::scoped_lock lock(gateway_mutex_); gateway_)
         has_dialled_ = gateway_->has_dialled();
-    const Ending ending{join(options_.argv, " "), refusals_.notable(true), succeeded, has_dialled_};
+    const Ending ending{command_line(), refusals_.notable(true), succeeded, has_dialled_};
     try {
         for (const std::string& line : advice_for(policy_, ending))
             text += "cordon: note: " + line + "\n";
@@ -155,7 +156,20 @@ void Account::failed(const std::string& target, const std::string& why) {
     if (options_.on_failure) options_.on_failure(target, why);
 }
 
-int Account::begin_step() { return steps_.begin(audit_.redact(undo::line_of(options_.argv))); }
+std::string Account::command_line() const {
+    return options_.caller.line.empty() ? undo::line_of(options_.argv) : options_.caller.line;
+}
+
+void Account::name_steps(const std::string& name) {
+    const std::scoped_lock lock(step_name_mutex_);
+    step_name_ = name;
+}
+
+int Account::begin_step() {
+    const std::scoped_lock lock(step_name_mutex_);
+    const bool is_named = !step_name_.empty();
+    return steps_.begin(audit_.redact(is_named ? step_name_ : command_line()), is_named);
+}
 
 const Evaluator* Account::newer_rules() {
     return &policy_ == &outermost_ ? newer_policy_.rules() : nullptr;

@@ -25,6 +25,12 @@ struct RunResult {
     std::string note; ///< A line about a limit that was hit, or the like.
 };
 
+/// What is known of who asked for a command.
+struct Caller {
+    bool is_agent = false; ///< A model reads what Cordon says, and cannot change the policy.
+    std::string line;      ///< The command as it was written, where a wrapper has obscured that.
+};
+
 /// All that Cordon does on the host for one command, other than start it: it gives it its
 /// variables, secrets and gateway, records what was refused, and explains how it ended.
 class Account final : public RunServices, GatewayListener {
@@ -36,6 +42,8 @@ public:
         std::function<void(cordon_socket)> serve_inner_cordon = {};
         /// Is told of each allowed connection or lookup that failed.
         std::function<void(const std::string& target, const std::string& why)> on_failure = {};
+        Caller caller = {};
+        std::vector<SuppliedSecret> secrets = {};
     };
 
     /// `outermost` is `policy` itself, unless that is for a Cordon inside Cordon. It is then the
@@ -57,6 +65,8 @@ public:
     Questions& questions() { return *questions_; }
     [[nodiscard]] const RefusalLog& refusals() const { return refusals_; }
     void failed(const std::string& target, const std::string& why) override;
+    /// Names the steps that begin from now on. Empty for the command's own name.
+    void name_steps(const std::string& name);
     void record_time_limit() { hit_time_limit_ = true; }
     [[nodiscard]] bool hit_time_limit() const { return hit_time_limit_; }
 
@@ -70,6 +80,7 @@ public:
 
 private:
     void explain_missing_program();
+    [[nodiscard]] std::string command_line() const;
 
     void record_refusal(const Access& access) override;
     void record_own_refusal(const Access& access, const std::string& because, bool yields) override;
@@ -91,6 +102,8 @@ private:
     RefusalLog refusals_;
     std::shared_ptr<Questions> questions_;
     undo::CommandSteps steps_;
+    std::mutex step_name_mutex_;
+    std::string step_name_;
     std::once_flag finding_copies_;
     std::optional<EffectivePolicy> with_copies_;
     std::deque<StorageInUse> storage_;

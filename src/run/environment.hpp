@@ -5,10 +5,11 @@
 
 namespace cordon {
 
-/// The variables that the policy passes in or sets.
-inline os::Environment command_environment(const EffectivePolicy& policy) {
+/// The variables that the policy passes in from `offered`, or sets.
+inline os::Environment command_environment(const EffectivePolicy& policy,
+                                           const os::Environment& offered) {
     os::Environment environment;
-    for (const auto& [name, value] : policy.host().environment) {
+    for (const auto& [name, value] : offered) {
         if (!Upstream::is_proxy_variable(name) && policy.evaluator().allows(Action::env, name))
             environment.emplace(name, value);
     }
@@ -24,6 +25,10 @@ inline os::Environment command_environment(const EffectivePolicy& policy) {
         if (!gives_way) environment[setting.name] = setting.value;
     }
     return environment;
+}
+
+inline os::Environment command_environment(const EffectivePolicy& policy) {
+    return command_environment(policy, policy.host().environment);
 }
 
 } // namespace cordon

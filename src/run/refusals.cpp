@@ -124,7 +124,7 @@ std::vector<Refusal> RefusalLog::notable(bool command_succeeded) const {
     return refusals;
 }
 
-std::string RefusalLog::summary(bool command_succeeded) const {
+std::string RefusalLog::summary(bool command_succeeded, bool is_for_agent) const {
     std::vector<Refusal> refusals = notable(command_succeeded);
     // A client tries each of localhost's addresses.
     std::set<std::uint16_t> local_ports;
@@ -139,12 +139,13 @@ std::string RefusalLog::summary(bool command_succeeded) const {
         if (shown == most_shown || (decision.rule != nullptr && ++by_rule[decision.rule] > 3))
             continue;
         ++shown;
+        const auto fix = is_for_agent ? fix_for_agent : fix_for;
         text += fmt::format("cordon: refused {}\n  {}\n  fix: {}\n", describe(access, places_),
-                            reason_for(access, decision), fix_for(access, decision, places_));
+                            reason_for(access, decision), fix(access, decision, places_));
     }
     if (shown < refusals.size())
-        text += fmt::format("cordon: and {} more; `--report FILE` lists them all\n",
-                            refusals.size() - shown);
+        text += fmt::format("cordon: and {} more{}\n", refusals.size() - shown,
+                            is_for_agent ? "" : "; `--report FILE` lists them all");
     const std::scoped_lock lock(mutex_);
     for (const auto& [target, why] : failures_) {
         if (!command_succeeded)

@@ -33,7 +33,7 @@ public:
     /// The few that are worth a person's attention, with neighbours merged.
     [[nodiscard]] std::vector<Refusal> notable(bool command_succeeded) const;
     /// For standard error. Empty if there is nothing to say.
-    [[nodiscard]] std::string summary(bool command_succeeded) const;
+    [[nodiscard]] std::string summary(bool command_succeeded, bool is_for_agent) const;
 
 private:
     const Places& places_;

@@ -12,6 +12,7 @@ Run::Run(const EffectivePolicy& policy, RunOptions options, AuditLog& audit, Bac
 
 Account::Options Run::account_options() {
     Account::Options options{options_.argv, open_report(policy_.host(), options_.report)};
+    options.caller = options_.caller;
     if (!options_.make_inner_runs) return options;
     options.serve_inner_cordon = [this](cordon_socket socket) {
         if (!inner_runs_) inner_runs_ = options_.make_inner_runs(backend_->manifest());

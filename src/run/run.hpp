@@ -22,6 +22,7 @@ struct RunOptions {
     bool keeps_streams = false; ///< Cordon has more to read or print once the command has started.
     /// Called with the chosen backend, when a Cordon inside first speaks. Unset, none is served.
     std::function<std::unique_ptr<InnerRuns>(const Manifest&)> make_inner_runs = {};
+    Caller caller = {};
 };
 
 /// One command on Cordon's own streams, in a sandbox that ends with it.

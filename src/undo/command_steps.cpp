@@ -61,14 +61,15 @@ void CommandSteps::prepare() try {
 } catch (const Error&) { // NOLINT(*-empty-catch): it is said if the command changes anything.
 }
 
-int CommandSteps::begin(const std::string& command_line) {
+int CommandSteps::begin(const std::string& command_line, bool stands_alone) {
     const std::scoped_lock lock(mutex_);
     try {
         const Step step = Record(project_).add(
-            (has_begun_any_ ? "(continued) " : "") + command_line, Step::Kind::command);
+            (has_begun_any_ && !stands_alone ? "(continued) " : "") + command_line,
+            Step::Kind::command);
         has_begun_any_ = true;
         // A server that runs for hours makes many, and the record must not grow meanwhile.
-        if (has_concluded_ && !unconcluded_.empty()) conclude_locked();
+        if ((has_concluded_ || stands_alone) && !unconcluded_.empty()) conclude_locked();
         unconcluded_.push_back(step.id);
         return posix::checked(::open(step.folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
                               "open the step");

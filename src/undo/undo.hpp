@@ -16,8 +16,9 @@ public:
 
     /// Before the launch.
     void prepare();
-    /// Returns a descriptor for the step's folder, or -1.
-    int begin(const std::string& command_line);
+    /// Returns a descriptor for the step's folder, or -1. One that `stands_alone` is not shown as
+    /// continuing those before it.
+    int begin(const std::string& command_line, bool stands_alone);
     /// Keeps the record within its limits. Returns what to say of the steps that have ended since
     /// it was last called, which is seldom anything.
     std::string conclude() noexcept;
@@ -32,6 +33,13 @@ private:
     std::vector<StepId> unconcluded_;
     std::string failure_;
 };
+
+/// Records what an unconfined program, such as an agent's file tool, does to the files that it has
+/// named. The two calls may come from two processes, and `folder` keeps what passes between them.
+void keep_before_edit(const Project& project, const AbsolutePath& folder,
+                      const AbsolutePaths& files);
+/// Makes a step of those that have changed since, and removes `folder`.
+void record_edit(const Project& project, const AbsolutePath& folder, const std::string& name);
 
 /// A command as it would be typed.
 inline std::string line_of(const std::vector<std::string>& argv) {

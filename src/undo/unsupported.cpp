@@ -4,8 +4,13 @@
 namespace cordon::undo {
 
 void CommandSteps::prepare() {}
-int CommandSteps::begin(const std::string& /*command_line*/) { return -1; }
+int CommandSteps::begin(const std::string& /*command_line*/, bool /*stands_alone*/) { return -1; }
 std::string CommandSteps::conclude() noexcept { return {}; }
+
+void keep_before_edit(const Project& /*project*/, const AbsolutePath& /*folder*/,
+                      const AbsolutePaths& /*files*/) {}
+void record_edit(const Project& /*project*/, const AbsolutePath& /*folder*/,
+                 const std::string& /*name*/) {}
 
 std::string review(const Project& /*project*/, const LoadPolicy& /*load_policy*/,
                    const ReviewOptions& options) {
