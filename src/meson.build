@@ -81,8 +81,8 @@ folders = {
     'backends/backend.cpp', 'backends/catalogue.cpp', 'backends/request.cpp', 'backends/services.cpp',
   ),
   'undo': system != 'linux' ? files('undo/unsupported.cpp') : files(
-    'undo/command_steps.cpp', 'undo/net_changes.cpp', 'undo/plan.cpp', 'undo/record.cpp',
-    'undo/restorer.cpp', 'undo/review.cpp', 'undo/take_back.cpp', 'undo/wording.cpp',
+    'undo/command_steps.cpp', 'undo/net_changes.cpp', 'undo/outside_edit.cpp', 'undo/plan.cpp',
+    'undo/record.cpp', 'undo/restorer.cpp', 'undo/review.cpp', 'undo/take_back.cpp', 'undo/wording.cpp',
   ),
   'run': files(
     'run/account.cpp', 'run/advice.cpp', 'run/audit_log.cpp', 'run/backend_choice.cpp',
@@ -90,7 +90,7 @@ folders = {
     'run/run.cpp', 'run/temp_folder.cpp',
   ),
   'session': system != 'linux' ? files('session/unsupported.cpp') : files(
-    'session/client.cpp', 'session/control.cpp', 'session/excess.cpp', 'session/folder.cpp',
+    'session/agent_server.cpp', 'session/client.cpp', 'session/control.cpp', 'session/excess.cpp', 'session/folder.cpp',
     'session/inner_client.cpp', 'session/inner_server.cpp',
     'session/messages.cpp', 'session/narrowing.cpp', 'session/peer.cpp',
     'session/room.cpp', 'session/server.cpp', 'session/service.cpp', 'session/session.cpp',

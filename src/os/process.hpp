@@ -17,6 +17,9 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
                  const std::string& folder, std::string_view input = {}, bool quiet = false,
                  const std::function<bool()>& is_moot = {});
 
+/// Becomes another program, unconfined and with this process's variables. Throws on Windows.
+[[noreturn]] void become(const std::vector<std::string>& argv);
+
 /// The command that gives `line` to the system's shell.
 std::vector<std::string> shell_command(const std::string& line);
 

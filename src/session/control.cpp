@@ -69,13 +69,25 @@ std::vector<SessionFolder> all_folders(const Host& host) {
     return folders;
 }
 
+/// The nearest ancestor that is no shell.
+pid_t id_of_agent() {
+    constexpr auto go_betweens =
+        std::to_array<std::string_view>({"sh", "bash", "dash", "zsh", "fish", "pwsh", "timeout"});
+    pid_t agent = ::getppid();
+    for (ProcessFacts facts = ProcessFacts::of(agent);
+         std::ranges::count(go_betweens, facts.name) > 0 && facts.parent > 1;
+         facts = ProcessFacts::of(agent))
+        agent = facts.parent;
+    return agent;
+}
+
 } // namespace
 
 std::optional<RunResult> run_in_session(const Command& command, const Host& host) {
     const SessionFolder folder(
         session_folder(host, find_workspace(command.options, host), command.options.session));
     Client client({command.options, command.argv, command.backend, !command.report.empty(),
-                   host.environment, host.working_dir},
+                   host.environment, host.working_dir, command.caller},
                   open_report(host, command.report));
     const auto replace = [](const Peer& server, const char* why) {
         stop_server(server);
@@ -115,14 +127,17 @@ std::optional<RunResult> run_in_session(const Command& command, const Host& host
 
 void end_with_agent(const Project& project) {
     if (project.host.is_inside_cordon || !project.places.session_dir) return;
-    constexpr auto go_betweens =
-        std::to_array<std::string_view>({"sh", "bash", "dash", "zsh", "fish", "pwsh", "timeout"});
-    pid_t agent = ::getppid();
-    for (ProcessFacts facts = ProcessFacts::of(agent);
-         std::ranges::count(go_betweens, facts.name) > 0 && facts.parent > 1;
-         facts = ProcessFacts::of(agent))
-        agent = facts.parent;
-    SessionFolder(*project.places.session_dir).record_owner(agent);
+    SessionFolder(*project.places.session_dir).record_owner(id_of_agent());
+}
+
+CallingAgent calling_agent() {
+    const pid_t id = id_of_agent();
+    const std::string process = "/proc/" + std::to_string(id);
+    CallingAgent agent{std::to_string(id) + "-" + ProcessFacts::of(id).start_time,
+                       posix::read_link(process + "/exe").value_or("")};
+    const std::string line = posix::read_file(process + "/cmdline");
+    for (const std::string_view word : split(line, {"\0", 1})) agent.arguments.emplace_back(word);
+    return agent;
 }
 
 Json list(const Host& host) {

@@ -7,17 +7,31 @@
 #include <sys/socket.h>
 
 namespace cordon::session {
+namespace {
+
+Channel reach_outer_cordon() {
+    return Channel{
+        Fd(posix::checked(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, CORDON_NESTING_PROTOCOL),
+                          "reach the Cordon outside"))};
+}
+
+Error no_answer() {
+    return Error("the Cordon outside starts no commands for this one",
+                 "start it with `cordon run`");
+}
+
+RunResult have_run(const Channel& outer, const Request& request, ReportWriter report) {
+    Client client(request, std::move(report), Fd(::open(".", O_PATH | O_CLOEXEC)));
+    const auto outcome = client.run(outer);
+    if (const auto* result = std::get_if<RunResult>(&outcome)) return *result;
+    throw no_answer();
+}
+
+} // namespace
 
 RunResult run_inside_cordon(const Command& command, const Host& host) {
     if (command.options.bypass) throw Error("a command inside Cordon cannot ask for a bypass");
-    const Channel outer{
-        Fd(posix::checked(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, CORDON_NESTING_PROTOCOL),
-                          "reach the Cordon outside"))};
-    const auto no_answer = [] {
-        return Error("the Cordon outside starts no commands for this one",
-                     "start it with `cordon run`");
-    };
-
+    const Channel outer = reach_outer_cordon();
     Project project = find_project(command.options, host);
     outer.send(
         message::AskFolders{message::version, command.options.session, project.places.workspace});
@@ -30,12 +44,26 @@ RunResult run_inside_cordon(const Command& command, const Host& host) {
     project.places.speller = speller_for(host, project.places);
 
     const EffectivePolicy policy = PolicyReader(std::move(project)).read();
-    Client client({command.options, command.argv, "", !command.report.empty(),
-                   command_environment(policy), host.working_dir, policy.bound()},
-                  open_report(host, command.report), Fd(::open(".", O_PATH | O_CLOEXEC)));
-    const auto outcome = client.run(outer);
-    if (const auto* result = std::get_if<RunResult>(&outcome)) return *result;
-    throw no_answer();
+    return have_run(outer,
+                    {command.options, command.argv, "", !command.report.empty(),
+                     command_environment(policy), host.working_dir, command.caller, policy.bound()},
+                    open_report(host, command.report));
+}
+
+RunResult run_for_agent(const Command& command, const Host& host) {
+    const Channel outer = reach_outer_cordon();
+    outer.send(message::FromAgent{message::version, {}});
+    return have_run(
+        outer, {{}, command.argv, "", false, host.environment, host.working_dir, command.caller},
+        {});
+}
+
+RunResult pass_on_event(const std::string& event) {
+    const Channel outer = reach_outer_cordon();
+    outer.send(message::FromAgent{message::version, Descriptor(posix::make_attachment(event))});
+    const auto answer = outer.receive_only<message::Finished>();
+    if (!answer) throw no_answer();
+    return {answer->status, 0, answer->text ? posix::read_attachment(answer->text) : ""};
 }
 
 } // namespace cordon::session

@@ -1,6 +1,8 @@
 // Starts commands for a Cordon that runs inside a sandbox. Linux lets a process have one broker, so
 // the inner Cordon cannot confine them itself. Each gets a sandbox beside the outer one instead,
 // under what both policies allow. The client is a confined process, and may be hostile.
+#include "session/inner_server.hpp"
+
 #include "session/connections.hpp"
 #include "session/narrowing.hpp"
 #include "session/sessions.hpp"
@@ -24,8 +26,10 @@ struct InnerSession {
 
 class InnerServer final : public InnerRuns {
 public:
-    InnerServer(const EffectivePolicy& outer, const EffectivePolicy& outermost, Manifest backend)
-        : outer_(outer), outermost_(outermost), outer_backend_(std::move(backend)) {}
+    InnerServer(const EffectivePolicy& outer, const EffectivePolicy& outermost, Manifest backend,
+                AgentService serve_agent)
+        : outer_(outer), outermost_(outermost), outer_backend_(std::move(backend)),
+          serve_agent_(std::move(serve_agent)) {}
     InnerServer(const InnerServer&) = delete;
     InnerServer& operator=(const InnerServer&) = delete;
 
@@ -46,11 +50,19 @@ public:
 
 private:
     void serve_client(const Channel& client) {
-        const auto asked = client.receive_only<message::AskFolders>();
-        if (!asked) return;
-        if (asked->version != message::version)
+        const auto first = client.receive<std::variant<message::AskFolders, message::FromAgent>>();
+        if (!first) return;
+        if (std::visit([](const auto& asked) { return asked.version; }, *first) != message::version)
             throw Error("the Cordon outside is another release", "use the same `cordon` inside");
-        const std::shared_ptr<InnerSession> inner = session_for(*asked);
+        if (const auto* asked = std::get_if<message::AskFolders>(&*first))
+            return serve_run(client, *asked);
+        if (!serve_agent_)
+            throw Error("this process is not part of an agent that `cordon agent` runs");
+        serve_agent_(client, std::get<message::FromAgent>(*first));
+    }
+
+    void serve_run(const Channel& client, const message::AskFolders& asked) {
+        const std::shared_ptr<InnerSession> inner = session_for(asked);
         const AbsolutePath folder(inner->folder.path);
         client.send(message::Folders{folder / "tmp", outer_.places().cache_dir});
 
@@ -65,7 +77,7 @@ private:
         Job job{policy, outermost_, request, request.environment,
                 [&] { return backends_for(*policy); }};
         // With no session, nothing outlives the command.
-        if (asked->session.empty()) job.on_end = [&] { inner->session.end(""); };
+        if (asked.session.empty()) job.on_end = [&] { inner->session.end(""); };
         serve_command(client, std::move(*order), std::move(job), inner->session, audit);
     }
 
@@ -127,6 +139,7 @@ private:
     const EffectivePolicy& outer_;
     const EffectivePolicy& outermost_;
     const Manifest outer_backend_;
+    const AgentService serve_agent_;
     std::mutex mutex_; ///< For the next three.
     std::vector<std::weak_ptr<InnerSession>> all_;
     std::map<std::pair<std::string, std::string>, std::shared_ptr<InnerSession>> by_name_;
@@ -136,10 +149,16 @@ private:
 
 } // namespace
 
+std::unique_ptr<InnerRuns> make_inner_server(const EffectivePolicy& policy,
+                                             const EffectivePolicy& outermost,
+                                             const Manifest& backend, AgentService serve_agent) {
+    return std::make_unique<InnerServer>(policy, outermost, backend, std::move(serve_agent));
+}
+
 std::unique_ptr<InnerRuns> serve_inner_runs(const EffectivePolicy& policy,
                                             const EffectivePolicy& outermost,
                                             const Manifest& backend) {
-    return std::make_unique<InnerServer>(policy, outermost, backend);
+    return make_inner_server(policy, outermost, backend, {});
 }
 
 } // namespace cordon::session

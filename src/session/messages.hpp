@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platform/linux/channel.hpp"
-#include "workspace/project.hpp"
+#include "run/account.hpp"
 
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -34,6 +34,7 @@ struct Request {
     bool wants_report = false;
     os::Environment environment; ///< The caller's; or inside Cordon, the command's.
     std::string working_dir;
+    Caller caller = {};
     BoundPolicy inner_policy = {}; ///< Only inside Cordon.
 };
 
@@ -62,6 +63,12 @@ struct AskFolders {
     std::uint64_t version;
     std::string session; ///< Empty for none.
     std::string workspace;
+};
+
+/// Inside `cordon agent`, this may come first instead. With no `event`, Run follows.
+struct FromAgent {
+    std::uint64_t version;
+    Descriptor event; ///< What one of the agent's hooks was told. The answer is Finished.
 };
 
 // ---- From the server ----
@@ -102,10 +109,10 @@ struct Description {
 };
 
 using Any = std::variant<Run, Signal, Describe, AskFolders, Heard, Outdated, NoLiveSessions,
-                         Folders, Starting, ReportLine, Stopped, Finished, Description>;
+                         Folders, Starting, ReportLine, Stopped, Finished, Description, FromAgent>;
 
 /// Change this with any message, since the Cordon inside may be another release.
-inline constexpr std::uint64_t version = 1;
+inline constexpr std::uint64_t version = 2;
 
 } // namespace message
 

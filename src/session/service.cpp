@@ -14,11 +14,6 @@ namespace {
 
 using posix::checked;
 
-void send_end(const Channel& client, int status, int signal, const std::string& text) {
-    client.send(message::Finished{
-        status, signal, text.empty() ? Descriptor() : Descriptor(posix::make_attachment(text))});
-}
-
 /// A terminal of the sandbox's own, so that nothing left running can read the caller's.
 struct Terminal {
     Terminal() = default;
@@ -51,7 +46,13 @@ public:
             session.admit(job_.policy, job_.request.backend, job_.backends, account_);
         visit_ = std::move(admission.visit);
         const Room& room = *visit_->room;
-        visit_->keep(serve_inner_runs(policy_, job_.outermost, room.backend()));
+        AgentService serve_agent;
+        if (job_.make_agent_service) {
+            session.keep_as_ground();
+            serve_agent = job_.make_agent_service(account_, room.backend());
+        }
+        visit_->keep(
+            make_inner_server(policy_, job_.outermost, room.backend(), std::move(serve_agent)));
         const Terminal terminal = order.caller.terminal_streams != 0
                                       ? Terminal(room.sandbox(), order.caller)
                                       : Terminal();
@@ -83,6 +84,8 @@ public:
 private:
     Account::Options account_options() {
         Account::Options options{job_.request.argv};
+        options.caller = job_.request.caller;
+        options.secrets = job_.secrets;
         if (job_.request.wants_report) {
             options.report = [this](const std::string& line) {
                 // A client that has stopped reading must not hold up the whole sandbox.
@@ -195,6 +198,11 @@ void serve_command(const Channel& client, message::Run order, Job job, Session& 
     Service service(client, std::move(job), audit);
     service.start(std::move(order), session);
     service.see_through();
+}
+
+void send_end(const Channel& client, int status, int signal, const std::string& text) {
+    client.send(message::Finished{
+        status, signal, text.empty() ? Descriptor() : Descriptor(posix::make_attachment(text))});
 }
 
 void report_failure(const Channel& client, const std::exception& error) {

@@ -100,6 +100,12 @@ Session::Admission Session::admit(const SharedPolicy& policy, const std::string&
     return {std::make_unique<Room::Visit>(floors_.back().room, account), std::move(notice)};
 }
 
+void Session::keep_as_ground() {
+    const std::scoped_lock lock(mutex_);
+    ground_ = std::move(floors_.back().room);
+    floors_.clear();
+}
+
 bool Session::top_fits(const Terms& terms) const {
     if (floors_.empty()) return false;
     // A room on others keeps their view of private folders, which is as old as they are.
@@ -144,7 +150,7 @@ void Session::add_room(const Terms& terms, std::vector<Manifest> backends) {
         floors_[floor].room->end("");
         floors_.erase(floors_.begin() + static_cast<std::ptrdiff_t>(floor));
     }
-    std::shared_ptr<Room> beneath = floors_.empty() ? nullptr : floors_.back().room;
+    std::shared_ptr<Room> beneath = floors_.empty() ? ground_ : floors_.back().room;
     if (beneath) {
         const std::string& name = beneath->backend().name;
         const char* way_on = "end what runs in it with `cordon session end`";
@@ -177,6 +183,7 @@ void Session::end(const std::string& why) {
     const std::scoped_lock lock(mutex_);
     has_ended_ = true;
     for (; !floors_.empty(); floors_.pop_back()) floors_.back().room->end(why);
+    if (ground_) ground_->end(why);
 }
 
 } // namespace cordon::session

@@ -28,6 +28,10 @@ public:
     Admission admit(const SharedPolicy& policy, const std::string& backend,
                     const Backends& backends, Account& account);
 
+    /// Sets the one room apart, for a whole agent. All later rooms stand on it, and it is neither
+    /// compared with their policies nor used for their commands.
+    void keep_as_ground();
+
     /// Each process's command line, by its id.
     [[nodiscard]] std::map<std::int64_t, std::string> processes() const;
     /// Empty if there is no room.
@@ -58,6 +62,7 @@ private:
     void add_room(const Terms& terms, std::vector<Manifest> backends);
 
     mutable std::mutex mutex_;
+    std::shared_ptr<Room> ground_;
     std::vector<Floor> floors_;
     bool has_ended_ = false;
 };

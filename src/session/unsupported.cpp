@@ -17,6 +17,13 @@ std::unique_ptr<InnerRuns> serve_inner_runs(const EffectivePolicy& /*policy*/,
     throw Error("only on Linux can Cordon run inside Cordon");
 }
 
+RunResult run_agent(const Agent& /*agent*/) { throw Error("only on Linux can an agent run whole"); }
+RunResult run_for_agent(const Command& command, const Host& host) {
+    return run_inside_cordon(command, host);
+}
+RunResult pass_on_event(const std::string& /*event*/) { return run_agent({}); }
+CallingAgent calling_agent() { return {}; }
+
 int serve(const AbsolutePath& /*folder*/) { throw Error("only Linux has live sessions"); }
 void end_with_agent(const Project& /*project*/) {}
 Json list(const Host& /*host*/) { return Json::array(); }

@@ -48,6 +48,11 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     return result;
 }
 
+void become(const std::vector<std::string>& argv) {
+    ::execvp(argv.at(0).c_str(), posix::c_array(argv).data());
+    throw posix::failure("run", argv.at(0));
+}
+
 std::vector<std::string> shell_command(const std::string& line) { return {"/bin/sh", "-c", line}; }
 
 void release_streams() {

@@ -64,6 +64,10 @@ Captured capture(const std::vector<std::string>& argv, const Environment& enviro
     return result;
 }
 
+void become(const std::vector<std::string>& argv) {
+    throw Error("Cordon cannot stand in for " + ticked(argv.at(0)) + " on Windows");
+}
+
 std::vector<std::string> shell_command(const std::string& line) {
     return {to_native(system_paths()[0] + "/System32/cmd.exe"), "/d", "/s", "/c", line};
 }
