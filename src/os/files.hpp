@@ -33,6 +33,8 @@ bool can_write(const std::string& path);
 /// Sorted, and empty if the folder is missing.
 std::vector<std::string> names_in(const std::string& folder);
 std::chrono::seconds age_of(const std::string& path);
+/// A number that changes whenever the file is written.
+std::int64_t stamp_of(const std::string& path);
 
 Error too_large(const std::string& path, std::size_t limit);
 /// Refuses more than `limit` bytes.
@@ -49,9 +51,14 @@ bool create_file(const std::string& path, std::string_view text);
 /// For a folder that a confined command can write, where no link may be followed. `path` is
 /// relative to `folder`. The first gives the start of a plain file, or nothing. The second replaces
 /// a link that is in the way, and removes the file if there is no text.
-std::string text_beneath(const std::string& folder, std::string_view path);
+std::string text_beneath(const std::string& folder, std::string_view path,
+                         std::size_t limit = 16 << 10);
 void put_beneath(const std::string& folder, std::string_view path,
                  const std::optional<std::string>& text);
+/// The same for a copy of the file `source`, with its time. Throws on Windows.
+void copy_beneath(const std::string& folder, std::string_view path, const std::string& source);
+/// The same for a link. A file or folder that has the name already stays. Throws on Windows.
+void link_beneath(const std::string& folder, std::string_view path, const std::string& target);
 
 /// Creates `path` and its parents, and makes sure that only this user can enter it.
 void make_private_folder(const std::string& path);

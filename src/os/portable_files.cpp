@@ -33,6 +33,11 @@ std::vector<std::string> names_in(const std::string& folder) {
     return names;
 }
 
+std::int64_t stamp_of(const std::string& path) {
+    std::error_code missing;
+    return std::filesystem::last_write_time(library_path(path), missing).time_since_epoch().count();
+}
+
 std::string read_or_empty(const std::string& path) {
     try {
         return kind_of(path) == Kind::missing ? "" : read_file(path);

@@ -23,6 +23,8 @@ std::string own_program();
 bool is_inside_cordon();
 /// From the account database, which the caller cannot change. Empty if there is none.
 std::string account_home();
+/// This user's number. Empty on Windows.
+std::string user_number();
 std::string home_of(const std::string& user);
 
 /// The system's usual places.

@@ -73,13 +73,32 @@ Fd open_parent_beneath(const std::string& top, std::string_view path, bool makes
     return folder;
 }
 
+template <class Fill>
+void write_beneath(const std::string& folder, std::string_view path, Fill fill) {
+    const Fd parent = open_parent_beneath(folder, path, true);
+    const std::string name(last_name_of(path));
+    // Under another name first, since a run beside this one may be reading the file.
+    const std::string draft = name + "." + random_text(8);
+    const Fd file(
+        ::openat(parent.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (file && fill(file.get()) &&
+        ::renameat(parent.get(), draft.c_str(), parent.get(), name.c_str()) == 0)
+        return;
+    const int error = errno;
+    ::unlinkat(parent.get(), draft.c_str(), 0);
+    errno = error;
+    throw failure("write", join_path(folder, path));
+}
+
 } // namespace
 
-std::string text_beneath(const std::string& folder, std::string_view path) {
+std::string text_beneath(const std::string& folder, std::string_view path, std::size_t limit) {
     const Fd parent = open_parent_beneath(folder, path, false);
     const Fd file(::openat(parent.get(), std::string(last_name_of(path)).c_str(),
                            O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    std::string text(std::size_t{16} << 10U, '\0');
+    struct stat status {};
+    ::fstat(file.get(), &status);
+    std::string text(std::min(limit, static_cast<std::size_t>(status.st_size)), '\0');
     const ssize_t count = ::read(file.get(), text.data(), text.size());
     text.resize(count < 0 ? 0 : static_cast<std::size_t>(count));
     return text;
@@ -87,21 +106,29 @@ std::string text_beneath(const std::string& folder, std::string_view path) {
 
 void put_beneath(const std::string& folder, std::string_view path,
                  const std::optional<std::string>& text) {
-    if (text && !text->empty() && text_beneath(folder, path) == *text) return;
-    const Fd parent = open_parent_beneath(folder, path, text.has_value());
+    if (!text) {
+        const Fd parent = open_parent_beneath(folder, path, false);
+        ::unlinkat(parent.get(), std::string(last_name_of(path)).c_str(), 0);
+    } else if (text->empty() || text_beneath(folder, path, text->size() + 1) != *text) {
+        write_beneath(folder, path, [&](int file) { return write_all(file, *text); });
+    }
+}
+
+void copy_beneath(const std::string& folder, std::string_view path, const std::string& source) {
+    const std::string text = read_file(source, std::size_t{1} << 30U);
+    const timespec time{std::time(nullptr) - age_of(source).count(), 0};
+    write_beneath(folder, path, [&](int file) {
+        return write_all(file, text) && ::futimens(file, std::array{time, time}.data()) == 0;
+    });
+}
+
+void link_beneath(const std::string& folder, std::string_view path, const std::string& target) {
+    const Fd parent = open_parent_beneath(folder, path, true);
     const std::string name(last_name_of(path));
-    if (!text) return void(::unlinkat(parent.get(), name.c_str(), 0));
-    // Under another name first, since a run beside this one may be reading the file.
-    const std::string draft = name + "." + random_text(8);
-    const Fd file(
-        ::openat(parent.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (file && write_all(file.get(), *text) &&
-        ::renameat(parent.get(), draft.c_str(), parent.get(), name.c_str()) == 0)
-        return;
-    const int error = errno;
-    ::unlinkat(parent.get(), draft.c_str(), 0);
-    errno = error;
-    throw failure("write", join_path(folder, path));
+    const std::string known = link_text(join_path(folder, path));
+    if (!known.empty() && known != target) ::unlinkat(parent.get(), name.c_str(), 0);
+    if (::symlinkat(target.c_str(), parent.get(), name.c_str()) != 0 && errno != EEXIST)
+        throw failure("create", join_path(folder, path));
 }
 
 Kind kind_of(const std::string& path) {

@@ -108,6 +108,8 @@ const std::vector<std::string>& certificate_bundles() {
     return paths;
 }
 
+std::string user_number() { return std::to_string(::geteuid()); }
+
 std::vector<std::string> prepare_process(int argc, char** argv) {
     // A file opened later must not take a closed stream's place. Backends close these again.
     for (const int stream : {0, 1, 2}) {

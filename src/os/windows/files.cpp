@@ -136,8 +136,20 @@ bool leads_through_link(const std::string& folder, std::string_view path) {
 
 } // namespace
 
-std::string text_beneath(const std::string& folder, std::string_view path) {
-    return leads_through_link(folder, path) ? "" : read_or_empty(join_path(folder, path));
+std::string text_beneath(const std::string& folder, std::string_view path, std::size_t limit) {
+    return leads_through_link(folder, path)
+               ? ""
+               : read_or_empty(join_path(folder, path)).substr(0, limit);
+}
+
+void copy_beneath(const std::string& /*folder*/, std::string_view path,
+                  const std::string& /*source*/) {
+    throw Error("Cordon cannot copy " + ticked(path) + " for an agent on Windows");
+}
+
+void link_beneath(const std::string& /*folder*/, std::string_view path,
+                  const std::string& /*target*/) {
+    throw Error("Cordon cannot make the link " + ticked(path) + " on Windows");
 }
 
 void put_beneath(const std::string& folder, std::string_view path,

@@ -35,6 +35,7 @@ std::string account_home() { return known_folder(CSIDL_PROFILE); }
 std::string home_of(const std::string& /*user*/) { return ""; }
 std::string organisation_folder() { return known_folder(CSIDL_PROGRAM_FILES) + "/Cordon/policy"; }
 std::string runtime_folder() { return known_folder(CSIDL_LOCAL_APPDATA) + "/Temp/cordon"; }
+std::string user_number() { return {}; }
 std::string hosts_file() { return known_folder(CSIDL_SYSTEM) + "/drivers/etc/hosts"; }
 std::string current_folder() {
     return normal_path(from_native(narrow(std::filesystem::current_path().wstring())));
