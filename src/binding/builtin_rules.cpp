@@ -108,14 +108,15 @@ Rule guard_on_records(const Host& host, const Places& places, const PathResolver
               Action::read,
               {},
               {},
-              "it holds what was deleted, in every workspace",
+              "it holds what was deleted or said, in every workspace",
               {"<builtin>",
                5,
-               "guard read (Cordon's undo records and private copies)",
+               "guard read (Cordon's undo records, private copies and agents' homes)",
                Layer::builtin,
                false,
                {}}};
-    for (const AbsolutePath& folder : {places.undo_dir.parent(), copies_root(host)})
+    for (const AbsolutePath& folder :
+         {places.undo_dir.parent(), copies_root(host), agents_root(host)})
         rule.targets.emplace_back(PathPattern::literal(resolver.resolve(folder).path));
     return rule;
 }

@@ -5,6 +5,7 @@ namespace cordon {
 PathBinder::PathBinder(const Host& host, const Places& places,
                        const std::vector<Template>& writable, LinkRecord pinned)
     : host_(host), places_(places), pinned_(std::move(pinned)), distrusted_{places.workspace} {
+    distrusted_.insert(places.others_folders.begin(), places.others_folders.end());
     for (const Template& path : writable) {
         try {
             const auto expansions = expand(path, Role::widens, Layer::project);

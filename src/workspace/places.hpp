@@ -22,6 +22,8 @@ struct Places {
     Paths own_inputs;
     /// The paths by which these places were found. A later launch must be led the same way.
     Paths routes;
+    /// Another sandbox can write these, so no grant follows a link in them.
+    AbsolutePaths others_folders;
     PathSpeller speller;
 };
 

@@ -9,6 +9,9 @@ namespace cordon {
 
 inline AbsolutePath copies_root(const Host& host) { return host.state_dir / "private"; }
 
+/// What agents keep while they run whole. It holds history, so it is never cleared.
+inline AbsolutePath agents_root(const Host& host) { return host.state_dir / "agents"; }
+
 inline AbsolutePath undo_root(const Host& host) { return host.state_dir / "undo"; }
 
 /// Makes one of those folders, and keeps it from being cleared for as long as this object lives.
