@@ -83,6 +83,19 @@ public:
         return std::nullopt;
     }
 
+    /// Those of `[[key]]`.
+    [[nodiscard]] std::vector<TomlReader> tables(std::string_view key) const {
+        std::vector<TomlReader> readers;
+        if (!table_.contains(key)) return readers;
+        if (!table_[key].is_array_of_tables()) throw error(key, "must be a list of tables");
+        for (const toml::node& item : *table_[key].as_array())
+            readers.emplace_back(*item.as_table(), file_);
+        return readers;
+    }
+
+    /// Null if it is missing.
+    [[nodiscard]] const toml::node* node(std::string_view key) const { return table_.get(key); }
+
 private:
     const toml::table& table_;
     std::string file_;
