@@ -6,7 +6,7 @@ int main(int argc, char** argv) {
     using namespace cordon;
     ParsedCommandLine parsed;
     try {
-        parse_command_line(os::prepare_process(argc, argv), parsed);
+        parse_command_line(argc > 0 ? argv[0] : "", os::prepare_process(argc, argv), parsed);
         const int status =
             parsed.command != nullptr ? parsed.command(parsed.invocation) : parsed.status;
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

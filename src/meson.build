@@ -14,7 +14,7 @@ generated = [
   configure_file(
     input: 'layers/modules.cpp.in',
     output: 'modules.cpp',
-    configuration: {'entries': '\n'.join(module_entries)},
+    configuration: {'entries': '\n'.join(module_entries), 'agents': '\n'.join(agent_entries)},
   ),
 ]
 
@@ -101,14 +101,19 @@ folders = {
     'verify/conformance.cpp', 'verify/policy_checks.cpp', 'verify/probe.cpp', 'verify/trial.cpp',
     'verify/witness.cpp',
   ),
-  'agents': files('agents/hook.cpp', 'agents/installation.cpp'),
+  'agents': files(
+    'agents/description.cpp', 'agents/documents.cpp', 'agents/grants.cpp', 'agents/history.cpp',
+    'agents/home.cpp', 'agents/home_copy.cpp', 'agents/hook.cpp', 'agents/hook_settings.cpp',
+    'agents/installation.cpp', 'agents/launch.cpp', 'agents/logins.cpp', 'agents/shell.cpp',
+    'agents/status.cpp', 'agents/terms.cpp', 'agents/tool_call.cpp',
+  ),
   'vendors': files(
     'vendors/anthropic.cpp', 'vendors/anthropic_reader.cpp', 'vendors/codex.cpp',
     'vendors/codex_reader.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp', 'vendors/keys.cpp',
     'vendors/to_policy.cpp', 'vendors/values.cpp',
   ),
   'commands': files(
-    'commands/check.cpp', 'commands/compile.cpp', 'commands/convert.cpp', 'commands/diff.cpp',
+    'commands/agent.cpp', 'commands/check.cpp', 'commands/compile.cpp', 'commands/convert.cpp', 'commands/diff.cpp',
     'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
     'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
     'commands/run.cpp', 'commands/session.cpp', 'commands/status.cpp', 'commands/storage.cpp',

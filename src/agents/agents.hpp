@@ -1,38 +1,54 @@
 #pragma once
 
-#include "policy/effective_policy.hpp"
-#include "support/json.hpp"
+#include "agents/description.hpp"
+#include "session/sessions.hpp"
 
-/// The coding agents whose pre-tool hooks Cordon answers.
+/// Confines coding agents: whole, or by way of their hooks.
 namespace cordon::agents {
 
-struct Agent {
-    std::string_view name;
-    const char* home_variable; ///< It moves the agent's folder, which is otherwise `~/.NAME`.
-    const char* hooks_file;    ///< In that folder.
-    const char* managed_hooks_file;
-};
+/// `cordon agent`. The command's `argv` is what follows the agent's name.
+RunResult run_whole(const Description& agent, session::Command command);
 
-inline constexpr std::array all{
-    Agent{"claude", "CLAUDE_CONFIG_DIR", "settings.json", "/etc/claude-code/managed-settings.json"},
-    Agent{"copilot", "COPILOT_HOME", "hooks/cordon.json",
-          "/etc/github-copilot/policy.d/cordon.json"},
-    Agent{"codex", "CODEX_HOME", "hooks.json", "/etc/codex/hooks.json"},
-};
+/// What to print for a tool call that is about to run; null lets it go on unchanged. Throws to
+/// block it.
+Json answer_hook(const Description& agent, const std::string& event, const PolicyOptions& options);
+/// Takes note that a tool call has ended.
+void finish_tool_call(const Description& agent, const std::string& event,
+                      const PolicyOptions& options);
+/// How to tell an agent that reads no standard error why a call is blocked. Null for any other.
+Json denial_for(const Description& agent, const std::string& reason);
 
-/// What to print for one tool call; null lets it go on unchanged. Throws to block it.
-Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& options,
-                 bool approves);
+/// Runs a command as `cordon run` would.
+using Runner = RunResult (*)(const session::Command&);
+/// The agent for whose shell a program of this name stands in. Empty if there is none.
+std::string agent_of_stand_in(std::string_view program);
+RunResult stand_in_for_shell(const Description& agent, Texts arguments, Runner run);
+/// Runs the line that the hook has set aside in `ticket`. In a whole agent there is no `session`.
+RunResult run_rewritten_line(const Description& agent, const std::string& ticket,
+                             const std::string& session, Runner run);
 
 struct Installation {
     bool is_managed = false;
     bool wraps_servers = false;
-    bool approves = false;
 };
 
-/// Returns the files that it changed.
-Paths install_hook(const Agent& agent, const Host& host, Installation how);
-/// For each agent that this user has, a line for each thing that does not run under Cordon.
-std::vector<std::string> unwrapped_parts(const Host& host);
+/// Both return the files that they changed.
+Paths install_hook(const Description& agent, const Host& host, Installation how);
+Paths uninstall_hook(const Description& agent, const Host& host, Installation how);
+/// The name under which Cordon stands in for the agent's shell once the hook is installed.
+AbsolutePath installed_stand_in(const Description& agent, const Host& host, bool is_managed);
+
+/// What becomes of an agent that is started without `cordon agent`.
+struct AgentStatus {
+    std::string name;
+    Texts confined = {};
+    Texts unconfined = {}; ///< Each with its fix.
+    Texts limits = {};     ///< What only `cordon agent` would confine.
+
+    [[nodiscard]] std::string text() const;
+};
+
+/// For each agent that this user has.
+std::vector<AgentStatus> survey(const Host& host, const AbsolutePath& workspace);
 
 } // namespace cordon::agents

@@ -1,179 +1,173 @@
+// Answers an agent's hook. It never approves anything, so the agent's own rules still decide.
 #include "agents/agents.hpp"
+#include "agents/hook_settings.hpp"
+#include "agents/terms.hpp"
+#include "agents/tool_call.hpp"
 #include "cordon/quoting.hpp"
-#include "os/files.hpp"
-#include "review/explanation.hpp"
-#include "session/sessions.hpp"
+#include "run/backend_choice.hpp"
 #include "support/digest.hpp"
-#include "support/url.hpp"
 #include "trust/trust.hpp"
 
 namespace cordon::agents {
 namespace {
 
-/// The first of `keys` that holds a string. Each agent has its own spelling.
-std::string text_in(const Json& object, std::initializer_list<const char*> keys) {
-    for (const char* key : keys) {
-        if (const auto found = object.find(key); found != object.end() && found->is_string())
-            return *found;
+/// `model`, with `value` wherever it says `mark`.
+Json with_value(Json model, const Json& mark, const Json& value) {
+    if (model == mark) return value;
+    if (model.is_structured()) {
+        for (Json& part : model) part = with_value(std::move(part), mark, value);
     }
-    return "";
+    return model;
 }
 
-Json arguments_of(const Json& event) {
-    const Json given = event.value("tool_input", event.value("toolArgs", Json()));
-    const Json parsed = given.is_string() ? try_parse_json(given.get<std::string>()) : given;
-    return parsed.is_object() ? parsed : Json{{"input", given}};
+Json rewrite_to(const Description& agent, const Json& arguments) {
+    if (agent.hook.rewrite.is_null())
+        throw Error("the description of " + agent.name + " has no `rewrite`");
+    return with_value(agent.hook.rewrite, "${ARGUMENTS}", arguments);
 }
 
-std::string wrapped(const std::string& line, const std::string& tool, const Project& project) {
-    const PolicyOptions& options = project.options;
-    Paths words{os::to_native(os::own_program()),        "run",       "--workspace",
-                os::to_native(project.places.workspace), "--session", options.session};
-    if (!options.policy.empty())
-        words.insert(words.end(), {"--policy", os::to_native(project.policy_file)});
-    for (const std::string& rule : options.rules) words.insert(words.end(), {"--rule", rule});
-    if (options.read_only) words.emplace_back("--read-only");
-    const bool is_powershell = tool == "powershell";
-    if (os::current_system() == System::windows)
-        throw Error("the hook cannot yet quote a command for a Windows shell");
-    words.insert(words.end(), {"--", is_powershell ? "pwsh" : "bash", "-c"});
-
-    // PowerShell also ends a string at a curly quote.
-    const auto quote = [&](std::string text) {
-        if (!is_powershell) return shell_word(text);
-        for (const std::string mark : {"'", "\u2018", "\u2019", "\u201A", "\u201B"})
-            text = replace_all(text, mark, mark + mark);
-        return "'" + text + "'";
+/// For an agent whose shell Cordon cannot stand in for. The first line runs the command confined,
+/// from a file in `tickets`, and ends the shell. The command follows as it was written, and never
+/// runs there: it is for the agent's own rules to see, and the person who is asked.
+Json confine_line(const Description& agent, const ToolCall& call, const AbsolutePath& tickets,
+                  const std::string& session) {
+    if (lowercase(call.tool) == "powershell" || os::current_system() == System::windows)
+        throw Error("the hook cannot yet confine a command of a Windows shell");
+    const auto confined = [&](const std::string& line) {
+        return fmt::format("{} hook {}{} --line {}; exit\n{}", shell_word(os::own_program()),
+                           agent.name, session.empty() ? "" : " --session " + shell_word(session),
+                           shell_word(tickets / digest_of(line)), line);
     };
-    std::string prefix = is_powershell ? "& " : "";
-    for (const std::string& text : words) prefix += quote(text) + " ";
+    std::string line = call.line();
+    // Two hooks may be installed, and a model may copy what it has seen.
+    if (const std::string rest = line.substr(line.find('\n') + 1); confined(rest) == line)
+        line = rest;
+    os::make_private_folder(tickets);
+    os::put_beneath(tickets, digest_of(line), line);
+    Json arguments = call.arguments;
+    arguments["command"] = confined(line);
+    return rewrite_to(agent, arguments);
+}
 
-    // Only this very prefix and then one quoted word counts as wrapped already.
-    if (line.starts_with(prefix)) {
-        const std::string rest = line.substr(prefix.size());
-        const std::string inner =
-            rest.size() > 1 && rest.starts_with('\'') ? rest.substr(1, rest.size() - 2) : rest;
-        if (quote(replace_all(inner, is_powershell ? "''" : R"('\'')", "'")) == rest) return line;
+bool has_stand_in(const Description& agent, const Host& host) {
+    return is_stand_in(agent, host.variable(agent.shell.variable));
+}
+
+/// With no `event`, it says that the last call has ended.
+void tell_cordon_outside(const std::string& event) {
+    const RunResult answer = session::pass_on_event(event);
+    if (answer.status == 0) return;
+    constexpr std::string_view own_name = "cordon: ";
+    throw Error(std::string(trim(std::string_view(answer.note).substr(own_name.size()))));
+}
+
+Terms terms_for(const Description& agent, const ToolCall& call, const Host& host,
+                const PolicyOptions& options) {
+    return Terms::of(agent, host, call.session,
+                     host.first_set({agent.hook.project_variable}, call.folder), options);
+}
+
+AbsolutePaths written_by(const ToolCall& call, const Host& host) {
+    AbsolutePaths paths;
+    for (const ToolCall::File& file : call.files(host)) {
+        if (file.action == Action::write) paths.push_back(real_path(file.path));
     }
-    return prefix + quote(line);
+    return paths;
 }
 
-/// What one of the agent's own tools is about to do, as far as its arguments tell.
-std::vector<Access> accesses_of(const std::string& tool, const Json& arguments,
-                                const std::string& folder, const EffectivePolicy& policy) {
-    std::vector<Access> accesses;
-    const auto add_path = [&](Action action, std::string_view path) {
-        const std::string given = policy.host().absolute(path, folder);
-        const std::string real = real_path(given);
-        // These tools see the host's /proc and /tmp, not the sandbox's own.
-        if (is_within_any(real, {"/proc", "/dev"}))
-            throw Error("refused " + ticked(path) + ": only a confined command may use that");
-        const Access access = policy.access_to(action, given);
-        accesses.push_back(
-            is_within(access.subject, policy.places().temp_dir) ? Access{action, real} : access);
+/// Not every agent numbers its calls, so the two hooks meet by the files that the call names.
+AbsolutePath folder_for_edit(const Project& project, const AbsolutePaths& files) {
+    std::string names;
+    for (const AbsolutePath& file : files) names += file.text() + '\0';
+    return *project.places.session_dir / ("edit-" + digest_of(names));
+}
+
+bool person_approves(const EffectivePolicy& policy, const Access& access) {
+    AuditLog audit(policy.project());
+    Questions questions(policy, audit);
+    auto answer = std::async(std::launch::async, [&] { return questions.approves(access); });
+    // An agent runs the tool if its hook takes too long, which for Copilot is 30 seconds.
+    answer.wait_for(std::chrono::seconds(25));
+    questions.close();
+    for (const std::string& statement : questions.lasting_grants())
+        keep_grant(policy.project(), statement);
+    return answer.get();
+}
+
+/// The agent's own tools run on the host, so their arguments are judged, and changed to mean the
+/// files that its shell sees.
+Json judge_built_in(const ToolCall& call, const Terms& terms, const Host& host) {
+    const Description& agent = terms.home.agent;
+    PolicyOptions options = terms.options;
+    for (std::string& rule : rules_for_tools(terms.home, terms.setting))
+        options.rules.push_back(std::move(rule));
+    const EffectivePolicy policy = load_policy(options, host);
+    const auto require = [&](const Access& access) {
+        require_trust(policy);
+        require_allowed(policy, access,
+                        [&](const Access& asked) { return person_approves(policy, asked); });
     };
-    if (tool == "apply_patch") {
-        const std::string patch = text_in(arguments, {"command", "input", "patch"});
-        for (const std::string_view line : split(patch, "\n")) {
-            for (const std::string_view label :
-                 {"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"}) {
-                if (trim(line).starts_with(label))
-                    add_path(Action::write, trim(trim(line).substr(label.size())));
+    std::ranges::for_each(call.connections(policy), require);
+
+    const Texts outputs = terms.home.filled_patterns(agent.hook.outputs);
+    Json arguments = call.arguments;
+    for (ToolCall::File& file : call.files(host)) {
+        const auto is_output = [&](const std::string& pattern) {
+            return PathPattern(pattern).matches(real_path(file.path));
+        };
+        if (file.action == Action::read && std::ranges::any_of(outputs, is_output)) continue;
+        if (is_within(AbsolutePath(file.path), "/tmp") && !file.argument.empty()) {
+            const std::vector<Manifest> backends = candidate_backends(policy, "");
+            if (const auto moved =
+                    in_commands_tmp(policy, file.path, backends.empty() ? "" : backends[0].name)) {
+                const TempFolder made(policy.project());
+                arguments[Json::json_pointer(file.argument)] = file.path = *moved;
             }
         }
+        require(access_by_tool(policy, file.action, file.path));
     }
-    constexpr auto readers = std::to_array<std::string_view>(
-        {"read", "view", "view_image", "glob", "grep", "rg", "ls", "notebookread", "lsp"});
-    const bool only_reads =
-        std::ranges::count(readers, tool) > 0 || text_in(arguments, {"command"}) == "view";
-    for (const char* key : {"file_path", "filePath", "notebook_path", "path", "paths"}) {
-        for (const Json& path : arguments.value(key, Json()))
-            add_path(only_reads ? Action::read : Action::write, path.get<std::string>());
-    }
-    if (only_reads && accesses.empty()) add_path(Action::read, ".");
-    if (tool == "glob") {
-        const std::string pattern = text_in(arguments, {"pattern"});
-        const std::string root =
-            pattern.substr(0, pattern.rfind('/', pattern.find_first_of("*?[{")) + 1);
-        add_path(Action::read, root.starts_with('/') || root.starts_with('~')
-                                   ? root
-                                   : join_path(accesses.back().subject, root));
-    }
-
-    if (const std::string text = text_in(arguments, {"url"}); !text.empty()) {
-        const auto url = text.find('\\') == std::string::npos ? Url::parse(text) : std::nullopt;
-        if (!url) throw Error("cannot tell which host " + ticked(text) + " names");
-        accesses.push_back(policy.access_to(Action::connect, url->connection().target()));
-    }
-    return accesses;
-}
-
-void judge(const std::vector<Access>& accesses, const EffectivePolicy& policy) {
-    if (!accesses.empty()) require_trust(policy);
-    for (const Access& access : accesses) {
-        const Decision decision = policy.decide_here(access);
-        if (decision.allowed()) continue;
-        throw Error("refused " + describe(access, policy.places()) + ": " +
-                        reason_for(access, decision),
-                    fix_for(access, decision, policy.places()));
-    }
-}
-
-/// The workspace is found from the folder of a session's first call, wherever it has gone since.
-PolicyOptions in_project(PolicyOptions options, const std::string& folder,
-                         const std::string& session) {
-    if (folder.empty() || session.empty())
-        throw Error("the hook's input lacks a `cwd` or a session");
-    const Host host = Host::current();
-    if (!options.policy.empty()) options.policy = host.absolute(options.policy);
-    options.session = session;
-    const std::string record = join_path(
-        host.runtime_dir, "project-" + folder_name_for(host.home.text() + '\0' + session));
-    os::make_private_folder(host.runtime_dir);
-    if (!options.workspace.empty()) return options;
-    options.workspace = os::read_or_empty(record);
-    if (options.workspace.empty()) {
-        const os::WorkingFolder there(os::from_native(folder));
-        options.workspace = find_project(options).places.workspace;
-        os::replace_file(record, options.workspace);
-    }
-    return options;
+    if (arguments != call.arguments) return rewrite_to(agent, arguments);
+    if (const AbsolutePaths files = written_by(call, host); !files.empty())
+        undo::keep_before_edit(policy.project(), folder_for_edit(policy.project(), files), files);
+    return nullptr;
 }
 
 } // namespace
 
-Json answer_hook(const Agent& agent, const Json& event, const PolicyOptions& options,
-                 bool approves) {
-    const std::string tool = lowercase(text_in(event, {"tool_name", "toolName"}));
-    if (tool.empty()) throw Error("the hook's input names no tool");
-    // An MCP server is wrapped as a whole, and the other two have a `command` that no shell runs.
-    if (tool.starts_with("mcp__") || tool == "slashcommand" || tool == "skill") return nullptr;
-
-    const std::string folder = text_in(event, {"cwd"});
-    const Project project = find_project(in_project(
-        options,
-        agent.name == "claude" ? Host::current().first_set({"CLAUDE_PROJECT_DIR"}, folder) : folder,
-        text_in(event, {"session_id", "sessionId"})));
-    Json arguments = arguments_of(event);
-    const bool is_shell = tool == "bash" || tool == "powershell" || tool == "shell";
-    if (!is_shell &&
-        (tool == "apply_patch" || !arguments.contains("command") || arguments.contains("path"))) {
-        const EffectivePolicy policy = PolicyReader(project).read();
-        judge(accesses_of(tool, arguments, os::from_native(folder), policy), policy);
-        return nullptr;
+Json answer_hook(const Description& agent, const std::string& event, const PolicyOptions& options) {
+    const Host host = Host::current();
+    const ToolCall call(agent, event);
+    const bool is_shell = call.kind == ToolCall::Kind::shell;
+    if (is_shell) static_cast<void>(call.line());
+    const bool is_rewritten =
+        is_shell && (!has_stand_in(agent, host) || lowercase(call.tool) == "powershell");
+    if (is_in_whole_agent(host)) {
+        if (!is_shell) tell_cordon_outside(event);
+        return is_rewritten ? confine_line(agent, call, host.runtime_dir, "") : nullptr;
     }
+    if (call.kind == ToolCall::Kind::other) return nullptr;
+    const Terms terms = terms_for(agent, call, host, options);
+    if (!is_shell) return judge_built_in(call, terms, host);
+    if (!is_rewritten) return nullptr;
+    return confine_line(agent, call,
+                        session_folder(host, terms.home.workspace, call.session) / "lines",
+                        call.session);
+}
 
-    if (!arguments["command"].is_string()) throw Error("the hook's input lacks a command");
-    session::end_with_agent(project);
-    arguments["command"] = wrapped(arguments["command"], tool, project);
-    // Codex takes a rewrite only with "allow".
-    const char* decision = approves || agent.name == "codex" ? "allow" : "ask";
-    if (event.contains("toolName"))
-        return {{"permissionDecision", decision}, {"modifiedArgs", arguments}};
-    return {{"hookSpecificOutput",
-             {{"hookEventName", "PreToolUse"},
-              {"permissionDecision", decision},
-              {"updatedInput", arguments}}}};
+void finish_tool_call(const Description& agent, const std::string& event,
+                      const PolicyOptions& options) {
+    const Host host = Host::current();
+    if (is_in_whole_agent(host)) return tell_cordon_outside("");
+    const ToolCall call(agent, event);
+    const AbsolutePaths files = written_by(call, host);
+    if (files.empty()) return;
+    const Project project = find_project(terms_for(agent, call, host, options).options, host);
+    undo::record_edit(project, folder_for_edit(project, files),
+                      call.title(host, project.places.speller));
+}
+
+Json denial_for(const Description& agent, const std::string& reason) {
+    return with_value(agent.hook.denial, "${REASON}", reason);
 }
 
 } // namespace cordon::agents

@@ -1,17 +1,14 @@
+// Adds the hook to an agent's settings, and takes it out again.
 #include "agents/agents.hpp"
-#include "cordon/quoting.hpp"
-#include "os/files.hpp"
-#include "support/toml_file.hpp"
+#include "agents/hook_settings.hpp"
+#include "cordon/spelling.hpp"
+#include "host/resolution.hpp"
 
 namespace cordon::agents {
 namespace {
 
-std::string folder_of(const Agent& agent, const Host& host) {
-    return host.absolute(host.first_set({agent.home_variable}, "~/." + std::string(agent.name)));
-}
-
 /// Comments are refused, because writing the file back would lose them.
-Json read_settings(const std::string& path) {
+Json read_for_editing(const std::string& path) {
     const std::string text = os::read_if_present(path).value_or("");
     try {
         Json settings = trim(text).empty() ? Json::object() : parse_json(text);
@@ -24,144 +21,120 @@ Json read_settings(const std::string& path) {
     }
 }
 
-bool mentions_hook(const Agent& agent, const std::string& text) {
-    return text.find("cordon") != std::string::npos &&
-           text.find(" hook " + std::string(agent.name)) != std::string::npos;
-}
-
-Json hook_entry(const Agent& agent, bool approves) {
-    // Any failure but status 2 would let the command run bare.
-    const std::string line = fmt::format("{} hook {}{} || exit 2", shell_word(os::own_program()),
-                                         agent.name, approves ? " --approve" : "");
-    if (agent.name == "copilot") return {{"type", "command"}, {"bash", line}};
-    Json hook{{"type", "command"}, {"command", line}};
-    if (agent.name == "claude") hook["onFailure"] = "block";
-    return {{"matcher", ".*"}, {"hooks", Json::array({hook})}};
-}
-
-/// An entry that a person has edited stays as it is.
-void add_hook(const Agent& agent, Json& settings, bool approves) {
-    if (agent.name == "copilot") settings["version"] = 1;
-    Json& entries = settings["hooks"][agent.name == "copilot" ? "preToolUse" : "PreToolUse"];
-    for (Json& entry : entries) {
-        if (entry == hook_entry(agent, !approves)) entry = hook_entry(agent, approves);
-        if (mentions_hook(agent, json_text(entry))) return;
+/// Changes to several files. None is written until all have been read.
+class Edits {
+public:
+    void change(const std::string& path, const std::function<void(Json&)>& edit) {
+        const Json before = read_for_editing(path);
+        Json after = before;
+        edit(after);
+        // The order of an object's keys is no change.
+        if (nlohmann::json(after) != nlohmann::json(before)) changed_[path] = after;
     }
-    entries.push_back(hook_entry(agent, approves));
-}
 
-Paths server_files(const Agent& agent, const Host& host) {
-    const std::string folder = folder_of(agent, host);
-    if (agent.name == "copilot")
-        return {join_path(folder, "mcp-config.json"), join_path(folder, "lsp-config.json")};
-    return agent.name == "claude"
-               ? Paths{join_path(host.first_set({agent.home_variable}, host.home), ".claude.json")}
-               : Paths{};
-}
+    [[nodiscard]] Paths write() const {
+        Paths written;
+        for (const auto& [path, settings] : changed_) {
+            os::make_folders(std::string(parent_of(path)));
+            os::replace_file(path, json_file_text(settings));
+            written.push_back(path);
+        }
+        return written;
+    }
 
-bool is_cordon(std::string_view program) { return last_name_of(program) == "cordon"; }
+private:
+    std::map<std::string, Json> changed_;
+};
 
-template <class Visit>
-void for_each_bare_server(Json& settings, Visit visit) {
+void for_each_server(Json& settings, void (*visit)(Json& server, bool is_wrapped)) {
     for (const char* key : {"mcpServers", "lspServers"}) {
         if (!settings.contains(key)) continue;
-        for (const auto& item : settings[key].items()) {
-            Json& server = item.value();
-            if (server.contains("command") && server["command"].is_string() &&
-                !is_cordon(server["command"].get<std::string>()))
-                visit(item.key(), server);
+        for (Json& server : settings[key]) {
+            if (server.contains("command") && server["command"].is_string())
+                visit(server, last_name_of(server["command"].get<std::string>()) == "cordon");
         }
     }
     if (!settings.contains("projects")) return;
-    for (Json& project : settings["projects"]) for_each_bare_server(project, visit);
+    for (Json& project : settings["projects"]) for_each_server(project, visit);
 }
 
-void wrap_server(const std::string& /*name*/, Json& server) {
+/// Cordon's arguments, up to the server's own command.
+Json wrapping_of(const Json& server) {
     Json arguments = Json::array({"run"});
-    if (server.contains("env")) {
-        for (const auto& item : server["env"].items())
-            arguments.insert(arguments.end(), {"--rule", "allow env " + word(item.key())});
-    }
-    arguments.insert(arguments.end(), {"--", server["command"]});
+    const Json variables = server.value("env", Json::object());
+    for (const auto& item : variables.items())
+        arguments.insert(arguments.end(), {"--rule", "allow env " + word(item.key())});
+    arguments.push_back("--");
+    return arguments;
+}
+
+void wrap_server(Json& server, bool is_wrapped) {
+    if (is_wrapped) return;
+    Json arguments = wrapping_of(server);
+    arguments.push_back(server["command"]);
     for (const Json& argument : server.value("args", Json())) arguments.push_back(argument);
     server["command"] = os::own_program();
     server["args"] = arguments;
 }
 
-void list_unwrapped(const Agent& agent, const Host& host, std::vector<std::string>& lines) {
-    const std::string folder = folder_of(agent, host);
-    const std::string name(agent.name);
-    if (os::kind_of(folder) == os::Kind::missing) return;
-    if (!mentions_hook(agent, os::read_or_empty(join_path(folder, agent.hooks_file)) +
-                                  os::read_or_empty(agent.managed_hooks_file))) {
-        lines.push_back(name + ": its commands; fix: cordon hook " + name + " --install");
-    }
-    for (const std::string& path : server_files(agent, host)) {
-        Json settings = read_settings(path);
-        for_each_bare_server(settings, [&](const std::string& server, const Json&) {
-            lines.push_back(name + ": the server " + ticked(server) + "; fix: cordon hook " + name +
-                            " --install --servers");
-        });
-    }
-    if (read_settings(join_path(folder, agent.hooks_file)).value("disableAllHooks", Json()) ==
-        true) {
-        lines.push_back(name + ": its commands; fix: remove `disableAllHooks` from its settings");
-    }
-    if (agent.name != "codex") {
-        Json project = read_settings(host.absolute(".mcp.json"));
-        return for_each_bare_server(project, [&](const std::string& server, const Json&) {
-            lines.push_back(name + ": the server " + ticked(server) +
-                            "; fix: put `cordon run --` before its command in .mcp.json");
-        });
-    }
-    const std::string path = join_path(folder, "config.toml");
-    const toml::table settings = parse_toml(os::read_or_empty(path), path);
-    if (!settings["mcp_servers"].is_table()) return;
-    for (const auto& [server, table] : *settings["mcp_servers"].as_table()) {
-        if (is_cordon(table.at_path("command").value_or("cordon"))) continue;
-        lines.push_back(name + ": the server " + ticked(server.str()) +
-                        "; fix: put `cordon run --` before its command in " + printable(path));
-    }
+/// One that a person has wrapped in another way stays so.
+void unwrap_server(Json& server, bool is_wrapped) {
+    const Json own = wrapping_of(server);
+    const Json arguments = server.value("args", Json::array());
+    if (!is_wrapped || arguments.size() <= own.size() ||
+        !std::equal(own.begin(), own.end(), arguments.begin()))
+        return;
+    const auto program = arguments.begin() + static_cast<std::ptrdiff_t>(own.size());
+    server["command"] = *program;
+    server["args"] = Json(program + 1, arguments.end());
+}
+
+std::string hooks_file(const Home& home, Installation how) {
+    const auto& hook = home.agent.hook;
+    if (how.is_managed && os::current_system() != System::linux_)
+        throw Error("`--managed` knows only Linux's folders");
+    const std::string& name = how.is_managed ? hook.managed_file : hook.file;
+    if (name.empty())
+        throw Error("the description of " + home.agent.name + " names no file for that hook");
+    return home.path_of(name);
 }
 
 } // namespace
 
-Paths install_hook(const Agent& agent, const Host& host, Installation how) {
-    if (how.is_managed && os::current_system() != System::linux_)
-        throw Error("`--managed` knows only Linux's folders");
-    // Nothing is written until every file has been read.
-    std::map<std::string, Json> changed;
-    const auto change = [&](const std::string& path, auto edit) {
-        const Json before = read_settings(path);
-        Json after = before;
-        edit(after);
-        if (after != before) changed[path] = after;
-    };
-    change(how.is_managed ? agent.managed_hooks_file
-                          : join_path(folder_of(agent, host), agent.hooks_file),
-           [&](Json& settings) { add_hook(agent, settings, how.approves); });
-    for (const std::string& path : how.wraps_servers ? server_files(agent, host) : Paths{}) {
-        change(path, [](Json& settings) { for_each_bare_server(settings, wrap_server); });
-    }
-    Paths written;
-    for (const auto& [path, settings] : changed) {
-        os::make_folders(std::string(parent_of(path)));
-        os::replace_file(path, json_file_text(settings));
-        written.push_back(path);
-    }
-    return written;
+AbsolutePath installed_stand_in(const Description& agent, const Host& host, bool is_managed) {
+    const AbsolutePath folder =
+        is_managed ? AbsolutePath(agent.hook.managed_file).parent() : host.state_dir;
+    return folder / stand_in_name(agent);
 }
 
-std::vector<std::string> unwrapped_parts(const Host& host) {
-    std::vector<std::string> lines;
-    for (const Agent& agent : all) {
-        try {
-            list_unwrapped(agent, host, lines);
-        } catch (const std::exception& error) {
-            lines.push_back(std::string(agent.name) + ": perhaps more; " + printable(error.what()));
-        }
+Paths install_hook(const Description& agent, const Host& host, Installation how) {
+    const Home home(agent, host, host.working_dir, host.working_dir);
+    const AbsolutePath stand_in = installed_stand_in(agent, host, how.is_managed);
+    Edits edits;
+    edits.change(hooks_file(home, how), [&](Json& settings) {
+        remove_hook(agent, settings, Edited::stays);
+        add_hook(agent, settings, hook_settings(home, stand_in, false));
+    });
+    for (const std::string& name : how.wraps_servers ? agent.server_files : Texts{})
+        edits.change(home.path_of(name),
+                     [](Json& settings) { for_each_server(settings, wrap_server); });
+    if (!agent.shell.variable.empty() && os::current_system() != System::windows) {
+        os::make_folders(stand_in.parent());
+        os::link_beneath(real_path(stand_in.parent()), stand_in.name(), os::own_program());
     }
-    return lines;
+    return edits.write();
+}
+
+Paths uninstall_hook(const Description& agent, const Host& host, Installation how) {
+    const Home home(agent, host, host.working_dir, host.working_dir);
+    Edits edits;
+    edits.change(hooks_file(home, how),
+                 [&](Json& settings) { remove_hook(agent, settings, Edited::goes); });
+    for (const std::string& name : how.wraps_servers ? agent.server_files : Texts{})
+        edits.change(home.path_of(name),
+                     [](Json& settings) { for_each_server(settings, unwrap_server); });
+    // The stand-in stays, since an agent that is running still starts its commands through it.
+    return edits.write();
 }
 
 } // namespace cordon::agents

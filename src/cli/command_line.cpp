@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 
+#include "agents/agents.hpp"
 #include "build_config.hpp"
 #include "cli/command_table.hpp"
 #include "commands/output.hpp"
@@ -28,6 +29,7 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
         CLI::Option* added = parser.add_option(option.name)
                                  ->description(option.help_text())
                                  ->type_name(option.value)
+                                 ->group(option.is_hidden ? "" : "Options")
                                  ->each(apply);
         if (option.may_repeat) added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
@@ -81,7 +83,15 @@ std::string overview() {
 
 } // namespace
 
-void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& parsed) {
+void parse_command_line(std::string_view program, std::vector<std::string> arguments,
+                        ParsedCommandLine& parsed) {
+    if (std::string agent = agents::agent_of_stand_in(program); !agent.empty()) {
+        parsed.invocation.kind = std::move(agent);
+        parsed.invocation.command = std::move(arguments);
+        parsed.command = commands::agents_shell;
+        parsed.status = exit_status::refused;
+        return;
+    }
     const std::string first = arguments.empty() ? "" : arguments[0];
     if (first.empty() || first == "--help" || first == "-h" || first == "help" ||
         first == "--version") {

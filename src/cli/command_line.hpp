@@ -12,6 +12,7 @@ struct ParsedCommandLine {
 };
 
 /// Throws for a wrong call, with `parsed.status` set.
-void parse_command_line(std::vector<std::string> arguments, ParsedCommandLine& parsed);
+void parse_command_line(std::string_view program, std::vector<std::string> arguments,
+                        ParsedCommandLine& parsed);
 
 } // namespace cordon

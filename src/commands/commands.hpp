@@ -24,6 +24,9 @@ struct Invocation {
 /// Each returns the exit status, or throws Error.
 namespace commands {
 int run(const Invocation& invocation);
+int agent(const Invocation& invocation);
+/// Cordon under the name of an agent's shell. `kind` is the agent.
+int agents_shell(const Invocation& invocation);
 int session(const Invocation& invocation);
 int storage(const Invocation& invocation);
 int changes(const Invocation& invocation);

@@ -2,6 +2,7 @@
 
 #include "commands/commands.hpp"
 #include "commands/output.hpp"
+#include "commands/running.hpp"
 #include "review/explanation.hpp"
 #include "run/bypass.hpp"
 #include "session/sessions.hpp"
@@ -53,7 +54,7 @@ struct Attempt {
     std::optional<PolicyOptions> again;
 };
 
-Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool is_confirmed) {
+Attempt attempt(const session::Command& command, const PolicyOptions& options, bool is_confirmed) {
     // Nearly every policy uses these two, and the other processor has nothing to do yet.
     std::future<void> parsing = std::async(std::launch::async, [] {
         for (const char* name : {"workspace-write", "read-only"}) parsed_module(name);
@@ -62,7 +63,7 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
     AuditLog audit(project);
     try {
         // The likely backend starts its helpers while the policy is being read.
-        BackendSearch backends = warm_up_backends(project, invocation.backend);
+        BackendSearch backends = warm_up_backends(project, command.backend);
         const EffectivePolicy policy = PolicyReader(project).read();
         parsing.get();
         const bool may_rerun = project.settings.offers_rerun && Consent::has_terminal(options);
@@ -70,12 +71,12 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
             return session::serve_inner_runs(policy, policy, backend);
         };
         std::optional<Run> run(std::in_place, policy,
-                               RunOptions{invocation.command, invocation.backend, invocation.report,
-                                          false, may_rerun, inner_runs},
+                               RunOptions{command.argv, command.backend, command.report, false,
+                                          may_rerun, inner_runs, command.caller},
                                audit, std::move(backends));
         require_trust(policy);
         if (options.bypass)
-            require_bypass_consent(project, join(invocation.command, " "), is_confirmed, audit);
+            require_bypass_consent(project, join(command.argv, " "), is_confirmed, audit);
         const RunResult result = run->execute();
         audit.outcome(result.status, result.note);
         print_error(run->account().summary(result));
@@ -94,29 +95,31 @@ Attempt attempt(const Invocation& invocation, const PolicyOptions& options, bool
     }
 }
 
-RunResult run_to_end(const Invocation& invocation) {
-    const session::Command command{invocation.policy, invocation.command, invocation.backend,
-                                   invocation.report};
+} // namespace
+
+RunResult commands::run_to_end(const session::Command& command) {
+    os::report_crashes("cordon: crashed before the command started, perhaps in a plugin\n",
+                       exit_status::refused);
     if (os::is_inside_cordon()) return session::run_inside_cordon(command, Host::current());
-    if (!invocation.policy.session.empty()) {
+    if (!command.options.session.empty()) {
         if (auto result = session::run_in_session(command, Host::current())) return *result;
     }
-    Attempt last = attempt(invocation, invocation.policy, false);
-    while (last.again) last = attempt(invocation, *last.again, true);
+    Attempt last = attempt(command, command.options, false);
+    while (last.again) last = attempt(command, *last.again, true);
     return last.result;
 }
 
-} // namespace
+int commands::end_as(const RunResult& result) {
+    if (result.signal != 0) os::die_of(result.signal);
+    return result.status;
+}
 
 int commands::run(const Invocation& invocation) {
     if (invocation.command.empty())
         throw Error("there is no command to run",
                     "write `cordon run -- COMMAND`, or `cordon run -c 'SHELL LINE'`");
-    os::report_crashes("cordon: crashed before the command started, perhaps in a plugin\n",
-                       exit_status::refused);
-    const RunResult result = run_to_end(invocation);
-    if (result.signal != 0) os::die_of(result.signal);
-    return result.status;
+    return end_as(
+        run_to_end({invocation.policy, invocation.command, invocation.backend, invocation.report}));
 }
 
 } // namespace cordon

@@ -79,11 +79,22 @@ int commands::status(const Invocation& invocation) {
         text += "Your `plugin-folders` are not used: under an organisation's policy, only its "
                 "config.toml can name them.\n";
     }
-    const Paths unwrapped = agents::unwrapped_parts(policy.host());
-    for (const std::string& line : unwrapped) text += "not confined: " + line + "\n";
+    Json installed = Json::array();
+    Paths unwrapped;
+    for (const agents::AgentStatus& agent :
+         agents::survey(policy.host(), policy.places().workspace)) {
+        text += agent.text();
+        installed.push_back({{"name", agent.name},
+                             {"confined", agent.confined},
+                             {"not_confined", agent.unconfined},
+                             {"notes", agent.limits}});
+        for (const std::string& part : agent.unconfined)
+            unwrapped.push_back(agent.name + ": " + part);
+    }
     if (invocation.wants_json()) {
         print_json({{"chosen", chosen.empty() ? Json() : Json(chosen)},
                     {"backends", backends},
+                    {"agents", installed},
                     {"unwrapped", unwrapped}});
     } else {
         print(text);

@@ -125,9 +125,8 @@ std::optional<RunResult> run_in_session(const Command& command, const Host& host
                 "see whether " + ticked(folder.path()) + " can be written");
 }
 
-void end_with_agent(const Project& project) {
-    if (project.host.is_inside_cordon || !project.places.session_dir) return;
-    SessionFolder(*project.places.session_dir).record_owner(id_of_agent());
+void end_with_agent(const AbsolutePath& folder) {
+    SessionFolder(folder).record_owner(id_of_agent());
 }
 
 CallingAgent calling_agent() {

@@ -50,8 +50,8 @@ std::unique_ptr<InnerRuns> serve_inner_runs(const EffectivePolicy& policy,
 /// Becomes the server of the session that has this folder.
 int serve(const AbsolutePath& folder);
 
-/// Has the project's session end when the agent that started this process does.
-void end_with_agent(const Project& project);
+/// Has the session in `folder` end when the agent that started this process does.
+void end_with_agent(const AbsolutePath& folder);
 
 /// The agent that started this process. All empty where the system does not say.
 struct CallingAgent {

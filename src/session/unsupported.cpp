@@ -25,7 +25,7 @@ RunResult pass_on_event(const std::string& /*event*/) { return run_agent({}); }
 CallingAgent calling_agent() { return {}; }
 
 int serve(const AbsolutePath& /*folder*/) { throw Error("only Linux has live sessions"); }
-void end_with_agent(const Project& /*project*/) {}
+void end_with_agent(const AbsolutePath& /*folder*/) {}
 Json list(const Host& /*host*/) { return Json::array(); }
 std::size_t end(const Host& /*host*/, const std::function<bool(const Json&)>& /*is_meant*/) {
     return 0;

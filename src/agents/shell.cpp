@@ -1,0 +1,136 @@
+// Runs an agent's shell commands confined, once the agent has decided to run them.
+#include "agents/agents.hpp"
+#include "agents/terms.hpp"
+#include "host/resolution.hpp"
+#include "os/process.hpp"
+#include "support/digest.hpp"
+
+namespace cordon::agents {
+namespace {
+
+/// An agent starts its hooks and MCP servers through the same shell. Whatever is not plainly one of
+/// those is taken for a command.
+bool is_agents_own(const Description& agent, const Host& host, const Texts& arguments) {
+    return host.variable(agent.shell.command_mark).empty() &&
+           std::ranges::any_of(agent.shell.other_marks, [&](const std::string& mark) {
+               return mark.starts_with('-') ? !arguments.empty() && arguments[0] == mark
+                                            : !host.variable(mark).empty();
+           });
+}
+
+/// Undoes one level of `'...'`.
+std::string unquoted(std::string_view word) {
+    if (word.size() < 2 || !word.starts_with('\'') || !word.ends_with('\''))
+        return std::string(word);
+    return replace_all(replace_all(std::string(word.substr(1, word.size() - 2)), R"('"'"')", "'"),
+                       R"('\'')", "'");
+}
+
+/// What the model wrote, for `cordon changes`.
+std::string as_written(const Description& agent, std::string_view line) {
+    const auto& shell = agent.shell;
+    const auto start =
+        shell.command_after.empty() ? std::string_view::npos : line.find(shell.command_after);
+    if (start == std::string_view::npos) return std::string(line);
+    line.remove_prefix(start + shell.command_after.size());
+    line = line.substr(0, line.rfind(shell.folder_after));
+    constexpr std::string_view no_input = " < /dev/null";
+    return unquoted(line.ends_with(no_input) ? line.substr(0, line.size() - no_input.size())
+                                             : line);
+}
+
+/// The agent has saved a long result in the host's /tmp, and the command means to look at it.
+void bring_in_outputs(const Terms& terms, const Project& project, const std::string& line) {
+    for (const std::string& pattern : terms.home.filled_patterns(terms.home.agent.hook.outputs)) {
+        for (const std::string_view word : split(line, " \t\n'\"<>|;&()=")) {
+            const std::string path(word);
+            if (!path.starts_with('/') || !PathPattern(pattern).matches(real_path(path)) ||
+                os::kind_of(path) != os::Kind::file)
+                continue;
+            const TempFolder made(project);
+            os::copy_beneath(project.places.temp_dir, last_name_of(path), path);
+        }
+    }
+}
+
+/// The last of `argv` is the line.
+RunResult run_confined(const Description& agent, Host host, Texts argv, const std::string& session,
+                       Runner run) {
+    session::Command command{{}, std::move(argv), "", "", {}};
+    std::string& line = command.argv.back();
+    command.caller = {true, as_written(agent, line)};
+    if (session.empty() && host.is_inside_cordon) {
+        host.environment.erase(whole_agent_variable);
+        return session::run_for_agent(command, host);
+    }
+    const Terms terms = Terms::of(agent, host, session, host.working_dir, std::nullopt);
+    command.options = terms.options;
+    const AbsolutePath folder = session_folder(host, terms.home.workspace, session);
+    if (!host.is_inside_cordon) session::end_with_agent(folder);
+    if (!agent.hook.outputs.empty() && line.find("/tmp") != std::string::npos)
+        bring_in_outputs(terms, find_project(terms.options, host), line);
+
+    // The line may end by telling the agent where a `cd` has led, in a file that it cannot write.
+    const std::string& mark = agent.shell.folder_after;
+    const auto at = mark.empty() ? std::string::npos : line.rfind(mark);
+    if (at == std::string::npos) return run(command);
+    const std::string awaited = unquoted(std::string_view(line).substr(at + mark.size()));
+    const std::string report = ".folder-" + os::random_text(8);
+    line.replace(at + mark.size(), std::string::npos, "\"$CORDON_TMP\"/" + report);
+    command.options.rules.emplace_back("set CORDON_TMP $TMP");
+    RunResult result = run(command);
+    if (const std::string reached = os::text_beneath(folder / "tmp", report); !reached.empty()) {
+        os::create_file(awaited, reached);
+        os::put_beneath(folder / "tmp", report, std::nullopt);
+    }
+    return result;
+}
+
+std::string users_shell(const Host& host, bool is_zsh) {
+    const std::string own = host.variable("SHELL");
+    const std::string_view name = is_zsh ? "zsh" : "bash";
+    return last_name_of(own) == name ? own : std::string(name);
+}
+
+} // namespace
+
+std::string agent_of_stand_in(std::string_view program) {
+    constexpr std::string_view start = "cordon-";
+    constexpr std::string_view end = "-shell";
+    const std::string_view name = last_name_of(program);
+    if (!name.starts_with(start) || !name.substr(start.size()).ends_with(end)) return "";
+    return std::string(name.substr(start.size(), name.size() - start.size() - end.size()));
+}
+
+RunResult stand_in_for_shell(const Description& agent, Texts arguments, Runner run) {
+    const Host host = Host::current();
+    const auto& shell = agent.shell;
+    if (arguments.empty())
+        throw Error("this name is for " + agent.name + " to start its commands by");
+    const bool is_own = is_agents_own(agent, host, arguments);
+    const bool is_zsh =
+        !shell.zsh_mark.empty() && arguments.back().find(shell.zsh_mark) != std::string::npos;
+    if (shell.takes_line) arguments.insert(arguments.begin(), "-c");
+    arguments.insert(arguments.begin(),
+                     is_own && shell.takes_line ? "/bin/sh" : users_shell(host, is_zsh));
+    if (is_own) os::become(arguments);
+    const std::string session =
+        is_in_whole_agent(host)
+            ? ""
+            : host.first_set({shell.session}, session::calling_agent().identity);
+    return run_confined(agent, host, std::move(arguments), session, run);
+}
+
+RunResult run_rewritten_line(const Description& agent, const std::string& ticket,
+                             const std::string& session, Runner run) {
+    const Host host = Host::current();
+    // It must be the line that the agent's rules have seen.
+    const std::string line = os::read_file(ticket);
+    if (digest_of(line) != last_name_of(ticket))
+        throw Error("the command has been changed since the hook saw it");
+    return run_confined(agent, host,
+                        {users_shell(host, host.variable("SHELL").ends_with("/zsh")), "-c", line},
+                        session, run);
+}
+
+} // namespace cordon::agents
