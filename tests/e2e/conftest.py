@@ -8,9 +8,10 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import servers  # noqa: E402
+from support import agents, servers  # noqa: E402
 from support.box import Box  # noqa: E402
 from support.lab import Lab, install  # noqa: E402
+from support.models import Model  # noqa: E402
 from support.terminal import Terminal  # noqa: E402
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -134,6 +135,21 @@ def serve(lab, resolver):
         server.close()
 
 
+@pytest.fixture(scope="session")
+def agent_programs(lab):
+    return agents.gather_programs(lab.root / "agents")
+
+
+@pytest.fixture
+def make_agent(make_box, agent_programs, resolver):
+    """A real agent, whose model is a mock on the host's loopback."""
+    model = Model()
+    yield lambda name, backend=None, user="user": agents.make_agent(
+        name, make_box(user, backend), model, agent_programs
+    )
+    model.close()
+
+
 @pytest.fixture
 def organisation(lab):
     """Writes a file into the organisation's folder."""
@@ -153,14 +169,24 @@ def plugins(lab, prefix):
     """The plain C backend, built against the installed header, and some broken ones."""
     folder = lab.root / "plugins"
     folder.mkdir()
-    compiler = ["cc", "-shared", "-fPIC", "-std=c11", "-pedantic", "-Werror", f"-I{prefix}/include"]
+    compiler = [
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-std=c11",
+        "-pedantic",
+        "-Werror",
+        f"-I{prefix}/include",
+    ]
     source = SOURCE / "tests/plugins/unconfined.c"
     for name, flags in {
         "unconfined": [],
         "future": ["-DCLAIMED_ABI=2"],
         "nameless": ["-Dcordon_backend_v1=other"],
     }.items():
-        subprocess.run([*compiler, *flags, source, "-o", folder / f"{name}.so"], check=True)
+        subprocess.run(
+            [*compiler, *flags, source, "-o", folder / f"{name}.so"], check=True
+        )
     (folder / "corrupt.so").write_text("not a library")
     for name in ["unconfined", "future", "nameless", "corrupt", "missing"]:
         (folder / f"{name}.toml").write_text(f'abi = 1\nlibrary = "{name}.so"\n')
