@@ -4,7 +4,7 @@ project(
   license: 'MIT',
   meson_version: '>= 0.61.0',
   default_options: [
-    'cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=3',
+    'buildtype=release', 'optimization=2', 'warning_level=3',
     # Most of a file's cost is in the headers, so each target is compiled as one piece.
     'unity=on', 'unity_size=64',
     # Only private plugins go there, and Meson's guess varies with the tools that are installed.
@@ -63,6 +63,17 @@ endif
 
 # ---- The program and its plugins ----
 
+# The cross compilers are a release behind.
+least_compiler = {'gcc': '16', 'clang': '22'}.get(cpp.get_id(), '0')
+if cpp.version().version_compare('<' + least_compiler) and not meson.is_cross_build()
+  error('Cordon needs GCC 16 or Clang 22, and this is @0@ @1@. Name another with CXX=.'.format(
+    cpp.get_id(), cpp.version(),
+  ))
+endif
+
+# Debian 12's Meson does not know these as `cpp_std` and `c_std`.
+add_project_arguments('-std=c++23', language: 'cpp')
+add_project_arguments('-std=c23', language: 'c')
 add_project_arguments(
   cpp.get_supported_arguments(
     '-Wconversion', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
@@ -71,8 +82,8 @@ add_project_arguments(
     '-Werror=switch',
     # A target is compiled as one piece, and GCC then takes each source file for a header.
     '-Wno-subobject-linkage',
-    # GCC 12 reports these inside its own std::string and std::optional.
-    '-Wno-restrict', '-Wno-maybe-uninitialized', '-Wno-stringop-overflow',
+    # GCC reports these falsely, inside Asio and its own std::vector and std::optional.
+    '-Wno-maybe-uninitialized', '-Wno-mismatched-new-delete', '-Wno-free-nonheap-object',
   ),
   language: 'cpp',
 )
