@@ -27,7 +27,7 @@ install_packages() {
 install_build_packages() {
     local boost=libboost-dev
     if grep -q bookworm /etc/os-release; then boost=libboost1.81-dev; fi
-    install_packages g++ meson ninja-build pkg-config git ca-certificates bubblewrap "$boost" \
+    install_packages libc6-dev binutils meson ninja-build pkg-config git ca-certificates bubblewrap "$boost" \
         tao-pegtl-dev libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev \
         libseccomp-dev libssl-dev libutf8proc-dev
 }
@@ -50,16 +50,16 @@ install_peers() {
     [ -O "$CORDON_PEERS" ] || { echo "$CORDON_PEERS belongs to another user" >&2; return 1; }
     [ -e "$CORDON_PEERS/tools/node_modules/vite" ] ||
         npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/tools" \
-            yarn@1.22.22 @yarnpkg/cli-dist@4.9.2 pnpm@9.15.9 vite@7.1.7
+            yarn@1.22.22 @yarnpkg/cli-dist@4.19.0 pnpm@12.31.0 vite@8.4.6
     if [ ! -e "$CORDON_PEERS/conda/bin/uv" ] && command -v micromamba > /dev/null; then
         micromamba create -qy -p "$CORDON_PEERS/conda" -c conda-forge uv > /dev/null
     fi
     [ -e "$CORDON_PEERS/agents/package-lock.json" ] ||
         npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/agents" \
-            @anthropic-ai/claude-code@2.1.358 @github/copilot@1.0.102
+            @anthropic-ai/claude-code@2.1.361 @github/copilot@1.0.102
     [ -e "$CORDON_PEERS/package-lock.json" ] && return
     npm install --silent --ignore-scripts --prefix "$CORDON_PEERS" \
-        @microsoft/mxc-sdk@1.0.1 @openai/codex@0.177.4 @anthropic-ai/sandbox-runtime@0.0.84
+        @microsoft/mxc-sdk@1.0.1 @openai/codex@0.182.0 @anthropic-ai/sandbox-runtime@0.0.84
     chmod +x "$CORDON_PEERS"/node_modules/@microsoft/mxc-sdk/bin/*/lxc-exec
 }
 

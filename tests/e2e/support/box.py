@@ -54,7 +54,7 @@ class Box:
         self.program = str(prefix / "bin/cordon")
         self.env = {
             "HOME": str(self.home),
-            "PATH": f"{prefix}/bin:/usr/bin:/bin",
+            "PATH": f"{prefix}/bin:/usr/local/bin:/usr/bin:/bin",
             "LANG": "C.UTF-8",
         }
         self.started = []
