@@ -30,19 +30,18 @@ enum class Layer : std::uint8_t { organisation, builtin, user, project, command_
 template <class Enum>
 inline constexpr auto words = nullptr;
 template <>
-inline constexpr auto words<Effect> = std::to_array<std::string_view>({"allow", "deny", "guard",
-                                                                       "ask"});
+inline constexpr auto words<Effect> =
+    std::to_array<std::string_view>({"allow", "deny", "guard", "ask"});
 template <>
-inline constexpr auto words<Action> = std::to_array<std::string_view>({"read", "write", "connect",
-                                                                       "listen", "socket", "env",
-                                                                       "git-config", "keychain",
-                                                                       "secret", "bypass"});
+inline constexpr auto words<Action> =
+    std::to_array<std::string_view>({"read", "write", "connect", "listen", "socket", "env",
+                                     "git-config", "keychain", "secret", "bypass"});
 template <>
-inline constexpr auto words<Resource> = std::to_array<std::string_view>({"time", "memory",
-                                                                         "processes"});
+inline constexpr auto words<Resource> =
+    std::to_array<std::string_view>({"time", "memory", "processes"});
 template <>
-inline constexpr auto words<System> = std::to_array<std::string_view>({"linux", "macos",
-                                                                       "windows"});
+inline constexpr auto words<System> =
+    std::to_array<std::string_view>({"linux", "macos", "windows"});
 template <>
 inline constexpr auto words<Layer> =
     std::to_array<std::string_view>({"organisation", "builtin", "user", "project", "command line"});

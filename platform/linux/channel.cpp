@@ -87,7 +87,7 @@ Fd make_attachment(std::string_view bytes) {
 
 std::string read_attachment(const Descriptor& attachment, std::size_t limit) {
     // Only a file in memory has seals, and only such a file can keep no reader waiting.
-    struct stat status {};
+    struct stat status{};
     if (::fcntl(attachment.get(), F_GET_SEALS) < 0 || ::fstat(attachment.get(), &status) != 0)
         throw Error("a message lacks its attachment");
     if (static_cast<std::size_t>(status.st_size) > limit) throw Error("a message is too large");

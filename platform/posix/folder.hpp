@@ -25,7 +25,7 @@ inline std::optional<std::vector<FolderEntry>> list_folder(const std::string& pa
     while (const dirent* entry = ::readdir(folder.get())) {
         FolderEntry found{entry->d_name, entry->d_type, entry->d_ino};
         if (found.name == "." || found.name == "..") continue;
-        struct stat status {};
+        struct stat status{};
         if (found.type == DT_UNKNOWN &&
             ::fstatat(::dirfd(folder.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
             found.type = static_cast<unsigned char>(IFTODT(status.st_mode));
@@ -42,7 +42,7 @@ inline std::vector<FolderEntry> entries_of(const std::string& path) {
 
 /// The S_IFMT bits of `path` itself, or zero if it cannot be seen.
 inline mode_t type_of(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     return ::lstat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
 

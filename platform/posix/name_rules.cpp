@@ -44,7 +44,7 @@ std::optional<CaseRule> declared_case_rule([[maybe_unused]] const AbsolutePath& 
         {EXT4_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC, BTRFS_SUPER_MAGIC, PROC_SUPER_MAGIC,
          SYSFS_MAGIC, DEVPTS_SUPER_MAGIC, RAMFS_MAGIC});
     const Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    struct statfs system {};
+    struct statfs system{};
     if (::fstatfs(opened.get(), &system) != 0 ||
         std::ranges::count(have_flag, static_cast<std::uint32_t>(system.f_type)) == 0)
         return std::nullopt;
@@ -73,14 +73,14 @@ CaseRule observed_case_rule(const AbsolutePath& folder) {
 
 /// A folder that is absent or empty is taken to be like its parent on the same disk.
 CaseRule case_rule_of(const AbsolutePath& folder) {
-    struct stat own {};
+    struct stat own{};
     if (::stat(folder.c_str(), &own) != 0)
         return errno == ENOENT && !folder.is_root() ? case_rule_of(folder.parent())
                                                     : CaseRule::unknown;
     if (const auto declared = declared_case_rule(folder)) return *declared;
     if (::access(folder.c_str(), R_OK) != 0) return CaseRule::unknown;
     const CaseRule observed = observed_case_rule(folder);
-    struct stat outer {};
+    struct stat outer{};
     const bool is_like_parent = observed == CaseRule::unknown && !folder.is_root() &&
                                 ::stat(folder.parent().c_str(), &outer) == 0 &&
                                 outer.st_dev == own.st_dev;
@@ -112,7 +112,7 @@ std::string stored_name(const AbsolutePath& path) {
     const std::string other = in_other_case(name);
     const bool is_plain = is_ascii(name) && name.find('~') == std::string::npos;
     if (is_plain && (other == name || !exists(folder / other))) return name;
-    struct stat status {};
+    struct stat status{};
     if (::lstat(path.c_str(), &status) != 0 || declared_case_rule(folder) == CaseRule::exact)
         return name;
 

@@ -21,9 +21,8 @@ Configuration::Configuration(const plugin::Request& request, const plugin::Verdi
     // On most Windows versions, whether a deny inside a grant holds is disputed.
     trees_ = plugin::plan_trees(request, verdicts, {exists_without_links, !is_for_windows()});
     // MXC makes these itself, and a grant would put the host's in their place.
-    std::erase_if(trees_, [](const auto& tree) {
-        return is_within_any(tree.first, {"/proc", "/dev"});
-    });
+    std::erase_if(trees_,
+                  [](const auto& tree) { return is_within_any(tree.first, {"/proc", "/dev"}); });
     plugin::give_offline_verdicts(request, verdicts);
     verdicts.limit(Resource::time, is_for_linux ? Verdict::exact : Verdict::partial,
                    is_for_linux ? "" : "what the command left running may outlive it");

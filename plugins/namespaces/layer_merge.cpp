@@ -24,7 +24,7 @@ bool replace(const std::string& newer, const std::string& older) {
 }
 
 bool merge_folder(const std::string& newer, const std::string& older) {
-    struct stat status {};
+    struct stat status{};
     // A closed folder can be neither listed, marked nor moved.
     if (::lstat(newer.c_str(), &status) != 0 ||
         ::chmod(newer.c_str(), status.st_mode | S_IRWXU) != 0)

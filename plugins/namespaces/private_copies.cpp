@@ -22,7 +22,7 @@ std::string nearest_existing(std::string path) {
 }
 
 bool can_hold_layers(const std::string& store) {
-    struct statfs disk {};
+    struct statfs disk{};
     ::statfs(nearest_existing(store).c_str(), &disk);
     return disk.f_type != OVERLAYFS_SUPER_MAGIC && disk.f_type != NFS_SUPER_MAGIC &&
            disk.f_type != V9FS_MAGIC;

@@ -164,14 +164,14 @@ struct HostServices::Callbacks {
 };
 
 HostServices::HostServices(const EffectivePolicy& policy, std::string backend, RunServices* run)
-    : policy_(policy), backend_(std::move(backend)),
-      run_(run), table_{sizeof table_,           this,
-                        Callbacks::find_program, Callbacks::setting,
-                        Callbacks::decide,       Callbacks::report_refusal,
-                        Callbacks::prepare_temp, Callbacks::connect,
-                        Callbacks::relay,        Callbacks::serve_dns,
-                        Callbacks::open_proxy,   Callbacks::watch,
-                        Callbacks::extension} {}
+    : policy_(policy), backend_(std::move(backend)), run_(run),
+      table_{sizeof table_,           this,
+             Callbacks::find_program, Callbacks::setting,
+             Callbacks::decide,       Callbacks::report_refusal,
+             Callbacks::prepare_temp, Callbacks::connect,
+             Callbacks::relay,        Callbacks::serve_dns,
+             Callbacks::open_proxy,   Callbacks::watch,
+             Callbacks::extension} {}
 
 void HostServices::stop_watching() {
     const std::scoped_lock lock(watching_->mutex);

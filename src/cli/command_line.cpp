@@ -20,9 +20,8 @@ void declare(CLI::App& parser, const cli::Command& command, Invocation& invocati
                                     : void(invocation.switches.insert(option.name + 2));
         };
         if (option.value == nullptr) {
-            parser
-                .add_flag_callback(
-                    option.name, [apply] { apply(""); }, option.help)
+            parser.add_flag_callback(
+                      option.name, [apply] { apply(""); }, option.help)
                 ->group(option.is_hidden ? "" : "Options");
             continue;
         }

@@ -19,7 +19,7 @@ CallerState state_of_caller() {
     ::sigprocmask(SIG_BLOCK, nullptr, &blocked);
     for (int signal = 1; signal <= 64; ++signal) {
         const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(signal - 1);
-        struct sigaction action {};
+        struct sigaction action{};
         if (sigismember(&blocked, signal) == 1) caller.blocked_signals |= bit;
         if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
             caller.ignored_signals |= bit;

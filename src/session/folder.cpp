@@ -31,8 +31,8 @@ Fd SessionFolder::try_lock() const {
     const AbsolutePath name = path_ / "lock";
     Fd lock(::open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200));
     if (!lock && errno != ENOENT) throw posix::failure("open", name);
-    struct stat held {};
-    struct stat named {};
+    struct stat held{};
+    struct stat named{};
     // Whoever held it last may have removed the folder.
     const bool is_taken = ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 &&
                           ::fstat(lock.get(), &held) == 0 && ::stat(name.c_str(), &named) == 0 &&

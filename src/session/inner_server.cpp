@@ -100,8 +100,8 @@ private:
     }
 
     void require_hosts_folder(const AbsolutePath& path, const Descriptor& folder) const {
-        struct stat inside {};
-        struct stat outside {};
+        struct stat inside{};
+        struct stat outside{};
         if (::fstat(folder.get(), &inside) == 0 && ::stat(path.c_str(), &outside) == 0 &&
             inside.st_dev == outside.st_dev && inside.st_ino == outside.st_ino &&
             !is_within(path, outer_.places().temp_dir))

@@ -34,8 +34,8 @@ bool Peer::is_equally_confined() const {
 }
 
 bool Peer::runs_this_program() const {
-    struct stat theirs {};
-    struct stat own {};
+    struct stat theirs{};
+    struct stat own{};
     return ::stat(("/proc/" + std::to_string(id_) + "/exe").c_str(), &theirs) == 0 &&
            ::stat("/proc/self/exe", &own) == 0 && theirs.st_dev == own.st_dev &&
            theirs.st_ino == own.st_ino;

@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 /// An upgrade replaces the files in this folder, which then no longer suit those that are loaded.
 auto state_of_installation() {
-    struct stat folder {};
+    struct stat folder{};
     ::stat(installed_plugin_folder().c_str(), &folder);
     return std::tuple(folder.st_ino, folder.st_mtim.tv_sec, folder.st_mtim.tv_nsec);
 }

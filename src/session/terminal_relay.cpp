@@ -21,7 +21,7 @@ bool is_in_background(const Fd& terminal) {
 /// Commands that overlap must not take each other's raw modes for the caller's, so one at a time
 /// holds the terminal. This kind of lock belongs to a process, though they share the descriptor.
 bool set_hold(int terminal, short kind) {
-    struct flock whole {};
+    struct flock whole{};
     whole.l_type = kind;
     return ::fcntl(terminal, F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
 }
@@ -39,7 +39,7 @@ void TerminalRelay::describe(CallerState& caller) {
     std::optional<dev_t> first;
     for (const int stream : {0, 1, 2}) {
         termios modes{};
-        struct stat device {};
+        struct stat device{};
         if (::tcgetattr(stream, &modes) != 0 || ::fstat(stream, &device) != 0) continue;
         if (first.value_or(device.st_rdev) != device.st_rdev) continue;
         first = device.st_rdev;

@@ -59,9 +59,8 @@ struct Side {
 class Exchange {
 public:
     Exchange(const Endpoints& endpoints, Interception job)
-        : job_(std::move(job)),
-          substitution_(job_.credentials), client_{Stream(adopt(endpoints.loop, job_.client),
-                                                          endpoints.as_server)},
+        : job_(std::move(job)), substitution_(job_.credentials),
+          client_{Stream(adopt(endpoints.loop, job_.client), endpoints.as_server)},
           server_{Stream(adopt(endpoints.loop, job_.server), endpoints.as_client)},
           loop_(endpoints.loop) {
         endpoints.authority.present(client_.stream.native_handle(), job_.host);

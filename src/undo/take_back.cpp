@@ -16,7 +16,7 @@ bool has_effect(const std::vector<Change>& changes) {
 Fd hold_commands_still(const Host& host) {
     os::make_private_folder(host.runtime_dir);
     Fd file(::open((host.runtime_dir / "lock").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200));
-    struct flock all {};
+    struct flock all{};
     all.l_type = F_WRLCK;
     posix::checked(::fcntl(file.get(), F_OFD_SETLKW, &all), "keep running commands still");
     return file;

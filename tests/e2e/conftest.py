@@ -184,9 +184,7 @@ def plugins(lab, prefix):
         "future": ["-DCLAIMED_ABI=2"],
         "nameless": ["-Dcordon_backend_v1=other"],
     }.items():
-        subprocess.run(
-            [*compiler, *flags, source, "-o", folder / f"{name}.so"], check=True
-        )
+        subprocess.run([*compiler, *flags, source, "-o", folder / f"{name}.so"], check=True)
     (folder / "corrupt.so").write_text("not a library")
     for name in ["unconfined", "future", "nameless", "corrupt", "missing"]:
         (folder / f"{name}.toml").write_text(f'abi = 1\nlibrary = "{name}.so"\n')

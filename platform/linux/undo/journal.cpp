@@ -16,7 +16,7 @@ FileState FileState::of(const struct stat& status) {
 }
 
 FileState FileState::at(int folder, const std::string& name) {
-    struct stat status {};
+    struct stat status{};
     return ::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0
                ? of(status)
                : FileState{};

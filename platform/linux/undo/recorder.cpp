@@ -32,7 +32,7 @@ void for_each_in(const Spot& folder, Visit visit) {
 } // namespace
 
 std::uint64_t spare_bytes_on(const Fd& folder) {
-    struct statvfs disk {};
+    struct statvfs disk{};
     if (::fstatvfs(folder.get(), &disk) != 0 || disk.f_blocks == 0) return UINT64_MAX;
     const std::uint64_t reserve =
         std::min<std::uint64_t>(disk.f_blocks * disk.f_frsize / 20, 1 << 30);

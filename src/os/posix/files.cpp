@@ -25,7 +25,7 @@ std::string write_draft(const std::string& path, std::string_view text) {
     std::string draft = path + "." + random_text(8);
     const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (!file) throw failure("write", path);
-    struct stat old {};
+    struct stat old{};
     if (::stat(path.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 07777);
     if (write_all(file.get(), text) && ::fsync(file.get()) == 0) return draft;
     const int error = errno;
@@ -42,7 +42,7 @@ std::FILE* open_stream(const std::string& path, int flags, const char* mode) {
 
 /// A command can close any folder of the user's, and what is in it must not then pass for missing.
 void require_own_folders_open(std::string path) {
-    struct stat status {};
+    struct stat status{};
     do {
         path = parent_of(path);
     } while (::lstat(path.c_str(), &status) != 0 && path.rfind('/') != std::string::npos &&
@@ -96,7 +96,7 @@ std::string text_beneath(const std::string& folder, std::string_view path, std::
     const Fd parent = open_parent_beneath(folder, path, false);
     const Fd file(::openat(parent.get(), std::string(last_name_of(path)).c_str(),
                            O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    struct stat status {};
+    struct stat status{};
     ::fstat(file.get(), &status);
     std::string text(std::min(limit, static_cast<std::size_t>(status.st_size)), '\0');
     const ssize_t count = ::read(file.get(), text.data(), text.size());
@@ -132,7 +132,7 @@ void link_beneath(const std::string& folder, std::string_view path, const std::s
 }
 
 Kind kind_of(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     if (::lstat(path.c_str(), &status) != 0) {
         if (errno == EACCES) require_own_folders_open(path);
         return Kind::missing;
@@ -152,7 +152,7 @@ AbsolutePath as_rules_spell(const PathIndex& rules, Action action, const Absolut
 }
 
 bool is_program(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
            ::access(path.c_str(), X_OK) == 0;
 }
@@ -160,7 +160,7 @@ bool is_program(const std::string& path) {
 bool can_write(const std::string& path) { return ::access(path.c_str(), W_OK) == 0; }
 
 std::chrono::seconds age_of(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     ::lstat(path.c_str(), &status);
     return std::chrono::seconds(std::time(nullptr) - status.st_mtime);
 }
@@ -202,7 +202,7 @@ bool create_file(const std::string& path, std::string_view text) {
 }
 
 void make_private_folder(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     if (::lstat(path.c_str(), &status) != 0) {
         make_folders(std::string(parent_of(path)));
         if ((::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) ||
@@ -221,7 +221,7 @@ void require_administrator_only(const std::string& path) {
     std::error_code error;
     for (const std::string& spelling : {path, fs::canonical(path, error).string()}) {
         for (std::string at = spelling; at.size() > 1; at = parent_of(at)) {
-            struct stat status {};
+            struct stat status{};
             if (::stat(at.c_str(), &status) != 0) throw failure("inspect", at);
             const bool is_shared = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 &&
                                    ((status.st_mode & S_ISVTX) == 0 || at == spelling);
@@ -235,13 +235,13 @@ void require_administrator_only(const std::string& path) {
 }
 
 bool is_someone_elses(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     return ::lstat(path.c_str(), &status) == 0 && status.st_uid != ::geteuid();
 }
 
 bool may_be_planted(const std::string& path) {
-    struct stat file {};
-    struct stat folder {};
+    struct stat file{};
+    struct stat folder{};
     return ::lstat(path.c_str(), &file) == 0 &&
            ::stat(std::string(parent_of(path)).c_str(), &folder) == 0 &&
            (folder.st_mode & S_IWOTH) != 0 && file.st_uid != ::geteuid() &&

@@ -69,12 +69,12 @@ void report_crashes(std::string message, int status) {
     stack.ss_sp = spare_stack.data();
     stack.ss_size = spare_stack.size();
     ::sigaltstack(&stack, nullptr);
-    struct sigaction handled {};
+    struct sigaction handled{};
     handled.sa_sigaction = on_fault;
     handled.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
     for (const int signal : faults) {
         // The command inherits one that the caller ignores.
-        struct sigaction before {};
+        struct sigaction before{};
         if (::sigaction(signal, &handled, &before) == 0 && before.sa_handler != SIG_DFL)
             ::sigaction(signal, &before, nullptr);
     }

@@ -31,11 +31,7 @@ class Agent:
         self.box.sh(f"cordon hook {self.name} --install " + " ".join(flags))
 
     def argv(self, way, *arguments):
-        start = (
-            ["cordon", "agent", self.name, *self.flags, "--"]
-            if way == "whole"
-            else [self.name]
-        )
+        start = ["cordon", "agent", self.name, *self.flags, "--"] if way == "whole" else [self.name]
         return [*start, *arguments]
 
     def play(self, way, *script, asks=False, more=(), name="main", **options):
@@ -186,9 +182,7 @@ trust_level = "trusted"
 
     def set_rules(self, allow, ask, deny):
         rules = {"allow": allow, "prompt": ask, "forbidden": deny}
-        lines = [
-            f'prefix_rule(pattern=["{p}"], decision="{d}")\n' for d, p in rules.items()
-        ]
+        lines = [f'prefix_rule(pattern=["{p}"], decision="{d}")\n' for d, p in rules.items()]
         self.box.write(self.home / "rules/default.rules", "".join(lines))
 
     def add_server(self, argv):
@@ -198,7 +192,9 @@ trust_level = "trusted"
         return "mcp__notes."
 
     def plain(self, result):
-        noise = r"^(Chunk ID|Wall time|Original token count|Process exited with code 0|Output:).*\n?"
+        noise = (
+            r"^(Chunk ID|Wall time|Original token count|Process exited with code 0|Output:).*\n?"
+        )
         return re.sub(noise, "", result, flags=re.M)
 
 

@@ -17,12 +17,8 @@ class Messages:
 
     @staticmethod
     def results(request):
-        lists = [
-            m["content"] for m in request["messages"] if isinstance(m["content"], list)
-        ]
-        parts = [
-            part for parts in lists for part in parts if part["type"] == "tool_result"
-        ]
+        lists = [m["content"] for m in request["messages"] if isinstance(m["content"], list)]
+        parts = [part for parts in lists for part in parts if part["type"] == "tool_result"]
         return [text_of(part["content"]) for part in parts]
 
     @staticmethod
@@ -58,18 +54,14 @@ class Completions:
 
     @staticmethod
     def results(request):
-        return [
-            text_of(m["content"]) for m in request["messages"] if m["role"] == "tool"
-        ]
+        return [text_of(m["content"]) for m in request["messages"] if m["role"] == "tool"]
 
     @staticmethod
     def events(call, call_id):
         delta = {"role": "assistant", "content": "all done"}
         if call:
             function = {"name": call[0], "arguments": json.dumps(call[1])}
-            calls = [
-                {"index": 0, "id": call_id, "type": "function", "function": function}
-            ]
+            calls = [{"index": 0, "id": call_id, "type": "function", "function": function}]
             delta = {"role": "assistant", "tool_calls": calls}
         choices = [
             {"index": 0, "delta": delta},
@@ -93,9 +85,7 @@ class Responses:
 
     @staticmethod
     def results(request):
-        outputs = [
-            i for i in request["input"] if i.get("type", "").endswith("call_output")
-        ]
+        outputs = [i for i in request["input"] if i.get("type", "").endswith("call_output")]
         return [text_of(item["output"]) for item in outputs]
 
     @staticmethod
@@ -139,20 +129,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
         protocol = PROTOCOLS.get(self.path.partition("?")[0].rpartition("/")[2])
         if self.path in model.other_paths:
-            return self.answer(
-                200, "application/json", model.other_paths[self.path](body)
-            )
+            return self.answer(200, "application/json", model.other_paths[self.path](body))
         if protocol is None:
             return self.do_GET()
         model.keys.add(self.headers["X-Api-Key"] or self.headers["Authorization"])
         events = protocol.events(*model.next_call(protocol, body))
-        named = [
-            (f"event: {e['type']}\n" if "type" in e else "", json.dumps(e))
-            for e in events
-        ]
-        self.answer(
-            200, "text/event-stream", "".join(f"{n}data: {e}\n\n" for n, e in named)
-        )
+        named = [(f"event: {e['type']}\n" if "type" in e else "", json.dumps(e)) for e in events]
+        self.answer(200, "text/event-stream", "".join(f"{n}data: {e}\n\n" for n, e in named))
 
 
 class Model:
@@ -164,24 +147,18 @@ class Model:
     def __init__(self, tls=None):
         self.scripts, self.results, self.requests, self.keys = {}, {}, [], set()
         self.other_paths = {}
-        self.server = http.server.ThreadingHTTPServer(
-            ("0.0.0.0", 443 if tls else 0), Handler
-        )
+        self.server = http.server.ThreadingHTTPServer(("0.0.0.0", 443 if tls else 0), Handler)
         self.server.model, self.port = self, self.server.server_port
         self.server.handle_error = lambda *arguments: None
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
-        threading.Thread(
-            target=self.server.serve_forever, args=[0.02], daemon=True
-        ).start()
+        threading.Thread(target=self.server.serve_forever, args=[0.02], daemon=True).start()
 
     def next_call(self, protocol, body):
         request = json.loads(body)
         self.requests.append(request)
         call_id = f"call_{len(self.requests)}"
-        name = re.search(
-            r"play-(\w+)", json.dumps(request.get("messages", request.get("input")))
-        )
+        name = re.search(r"play-(\w+)", json.dumps(request.get("messages", request.get("input"))))
         # An agent also asks for titles and the like, with no tools.
         if not name or not request.get("tools"):
             return None, call_id

@@ -61,12 +61,8 @@ class Resolver:
                 packed = socket.inet_pton(
                     socket.AF_INET6 if kind == 28 else socket.AF_INET, address
                 )
-                record = (
-                    struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(packed)) + packed
-                )
-            header = struct.pack(
-                ">HHHHH", 0x8180 if address else 0x8183, 1, bool(record), 0, 0
-            )
+                record = struct.pack(">HHHIH", 0xC00C, kind, 1, 60, len(packed)) + packed
+            header = struct.pack(">HHHHH", 0x8180 if address else 0x8183, 1, bool(record), 0, 0)
             self.socket.sendto(query[:2] + header + query[12 : at + 5] + record, client)
 
 
@@ -102,12 +98,8 @@ class Server:
 
 def make_certificates(folder):
     """An authority in ca.pem, and its certificate for the lab's names in server.pem."""
-    names = ",".join(
-        f"DNS:{name}" for name in [*NAMES, "listed.test"] if name != "a.ok.test"
-    )
-    new_key = (
-        "openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -x509 -days 2"
-    )
+    names = ",".join(f"DNS:{name}" for name in [*NAMES, "listed.test"] if name != "a.ok.test")
+    new_key = "openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -x509 -days 2"
     subprocess.run(
         f"""{new_key} -subj /CN=lab -keyout ca.key -out ca.pem &&
         {new_key} -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
@@ -148,9 +140,7 @@ class Recorder(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         body = self.body()
-        self.requests.append(
-            (self.headers["Host"], self.path, self.headers["Authorization"], body)
-        )
+        self.requests.append((self.headers["Host"], self.path, self.headers["Authorization"], body))
         credential = self.headers["Authorization"] or ""
         if self.path == "/redirect":
             self.answer(302, Location=f"https://ok.test:{self.server.port}/landed")
@@ -159,9 +149,7 @@ class Recorder(http.server.BaseHTTPRequestHandler):
         elif self.path == "/gzip":
             self.answer(200, b"opaque", Content_Encoding="gzip")
         elif self.path == "/stream":
-            self.wfile.write(
-                b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\none\n\r\n"
-            )
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\none\n\r\n")
             self.release.wait(20)
             for byte in credential.encode():
                 self.wfile.write(b"1\r\n%c\r\n" % byte)
@@ -171,9 +159,7 @@ class Recorder(http.server.BaseHTTPRequestHandler):
             self.wfile.write(
                 b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
             )
-            self.wfile.write(
-                self.rfile.readline().strip() + credential.encode() + b"\n"
-            )
+            self.wfile.write(self.rfile.readline().strip() + credential.encode() + b"\n")
             self.close_connection = True
         else:
             self.answer(
@@ -226,8 +212,7 @@ def nginx(lab, folder, certificates, locations="", ports=(80, 443)):
     """Serves `folder`/www on every address, and logs the host and path of each request."""
     (folder / "www").mkdir(exist_ok=True)
     temporary = "".join(
-        f"{kind}_temp_path {folder}/t;"
-        for kind in "client_body proxy fastcgi uwsgi scgi".split()
+        f"{kind}_temp_path {folder}/t;" for kind in "client_body proxy fastcgi uwsgi scgi".split()
     )
     (folder / "nginx.conf").write_text(
         f"""daemon off; master_process off; user root; pid {folder}/pid; events {{ worker_connections 4096; }}
@@ -284,9 +269,7 @@ def postgres(box, port):
     process = box.start(argv, stderr=subprocess.DEVNULL)
     try:
         wait_until(
-            lambda: box.call(
-                [f"{programs}/pg_isready", "-h", "localhost", "-p", port]
-            ).returncode
+            lambda: box.call([f"{programs}/pg_isready", "-h", "localhost", "-p", port]).returncode
             == 0
         )
         yield

@@ -39,7 +39,7 @@ std::vector<LedgerEntry> entries_in(std::string_view bytes) {
 } // namespace
 
 std::pair<off_t, long> LinkLedger::stamp() const {
-    struct stat status {};
+    struct stat status{};
     posix::checked(::fstat(file_.get(), &status), "read the ledger of links");
     return {status.st_size, status.st_size == 0 ? 0 : status.st_mtim.tv_nsec};
 }

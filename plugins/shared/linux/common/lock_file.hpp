@@ -33,7 +33,7 @@ public:
 
 private:
     [[nodiscard]] bool set(int command, short type, Span span) const {
-        struct flock range {};
+        struct flock range{};
         range.l_type = type;
         range.l_start = static_cast<off_t>(span.start);
         range.l_len = static_cast<off_t>(span.end - span.start);

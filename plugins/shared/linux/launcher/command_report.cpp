@@ -85,7 +85,7 @@ void CommandReport::add(const message::Finished& end) {
     const std::scoped_lock lock(mutex_);
     const int status = end.wait_status;
     for (const std::string& path : std::exchange(made_empty_, {})) {
-        struct stat file {};
+        struct stat file{};
         if (::lstat(path.c_str(), &file) == 0 && file.st_size == 0)
             with_host([&](plugin::Host host) { host.report_refusal(Action::write, path); });
     }

@@ -19,7 +19,7 @@ Footing::Footing(const FilePlan& plan) {
 }
 
 Footing::Identity Footing::identity_of(const std::string& path, bool is_listed) {
-    struct statx status {};
+    struct statx status{};
     if (::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME | STATX_MTIME,
                 &status) != 0)
         return {};

@@ -52,7 +52,7 @@ namespace {
 
 Fd open_socket_file(const std::string& path) {
     Fd file = kernel::open_without_links(path, O_PATH);
-    struct stat status {};
+    struct stat status{};
     return ::fstat(file.get(), &status) == 0 && S_ISSOCK(status.st_mode) ? std::move(file) : Fd();
 }
 

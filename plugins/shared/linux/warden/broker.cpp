@@ -143,8 +143,8 @@ Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand com
                    files(); // If the rules cannot be read, the warden dies and so does the run.
                    Worker(*this).serve(shift);
                }),
-      waits_(workers_, tracer_),
-      execs_(tracer_), network_{Servers(orders.has_namespaces), std::move(beneath)} {
+      waits_(workers_, tracer_), execs_(tracer_),
+      network_{Servers(orders.has_namespaces), std::move(beneath)} {
     workers_.keep_one_ready();
 }
 

@@ -12,7 +12,7 @@ struct FileId {
 
     static FileId of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
     static FileId of(int fd) {
-        struct stat status {};
+        struct stat status{};
         ::fstat(fd, &status);
         return of(status);
     }

@@ -17,7 +17,7 @@ void remove_if_same(const std::string& path, const Fd& file) {
 } // namespace
 
 Reply Handovers::give(const Call& call, Reply reply) {
-    struct stat status {};
+    struct stat status{};
     or_fail(::fstat(reply.fd.get(), &status));
     const FileId file = FileId::of(status);
     const bool is_stored = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
@@ -47,7 +47,7 @@ Reply Handovers::give(const Call& call, Reply reply) {
 }
 
 Reply Handovers::let_lock(const Call& call, bool may_wait) {
-    struct stat status {};
+    struct stat status{};
     const bool is_any_given = !being_given_.lock()->empty();
     if (is_any_given && ::stat(call.caller().link_to(call.integer(0)).c_str(), &status) == 0) {
         auto files = being_given_.lock();

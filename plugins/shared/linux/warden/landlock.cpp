@@ -75,7 +75,7 @@ public:
     /// So that /dev/stdout and the like can be opened again, wherever the caller pointed them.
     void allow_streams() {
         for (const int stream : {0, 1, 2}) {
-            struct stat status {};
+            struct stat status{};
             const int mode = ::fcntl(stream, F_GETFL) & (O_ACCMODE | O_PATH);
             if (::fstat(stream, &status) != 0 || S_ISDIR(status.st_mode)) continue;
             if (mode == O_RDONLY || mode == O_RDWR) allow(stream, LANDLOCK_ACCESS_FS_READ_FILE);

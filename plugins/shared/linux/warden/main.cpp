@@ -78,7 +78,7 @@ template <class Message>
     give_up_privileges();
     SharedFiles shared{start.lock_file.take(), start.link_ledger.take()};
     Fd rules = start.rules.take();
-    for (int stream = 0; message::Descriptor & given : start.streams)
+    for (int stream = 0; message::Descriptor& given : start.streams)
         checked(::dup2(given.take().get(), stream++), "take over the streams");
     std::vector<Fd> cgroups;
     for (message::Descriptor& cgroup : start.cgroups) cgroups.push_back(cgroup.take());

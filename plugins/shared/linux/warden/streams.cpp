@@ -21,7 +21,7 @@ bool Streams::Stream::permits(int wanted) const {
 }
 
 void Streams::add(message::CommandNumber command, int stream) {
-    struct stat file {};
+    struct stat file{};
     if (::fstat(stream, &file) != 0) return;
     Stream added{command, ::fcntl(stream, F_GETFL), {}};
     if (command != 0 && S_ISREG(file.st_mode)) added.kept = Fd(::fcntl(stream, F_DUPFD_CLOEXEC, 3));

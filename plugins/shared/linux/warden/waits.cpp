@@ -48,7 +48,7 @@ Reply reply_of(const Waits::Attempt& attempt, const Fd& held) {
 } // namespace
 
 Waits::Waits(Workers& workers, Tracer& tracer) : workers_(workers), tracer_(tracer) {
-    struct sigaction wake {};
+    struct sigaction wake{};
     wake.sa_handler = [](int) {};
     ::sigaction(wake_signal, &wake, nullptr);
 }
@@ -90,7 +90,7 @@ void Waits::interrupt_signalled() {
 void Waits::end_abandoned() {
     for (int tries_left = 1000; tries_left > 0; --tries_left) {
         bool has_any = false;
-        for (const auto waits = waits_.lock(); Wait & wait : *waits) {
+        for (const auto waits = waits_.lock(); Wait& wait : *waits) {
             if (wait.call.is_waiting()) continue;
             has_any = wait.is_interrupted = true;
             ::pthread_kill(wait.worker, wake_signal);

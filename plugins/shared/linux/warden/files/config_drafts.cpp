@@ -23,7 +23,7 @@ Fd ConfigDrafts::begin(FileContext& context, const Place& place, int flags, mode
         return ::openat(place.folder.get(), place.name.c_str(),
                         O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode | S_IRUSR | S_IWUSR);
     })));
-    struct stat status {};
+    struct stat status{};
     or_fail(::fstat(real.get(), &status));
     or_fail(::fchmod(draft.text.get(), status.st_mode & 0777));
 
@@ -81,7 +81,7 @@ void ConfigDrafts::put_in_place(FileContext& context, const Draft& draft) {
         const Fd file(
             or_fail(::openat(folder, "config", O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)));
         if (!posix::write_all(file.get(), text)) context.judge.refuse(Action::write, config.path);
-        struct stat written {};
+        struct stat written{};
         or_fail(::fstat(draft.text.get(), &written));
         ::fchmod(file.get(), (written.st_mode & 0777) | S_IRUSR);
         ::futimens(file.get(), std::array{written.st_atim, written.st_mtim}.data());

@@ -12,7 +12,7 @@ std::int64_t nanoseconds(std::int64_t seconds, std::int64_t fraction) {
 
 /// Zero on a file system that does not say.
 std::int64_t birth_of(int folder, const char* name) {
-    struct statx status {};
+    struct statx status{};
     ::statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BTIME, &status);
     if ((status.stx_mask & STATX_BTIME) == 0) return 0;
     return nanoseconds(status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
@@ -35,7 +35,7 @@ public:
         for (AbsolutePaths pending{top}; !pending.empty() && names_.size() < most_names;) {
             const AbsolutePath folder = std::move(pending.back());
             pending.pop_back();
-            struct stat status {};
+            struct stat status{};
             // A folder that is mounted twice must not count its names twice.
             if (::lstat(folder.c_str(), &status) != 0 || status.st_dev != device_ ||
                 !S_ISDIR(status.st_mode) || !listed_.insert(status.st_ino).second)
@@ -113,7 +113,7 @@ void HardLinks::note_lost_name(const Place& place) {
 }
 
 void HardLinks::count_names(const AbsolutePath& start) {
-    struct stat disk {};
+    struct stat disk{};
     or_fail(::lstat(start.c_str(), &disk));
     Paths trees = orders_.files.writable;
     if (orders_.files.has_private_tmp) trees.emplace_back("/tmp");
@@ -127,10 +127,10 @@ void HardLinks::count_names(const AbsolutePath& start) {
     for (const std::string& tree : trees) index.add_tree(AbsolutePath(tree));
 
     index.for_each_group([&](const AbsolutePaths& paths) {
-        struct stat file {};
+        struct stat file{};
         if (::lstat(paths[0].c_str(), &file) != 0 || file.st_nlink != paths.size()) return;
         const auto is_writable_name = [&](const AbsolutePath& path) {
-            struct stat status {};
+            struct stat status{};
             return ::lstat(path.c_str(), &status) == 0 && FileId::of(status) == FileId::of(file) &&
                    judge_.decide(Action::write, path).allowed();
         };

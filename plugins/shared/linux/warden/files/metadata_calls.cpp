@@ -40,7 +40,7 @@ public:
             const int flags = ::fcntl(file.get(), F_GETFL);
             if ((flags & O_PATH) != 0) throw Failure{EBADF};
             // Unpacking sets each file's times and mode just after it was judged.
-            struct stat status {};
+            struct stat status{};
             if ((flags & O_ACCMODE) != O_RDONLY && ::fstat(file.get(), &status) == 0 &&
                 status.st_nlink == 1 && FileId::of(status) == call_.caller().last_writable())
                 return {.status = status, .handle = std::move(file), .is_judged = true};
@@ -208,9 +208,8 @@ std::optional<Reply> change_metadata(FileContext& context, const Call& call) {
     case SYS_chown: return change.owner(change.path(), 1);
     case SYS_lchown: return change.owner(change.path(false), 1);
     case SYS_utime:
-        return change.times(change.path(), change.read_times<time_t>(1, [](time_t t) {
-            return timespec{t, 0};
-        }));
+        return change.times(change.path(),
+                            change.read_times<time_t>(1, [](time_t t) { return timespec{t, 0}; }));
     case SYS_utimes:
     case SYS_futimesat: {
         const bool is_at = call.number() == SYS_futimesat;

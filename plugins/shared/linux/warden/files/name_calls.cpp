@@ -111,7 +111,7 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     }
     try {
         // The umask and the parent's access control list both have a say in the mode.
-        struct stat made {};
+        struct stat made{};
         or_fail(::fstatat(place.folder.get(), place.name.c_str(), &made, AT_SYMLINK_NOFOLLOW));
         context.judge.require_folder_open(place.path, made.st_mode);
         if (place.name == ".git") {

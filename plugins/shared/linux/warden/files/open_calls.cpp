@@ -180,7 +180,7 @@ Reply OpenCalls::open_device(const Call& call, const Place& place, int flags) {
     if (last_name_of(place.path) == "ptmx") return open_new_terminal(place, flags);
     if (is_within(place.path, "/dev/pts") &&
         !context_.shared.streams.include(FileId::of(*place.status))) {
-        struct stat made {};
+        struct stat made{};
         const auto terminals = context_.shared.terminals.lock();
         const auto known = terminals->find(place.path);
         if (known == terminals->end() || ::fstat(known->second.get(), &made) != 0 ||

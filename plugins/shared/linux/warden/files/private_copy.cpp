@@ -26,7 +26,7 @@ private:
     [[nodiscard]] bool is_read_only() const { return (before_.st_mode & S_IWUSR) == 0; }
 
     std::string path_;
-    struct stat before_ {};
+    struct stat before_{};
 };
 
 /// A name beside the original, which is removed unless the copy has been moved off it.
@@ -44,7 +44,7 @@ struct DraftName {
 };
 
 void fill(const Fd& copy, const Fd& original) {
-    struct stat status {};
+    struct stat status{};
     or_fail(::fstat(original.get(), &status));
     // This shares the blocks, where the file system can.
     constexpr std::size_t step = std::size_t{1} << 30U;

@@ -50,8 +50,8 @@ long Recording::move(const Place& from, const Place& to, bool exchanged, const C
     if (is_recorded(from) && is_recorded(to))
         return recorder->move(spot_of(from), spot_of(to), exchanged, change);
     // The kernel would refuse, after all of a tree had been kept for nothing.
-    struct statx source {};
-    struct statx target {};
+    struct statx source{};
+    struct statx target{};
     ::statx(from.folder.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &source);
     ::statx(to.folder.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &target);
     if (source.stx_mnt_id != target.stx_mnt_id) return change();

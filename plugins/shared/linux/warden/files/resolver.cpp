@@ -47,7 +47,7 @@ Place open_file_behind(const std::string& link, Claims& claims, int tries_left =
     Place place;
     place.is_by_descriptor = true;
     const std::string named = posix::read_link(link).value_or("");
-    struct stat file {};
+    struct stat file{};
     if (::stat(link.c_str(), &file) != 0) throw Failure{errno};
     if (named.starts_with('/')) {
         place.path = AbsolutePath(named);
@@ -87,7 +87,7 @@ public:
             }
             const AbsolutePath next = enter(name);
             require_visible(call_, next);
-            struct stat status {};
+            struct stat status{};
             const auto [from, way] = start_.route(next);
             const bool exists = ::fstatat(from, way.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
             const bool is_link =
@@ -158,7 +158,7 @@ private:
 
 /// A second mount of /proc would get round the checks that go by its name.
 void refuse_foreign_proc(const Place& place) {
-    struct statfs system {};
+    struct statfs system{};
     if (!place.status || place.status->st_size != 0 || is_within(place.path, "/proc")) return;
     if (::fstatfs(place.folder.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
         throw Failure{EACCES};

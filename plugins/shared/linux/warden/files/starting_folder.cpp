@@ -18,8 +18,8 @@ std::string path_behind(const std::string& link) {
 /// The kernel's mark for a removed folder can also be the end of a real name.
 bool is_removed(const std::string& link, const std::string& path) {
     if (!path.ends_with(" (deleted)")) return false;
-    struct stat held {};
-    struct stat named {};
+    struct stat held{};
+    struct stat named{};
     or_fail(::stat(link.c_str(), &held));
     if (!S_ISDIR(held.st_mode)) throw Failure{ENOTDIR};
     return ::lstat(path.c_str(), &named) != 0 || FileId::of(held) != FileId::of(named);
@@ -64,7 +64,7 @@ bool is_too_long_to_inspect(std::string_view path) {
 void require_no_unseen_repository(const Fd& folder, AbsolutePath path) {
     Fd at = folder.copy();
     const auto has = [&](std::string_view name) {
-        struct stat status {};
+        struct stat status{};
         return ::fstatat(at.get(), std::string(name).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 ||
                errno != ENOENT;
     };

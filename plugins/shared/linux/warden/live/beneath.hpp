@@ -20,9 +20,8 @@ public:
     }
     /// Before `client` connects there.
     [[nodiscard]] bool admit(const Fd& client, const Address& address, std::uint16_t port) const {
-        return any_agrees([&] {
-            return message::AdmitClient{address, port, message::lend(client)};
-        });
+        return any_agrees(
+            [&] { return message::AdmitClient{address, port, message::lend(client)}; });
     }
     [[nodiscard]] bool serve_socket(const Fd& file) const {
         return any_agrees([&] { return message::ServesSocket{message::lend(file)}; });

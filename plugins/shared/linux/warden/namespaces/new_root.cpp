@@ -88,7 +88,7 @@ private:
     void put(const Fd& detached, const std::string& place) const {
         Fd target = find(place);
         if (!target) {
-            struct stat status {};
+            struct stat status{};
             ::fstat(detached.get(), &status);
             target = S_ISDIR(status.st_mode) ? folder_at(place) : new_file_at(place);
         }
@@ -188,8 +188,8 @@ std::map<std::string, Fd> borrow_copies(const std::vector<Mount>& mounts, const 
     checked(::setns(beneath.get(), CLONE_NEWNS), "look into the sandbox beneath");
     for (auto& [place, copy] : copies) {
         const Fd found = kernel::open_without_links(place, O_PATH | O_DIRECTORY);
-        struct statfs kind {};
-        struct statx status {};
+        struct statfs kind{};
+        struct statx status{};
         if (::fstatfs(found.get(), &kind) != 0 || kind.f_type != OVERLAYFS_SUPER_MAGIC ||
             ::statx(found.get(), "", AT_EMPTY_PATH, 0, &status) != 0 ||
             (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0)

@@ -7,7 +7,7 @@ namespace {
 
 /// Inode numbers are reused, so the time of birth is part of a socket file's identity.
 std::string identity_of(const Fd& file) {
-    struct statx status {};
+    struct statx status{};
     ::statx(file.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME | STATX_MTIME, &status);
     const statx_timestamp born =
         (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : status.stx_mtime;

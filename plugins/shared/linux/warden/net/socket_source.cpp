@@ -33,7 +33,7 @@ void SocketSource::let_go(const Fd& socket) {
 
 Fd SocketSource::take(const Call& call, int fd) {
     if (Caller::can_borrow()) return call.caller().borrow(fd);
-    struct stat status {};
+    struct stat status{};
     if (::stat(call.caller().link_to(fd).c_str(), &status) != 0) throw Failure{EBADF};
     if (!S_ISSOCK(status.st_mode)) throw Failure{ENOTSOCK};
     const std::scoped_lock lock(mutex_);
@@ -50,7 +50,7 @@ void SocketSource::sweep() {
         const std::string folder = "/proc/" + std::to_string(process.pid) + "/fd";
         for (const auto& entry :
              unseen.empty() ? std::vector<posix::FolderEntry>{} : posix::entries_of(folder)) {
-            struct stat status {};
+            struct stat status{};
             if (!unseen.empty() && ::stat(join_path(folder, entry.name).c_str(), &status) == 0)
                 unseen.erase(FileId::of(status));
         }

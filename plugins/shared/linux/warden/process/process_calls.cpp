@@ -63,7 +63,7 @@ Reply set_ids(const Call& call, std::size_t count, unsigned own, const Channel& 
 /// Cordon's process group has no number in the namespace, so a shell that hands the terminal back
 /// asks for group zero.
 Reply set_foreground(const Call& call, const Channel& launcher) {
-    struct stat file {};
+    struct stat file{};
     const bool may_be_terminal =
         ::stat(call.caller().link_to(call.integer(0)).c_str(), &file) == 0 &&
         S_ISCHR(file.st_mode) && major(file.st_rdev) != MEM_MAJOR;
