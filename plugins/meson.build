@@ -86,7 +86,7 @@ if system == 'linux'
     'shared/linux/warden/workers.cpp',
     'shared/linux/warden/files/acting_as.cpp',
     'shared/linux/warden/files/claims.cpp',
-    'shared/linux/warden/files/config_drafts.cpp',
+    'shared/linux/warden/files/drafts.cpp',
     'shared/linux/warden/files/exec_calls.cpp',
     'shared/linux/warden/files/git_rules.cpp',
     'shared/linux/warden/files/hard_links.cpp',
@@ -102,6 +102,7 @@ if system == 'linux'
     'shared/linux/warden/files/rule_book.cpp',
     'shared/linux/warden/files/starting_folder.cpp',
     'shared/linux/warden/files/steps.cpp',
+    'shared/linux/warden/files/worktrees.cpp',
     'shared/linux/warden/live/commands.cpp',
     'shared/linux/warden/live/minder.cpp',
     'shared/linux/warden/live/requests.cpp',
@@ -126,12 +127,22 @@ if system == 'linux'
     link_with: linux_common,
     kwargs: hidden,
   )
+  # A libstdc++ that was built for glibc before 2.34 asks for these weakly. A static link would
+  # leave them out, and with them threads and locks.
+  thread_functions = ['-Wl,-u,__pthread_key_create,-u,sched_yield']
+  foreach name : [
+    'create', 'detach', 'join', 'once', 'key_create', 'key_delete', 'getspecific', 'setspecific',
+    'mutex_lock', 'mutex_unlock', 'rwlock_rdlock', 'rwlock_wrlock', 'rwlock_unlock',
+    'cond_wait', 'cond_signal', 'cond_broadcast', 'cond_destroy',
+  ]
+    thread_functions += '-Wl,-u,pthread_' + name
+  endforeach
   # Static, because it starts in a sandbox whose policy need not let the system's libraries be read.
   executable(
     'cordon-warden', 'shared/linux/warden/main.cpp',
     dependencies: plugin_dep,
     link_with: warden,
-    link_args: is_sanitized ? [] : ['-static-pie', '-Wl,--gc-sections'],
+    link_args: is_sanitized ? [] : ['-static-pie', '-Wl,--gc-sections', thread_functions],
     install: true,
     install_dir: plugin_folder,
   )

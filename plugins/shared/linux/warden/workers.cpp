@@ -112,7 +112,8 @@ void Workers::add_ready() {
                 Shift shift(*this);
                 serve_(shift);
             }).detach();
-        } catch (const std::system_error&) {
+        } catch (const std::system_error& error) {
+            if (error.code() != std::errc::resource_unavailable_try_again) throw;
             return; // The next tick tries again.
         }
     }
