@@ -27,7 +27,9 @@ bool was_refused(const Ending& ending, Action action, Words patterns) {
 }
 
 std::string git_module_for(const Ending& ending) {
-    if (was_refused(ending, Action::write, {"/**/.git/worktrees/*/gitdir"})) return "git/worktrees";
+    if (was_refused(ending, Action::write, {"/**/.git/worktrees/*/gitdir"}) ||
+        (mentions(ending, {"worktree"}) && was_refused(ending, Action::write, {"/**/.git"})))
+        return "git/worktrees";
     if ((mentions(ending, {"submodule"}) && was_refused(ending, Action::write, {"/**/.git"})) ||
         was_refused(ending, Action::git_config, {"submodule.*"}))
         return "git/submodules";

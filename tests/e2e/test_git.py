@@ -98,7 +98,7 @@ def test_git_init_works_where_there_is_no_repository(box):
         "touch HEAD",
         "mkdir .vscode",
         "echo x > sub/.mcp.json",
-        "mkdir .claude",
+        "ln -s sub .claude",
         "echo x > .envrc",
         "echo x > linked",
         "echo x > nested/.git/modules/s/commondir",
@@ -199,7 +199,7 @@ def test_automatic_packing_ends_before_its_command(user_box):
 @pytest.mark.parametrize(
     "module, line",
     [
-        ("git/worktrees", "git worktree add -q --detach trees/$N && test -e trees/$N/README"),
+        ("git/worktrees", "git worktree add -q --detach $N && git worktree move $N moved-$N"),
         ("git/remotes", "git remote add $N https://example.test/x"),
         ("git/submodules", "git -c protocol.file.allow=always submodule -q add $LIB $N"),
         ("git/submodules", "git -c protocol.file.allow=always submodule -q update --init"),

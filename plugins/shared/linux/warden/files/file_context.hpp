@@ -1,10 +1,11 @@
 #pragma once
 
 #include "linux/warden/files/acting_as.hpp"
-#include "linux/warden/files/config_drafts.hpp"
+#include "linux/warden/files/drafts.hpp"
 #include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
+#include "linux/warden/files/worktrees.hpp"
 #include "linux/warden/streams.hpp"
 #include "linux/warden/waits.hpp"
 
@@ -35,8 +36,9 @@ struct FileState {
     ClaimTable claims;
     Fd ledger;
     GitRules::NewRepositories new_repositories = {};
+    Worktrees::Made new_worktrees = {};
     Locked<HardLinks::Known> hard_links = {};
-    ConfigDrafts drafts = {};
+    Drafts drafts = {};
     /// The terminals made in this run. Holding the node keeps a reused number from passing for one.
     Locked<std::map<std::string, Fd>> terminals = {};
     Locked<std::shared_ptr<const RuleSet>> rule_set = {};
@@ -62,6 +64,7 @@ struct FileContext {
                                ? ""
                                : orders.temp_dir + "/.shm"),
           recording(orders, judge, shared.steps), git(orders, judge, shared.new_repositories),
+          worktrees(orders, judge, claims, shared.new_worktrees),
           links(orders, judge, git, ledger, claims),
           hard_links(orders, judge, claims, recording, shared.hard_links) {}
 
@@ -80,6 +83,7 @@ struct FileContext {
     Resolver resolver;
     Recording recording;
     GitRules git;
+    Worktrees worktrees;
     LinkGuards links;
     HardLinks hard_links;
 

@@ -100,6 +100,7 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
     context.judge.require_spellings(Action::write, place);
     if (!context.judge.decide(Action::write, place.path).allowed() &&
         !context.git.may_make_folder(place.path) &&
+        !context.worktrees.may_make_folder(place.path) &&
         !context.judge.rules().leads_to_grant(place.path)) {
         context.judge.refuse(Action::write, place.path);
     }
@@ -140,9 +141,14 @@ Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
     const Place place = locate(context, call, path);
     const std::string text = call.text(0);
     context.claims.tree(place.path);
-    require_new_name(context, place);
-    context.judge.require_link_allowed(place.path);
-    context.links.admit(context.links.entries_for(place.path, text));
+    if (context.worktrees.may_make_link(place.path, text)) {
+        require_vacant(context, place);
+        context.judge.require_spellings(Action::write, place);
+    } else {
+        require_new_name(context, place);
+        context.judge.require_link_allowed(place.path);
+        context.links.admit(context.links.entries_for(place.path, text));
+    }
     return Reply::of(context.recording.create(place, [&] {
         return ::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str());
     }));
@@ -180,6 +186,16 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
     return {};
 }
 
+/// Removes one of the files that join a worktree to its repository, if the command could have.
+void drop_pointer(FileContext& context, const AbsolutePath& path) {
+    Place pointer{.path = path};
+    context.claims.name(path);
+    settle(pointer);
+    if (!pointer.is(S_IFREG) || !context.worktrees.may_remove(path)) return;
+    context.recording.remove(
+        pointer, [&] { return ::unlinkat(pointer.folder.get(), pointer.name.c_str(), 0); });
+}
+
 Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
     const Place place = locate(context, call, path);
     if (const int error = context.judge.unreachable(Action::write, place, true))
@@ -193,7 +209,9 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
     if (place.is(S_IFDIR) && !context.judge.decide(Action::write, place.path).allowed() &&
         !posix::entries_of(place.path).empty())
         return Reply::failure((flags & AT_REMOVEDIR) != 0 ? ENOTEMPTY : EISDIR);
-    if (context.git.may_remove(place.path)) {
+    if (const auto pointer = context.worktrees.pointer_that_depends_on(place.path))
+        drop_pointer(context, *pointer);
+    if (context.git.may_remove(place.path) || context.worktrees.may_remove(place.path)) {
         context.judge.require_spellings(Action::write, place);
     } else {
         context.judge.require(Action::write, place);
@@ -236,6 +254,10 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
             return ::renameat(source.folder.get(), source.name.c_str(), target.folder.get(),
                               target.name.c_str());
         }));
+    }
+    // Claude Code moves the record of a removed worktree aside, where this would lead elsewhere.
+    if (source.is(S_IFDIR) && source.path.parent().name() == "worktrees") {
+        for (const char* name : {"commondir", "gitdir"}) drop_pointer(context, source.path / name);
     }
     require_movable(context, source, target);
     if ((flags & RENAME_EXCHANGE) != 0) require_movable(context, target, source);

@@ -76,14 +76,8 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     }
     if (place.handle) return reopen(call, place, flags);
 
-    if (creates && !is_unnamed(flags) && !place.wants_folder &&
-        context_.git.is_bare_config(place.path)) {
-        context_.judge.require_spellings(Action::write, place);
-        const ActingAs caller(call);
-        Reply reply =
-            Reply::opened(context_.shared.drafts.begin(context_, place, flags, mode), flags);
-        reply.is_watched_for_close = true;
-        return reply;
+    if (creates && !is_unnamed(flags) && !place.wants_folder) {
+        if (auto reply = begin_draft(call, place, flags, mode)) return reply;
     }
     if (creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
@@ -100,6 +94,23 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     const bool is_outdated = (flags & O_CREAT) != 0 && !is_exclusive(flags) &&
                              reply.value == (creates ? -EEXIST : -ENOENT);
     return is_outdated ? std::nullopt : std::optional(std::move(reply));
+}
+
+/// Unset unless the file is one that is judged by what it holds.
+std::optional<Reply> OpenCalls::begin_draft(const Call& call, const Place& place, int flags,
+                                            mode_t mode) {
+    auto content = context_.worktrees.content_for(place.path);
+    if (!content && !context_.worktrees.is_registration(place.path) &&
+        !context_.git.is_bare_config(place.path))
+        return std::nullopt;
+    context_.judge.require_spellings(Action::write, place);
+    const bool links_worktree = content && RepositoryGuards::may_complete_repository(place.name);
+    const ActingAs caller(call);
+    Reply reply = Reply::opened(
+        context_.shared.drafts.begin(context_, place, flags, mode, std::move(content)), flags);
+    reply.is_watched_for_close = true;
+    if (links_worktree) context_.ledger.note_repository_change();
+    return reply;
 }
 
 void OpenCalls::prepare_writing(Place& place, int flags) {

@@ -147,7 +147,11 @@ bool RuleBook::leads_to_grant(const AbsolutePath& path) const {
         if (leads || hit.restricts() || !is_within(pattern.root(), path)) return;
         leads = rule_on(Action::write, AbsolutePath(pattern.example())).decision.allowed();
     });
-    return leads && !rule_on(Action::write, path).decision.is_closed();
+    // The default guards `.claude` and grants the worktrees in it.
+    const Decision own = rule_on(Action::write, path).decision;
+    return leads &&
+           (!own.is_closed() || (own.reason == Decision::Reason::guarded &&
+                                 own.rule->origin.is_standard && path.name() == ".claude"));
 }
 
 } // namespace cordon::sandbox

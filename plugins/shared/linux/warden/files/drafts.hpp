@@ -1,7 +1,7 @@
 #pragma once
 
 #include "linux/common/locked.hpp"
-#include "linux/warden/files/resolver.hpp"
+#include "linux/warden/files/worktrees.hpp"
 
 #include <atomic>
 #include <list>
@@ -10,13 +10,15 @@ namespace cordon::sandbox {
 
 struct FileContext;
 
-/// Lets `cp`, `tar` or a checkout create a bare repository's config. Git on the host must never see
-/// text that has not been judged, so the command writes to a file in memory, and the real file
-/// stays empty until that is closed.
-class ConfigDrafts {
+/// Lets a command create a guarded file that is judged by what it holds, such as a bare
+/// repository's config. Git on the host must never see text that has not been judged, so the
+/// command writes to a file in memory, and the real file stays as it was made until that is closed.
+class Drafts {
 public:
-    /// Creates the empty file at `place`, and returns the descriptor for the command.
-    Fd begin(FileContext& context, const Place& place, int flags, mode_t mode);
+    /// Creates the file at `place`, and returns the descriptor for the command. The file is empty,
+    /// unless there is only one `content` that it may have.
+    Fd begin(FileContext& context, const Place& place, int flags, mode_t mode,
+             std::optional<Worktrees::Content> content);
     /// Puts each draft that has been closed in its place, or else reports it and removes the file.
     /// Hold no claim.
     void settle_closed(FileContext& context);
@@ -28,7 +30,9 @@ private:
     struct Draft {
         Fd text;
         Fd folder; ///< It may be moved meanwhile.
+        std::string name;
         message::CommandNumber command;
+        std::optional<Worktrees::Content> content;
     };
 
     static void put_in_place(FileContext& context, const Draft& draft);
