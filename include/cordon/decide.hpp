@@ -103,7 +103,9 @@ inline Decision decide(const Access& access, const Hits& hits) {
         if (host != nullptr && !detail::opens_address(*host, access)) {
             address_in_the_way = true;
         } else if (passes) {
-            const Rule*& foremost = hit.rule->effect == Effect::allow ? grant : question;
+            // `ask write` lets a file be read with no question.
+            const bool asks = hit.rule->effect == Effect::ask && hit.rule->action == access.action;
+            const Rule*& foremost = asks ? question : grant;
             foremost = detail::foremost(foremost, hit.rule);
         }
     }

@@ -71,7 +71,7 @@ inline ir::Rule lower_rule(WordReader& words, Effect effect) {
     rule.action = words.choose<Action>("action");
     if (!is_kind_of_rule(effect, rule.action)) {
         if (effect == Effect::ask)
-            throw Error("`ask` goes only with `connect`", "use `allow` or `deny`");
+            throw Error("`ask` goes only with `connect` and `write`", "use `allow` or `deny`");
         throw Error(ticked(word_for(rule.action)) + " goes only with `deny`");
     }
     if (takes_targets(rule.action)) {

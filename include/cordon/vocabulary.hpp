@@ -101,7 +101,7 @@ constexpr bool takes_targets(Action action) {
 constexpr bool is_kind_of_rule(Effect effect, Action action) {
     switch (effect) {
     case Effect::deny: return true;
-    case Effect::ask: return action == Action::connect;
+    case Effect::ask: return action == Action::connect || action == Action::write;
     case Effect::allow:
     case Effect::guard: break;
     }

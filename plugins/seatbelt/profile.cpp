@@ -56,6 +56,7 @@ Filters trees_of(const std::vector<Target>& targets) {
 }
 
 std::vector<Action> accesses_under(const Rule& rule) {
+    if (rule.effect == Effect::ask) return {Action::read};
     std::vector<Action> actions;
     for (const Action action : {Action::read, Action::write, Action::socket}) {
         if (bears_on(rule.effect, rule.action, action)) actions.push_back(action);
@@ -78,6 +79,8 @@ void judge_path_rule(const Rule& rule, const plugin::Verdicts& verdicts) {
         return verdicts.rule(rule, Verdict::partial,
                              "a folder that holds a match of `**` can be moved in or out");
     }
+    if (rule.effect == Effect::ask)
+        return verdicts.rule(rule, Verdict::stricter, "nobody is asked, so it can only be read");
     const bool is_exact = grants(rule.effect) && rule.except.empty();
     verdicts.rule(rule, is_exact ? Verdict::exact : Verdict::stricter,
                   is_exact ? ""

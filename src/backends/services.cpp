@@ -3,6 +3,8 @@
 #include "gateway/gateway.hpp"
 #include "policy/helpers.hpp"
 
+#include <thread>
+
 namespace cordon {
 
 /// No exception may reach a plugin, so each of these turns one into its failure value.
@@ -137,6 +139,16 @@ struct HostServices::Callbacks {
         in_run(context, [&](RunServices& run) { run.serve_inner_cordon(socket); });
     }
 
+    static void ask(void* context, const char* action, const char* target, void (*done)(void*, int),
+                    void* user) noexcept {
+        const bool is_taken = in_run(context, [&](RunServices& run) {
+            std::thread([done, user, approves = run.question_about(access_from(action, target))] {
+                done(user, approves() ? 1 : 0);
+            }).detach();
+        });
+        if (!is_taken) done(user, 0);
+    }
+
     static const char* undo_records(void* context) noexcept {
         const auto& self = *static_cast<HostServices*>(context);
         return self.policy_.settings().undo.is_enabled ? self.undo_records_.c_str() : nullptr;
@@ -159,7 +171,9 @@ struct HostServices::Callbacks {
         static constexpr cordon_repositories_1 repositories{list_guarded};
         static constexpr cordon_nesting_1 nesting{serve_inner_cordon};
         static constexpr cordon_undo_1 undo{undo_records, cache_dir, begin_step};
-        return plugin::offer(name, revision, &own_refusals, &repositories, &nesting, &undo);
+        static constexpr cordon_questions_1 questions{ask};
+        return plugin::offer(name, revision, &own_refusals, &repositories, &nesting, &undo,
+                             &questions);
     }
 };
 

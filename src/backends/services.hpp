@@ -20,6 +20,8 @@ public:
                                     bool yields) = 0;
     virtual void record_process_limit() = 0;
     virtual void prepare_temp() = 0;
+    /// Returns what asks a person. That may block, and may outlast the run.
+    virtual std::function<bool()> question_about(const Access& access) = 0;
     /// Returns a descriptor for the new step's folder, or -1.
     virtual int begin_step() = 0;
     /// Takes over a socket on which a Cordon inside the sandbox speaks.

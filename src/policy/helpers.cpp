@@ -9,7 +9,8 @@ bool can_be_tampered_with(const EffectivePolicy& policy, const std::string& path
     if (policy.evaluator().allows(Action::write, "/"))
         return is_within(resolution.path, workspace) && !workspace.is_root();
     const auto is_open = [&](const AbsolutePath& place) {
-        return is_within(place, workspace) || policy.evaluator().allows(Action::write, place);
+        return is_within(place, workspace) ||
+               policy.evaluator().decide({Action::write, place}).outcome() != Effect::deny;
     };
     return std::ranges::any_of(resolution.spellings(), is_open) ||
            std::ranges::any_of(resolution.depends_on, is_open);

@@ -68,8 +68,10 @@ void AuditLog::starting(const EffectivePolicy& policy, const std::string& backen
         throw Error("cannot write to the audit log " + ticked(project_.settings.audit_log));
 }
 
-void AuditLog::approval(const std::string& target, const std::string& answer) {
-    write("approval", json_text({{"action", "connect"}, {"target", target}, {"answer", answer}}));
+void AuditLog::approval(const Access& access, const std::string& answer) {
+    write("approval", json_text({{"action", word_for(access.action)},
+                                 {"target", access.target()},
+                                 {"answer", answer}}));
 }
 
 void AuditLog::bypass(bool is_confirmed) {

@@ -16,7 +16,7 @@ public:
                   const std::vector<std::string>& argv);
     /// `details` is a JSON object.
     void refusal(const std::string& details) { write("refusal", details); }
-    void approval(const std::string& target, const std::string& answer);
+    void approval(const Access& access, const std::string& answer);
     void bypass(bool is_confirmed);
     void outcome(int status, const std::string& note);
 

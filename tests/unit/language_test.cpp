@@ -110,7 +110,7 @@ TEST_CASE("each kind of mistake is named") {
     check_fault("allow connect a.test:0", "a.test:0", "not a port");
     check_fault("allow read", "read", "expected a target");
     check_fault("allow read x except", "except", "expected a target");
-    check_fault("ask read x", "read", "only with `connect`");
+    check_fault("ask read x", "read", "only with `connect` and `write`");
     check_fault("allow bypass", "bypass", "only with `deny`");
     check_fault("allow keychain x", "x", "unexpected", "takes no target");
     check_fault("deny read x because two words", "words", "unexpected", "quotes");

@@ -39,6 +39,8 @@ inline constexpr ExtensionId id_of<cordon_folders_1>{CORDON_FOLDERS, 1};
 template <>
 inline constexpr ExtensionId id_of<cordon_repositories_1>{CORDON_REPOSITORIES, 1};
 template <>
+inline constexpr ExtensionId id_of<cordon_questions_1>{CORDON_QUESTIONS, 1};
+template <>
 inline constexpr ExtensionId id_of<cordon_own_refusals_1>{CORDON_OWN_REFUSALS, 1};
 
 /// The one of `offered` that has this name and revision, or null.

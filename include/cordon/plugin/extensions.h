@@ -149,6 +149,14 @@ typedef struct cordon_nesting_1 {
 } cordon_nesting_1;
 #define CORDON_NESTING_PROTOCOL 0xC04D
 
+#define CORDON_QUESTIONS "cordon.questions"
+typedef struct cordon_questions_1 {
+    /* Launch. Asks a person about a write for which `decide` gives CORDON_ASK. Returns at once, and
+     * later calls `done`, once and on any thread, with nonzero for yes. */
+    void (*ask)(void* context, const char* action, const char* target,
+                void (*done)(void* user, int is_approved), void* user);
+} cordon_questions_1;
+
 #define CORDON_OWN_REFUSALS "cordon.own-refusals"
 typedef struct cordon_own_refusals_1 {
     /* Launch. As `report_refusal`, for an access that the rules allow and the backend refused for a

@@ -106,6 +106,10 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
                     trees.try_emplace(*root, access_at(rules, *root));
             }
         });
+        if (rule->effect == Effect::ask && !is_partial) {
+            verdicts.rule(*rule, Verdict::stricter, "nobody is asked, so it can only be read");
+            continue;
+        }
         const char* missing =
             abilities.can_nest ? "inside a granted folder it holds only for plain paths that exist "
                                  "at launch, and only until they or their folders are replaced"

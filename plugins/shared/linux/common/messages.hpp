@@ -248,6 +248,14 @@ struct ListGuarded {
     Descriptor reply_to = {};
 };
 
+/// For a path under `ask write`. The answer has no error if a person agrees.
+struct AskToWrite {
+    using Answer = Done;
+    std::string path;
+    CommandNumber command;
+    Descriptor reply_to = {};
+};
+
 struct BeginStep {
     using Answer = StepBegun;
     CommandNumber command;
@@ -302,7 +310,7 @@ struct OpenSocket {
 using ToLauncher =
     std::variant<Failed, Stopped, Finished, CommandGone, NotStarted, HitLimit, Refused, ServeNested,
                  RefusedByBroker, ClosedFeature, ListGuarded, BeginStep, ReclaimTerminal, ServeDns,
-                 Relay, OpenNetwork, Publish, OpenSocket>;
+                 Relay, OpenNetwork, Publish, OpenSocket, AskToWrite>;
 
 /// Connects `socket`, and then ends the brokered `call`.
 struct Connect {
@@ -321,6 +329,6 @@ using Any =
                  ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect, Namespaces,
                  StartCommand, ReleaseCommand, ReplaceRules, OpenTerminal, ListProcesses,
                  OpenNamespaces, SignalProcesses, AdmitClient, ServesSocket, MakeMinder,
-                 MinderReady, ServeNested, CommandGone, BeginStep, StepBegun>;
+                 MinderReady, ServeNested, CommandGone, BeginStep, StepBegun, AskToWrite>;
 
 } // namespace cordon::sandbox::message

@@ -62,7 +62,7 @@ public:
     FilePlan run() {
         std::vector<Hit> others;
         for (const Rule& rule : request_.policy().rules) {
-            if (rule.effect != Effect::allow || !takes_paths(rule.action)) continue;
+            if (!grants(rule.effect) || !takes_paths(rule.action)) continue;
             for (const Target& target : rule.targets) {
                 if (!add_whole_tree({&rule, &target})) others.push_back({&rule, &target});
             }

@@ -99,8 +99,7 @@ private:
         Paths roots;
         if (action == Action::read && !is_within_any(folder, grants_.readable)) return roots;
         for (const Rule& rule : request_.policy().rules) {
-            if (rule.effect != Effect::allow || !bears_on(rule.effect, rule.action, action))
-                continue;
+            if (!grants(rule.effect) || !bears_on(rule.effect, rule.action, action)) continue;
             for (const Target& target : rule.targets) {
                 const std::string root = std::get<PathPattern>(target).root();
                 if (!is_within(root, folder) || !exists_without_links(root)) continue;

@@ -174,6 +174,22 @@ void WardenProcess::handle(message::BeginStep& question) {
     Channel::answer(question, step);
 }
 
+/// Unanswered, the write is refused.
+void WardenProcess::handle(message::AskToWrite& question) {
+    const auto answer = [](void* waiting, int is_approved) {
+        const std::unique_ptr<message::AskToWrite> asked(
+            static_cast<message::AskToWrite*>(waiting));
+        Channel::answer(*asked, {is_approved != 0 ? 0 : EACCES});
+    };
+    reports_.of(question.command)->with_host([&](plugin::Host host) {
+        const auto* questions = plugin::extension_of<cordon_questions_1>(host.raw);
+        if (questions == nullptr) return;
+        const std::string path = question.path;
+        questions->ask(host.raw.context, "write", path.c_str(), answer,
+                       new message::AskToWrite(std::move(question)));
+    });
+}
+
 void WardenProcess::handle(message::ReclaimTerminal& question) {
     reclaim_terminal();
     Channel::answer(question, {});

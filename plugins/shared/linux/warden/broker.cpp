@@ -72,7 +72,7 @@ private:
         Reply reply;
         try {
             // A file's name stays claimed meanwhile, so no call on it overtakes the broker's close.
-            reply = deliver(call, dispatch(call));
+            reply = deliver(call, dispatch_and_ask(call));
         } catch (const Failure& failure) {
             reply = Reply::failure(failure.error);
         }
@@ -84,6 +84,19 @@ private:
     Reply deliver(const Call& call, Reply reply) {
         if (reply.kind != Reply::Kind::descriptor) return reply;
         return broker_.handovers_.give(call, std::move(reply));
+    }
+
+    Reply dispatch_and_ask(const Call& call) {
+        for (;;) {
+            try {
+                return dispatch(call);
+            } catch (const NeedsAnswer& question) {
+                FileContext& context = files(call);
+                context.release(); // A person takes a while.
+                Reply answer = context.judge.ask(call, question, broker_.waits_);
+                if (answer.value != 0) return answer;
+            }
+        }
     }
 
     Reply dispatch(const Call& call) {

@@ -3,6 +3,8 @@
 #include "cordon/repository_guard.hpp"
 #include "platform/posix/folder.hpp"
 
+#include <poll.h>
+
 namespace cordon::sandbox {
 
 Judge::Judge(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledger,
@@ -11,7 +13,9 @@ Judge::Judge(const Orders& orders, const Evaluator& evaluator, LinkLedger& ledge
       repositories_(orders, rules_, ledger, launcher), roster_(roster) {}
 
 Decision Judge::decide(Action action, const AbsolutePath& path, const posix::Move* move) const {
-    const Decision decision = rules_.rule_on(action, path, move).decision;
+    auto [decision, named] = rules_.rule_on(action, path, move);
+    if (decision.reason == Decision::Reason::asked && roster_.is_approved(command(), named))
+        decision.reason = Decision::Reason::granted;
     if (action == Action::write && decision.allowed() && repositories_.closing(path))
         return {Decision::Reason::guarded, &repository_guard()};
     return decision;
@@ -25,10 +29,30 @@ void Judge::report(Action action, const std::string& target, Counts counts) {
 
 void Judge::refuse(Action action, const AbsolutePath& path, const posix::Move* move) {
     const RuleBook::Ruling ruling = rules_.rule_on(action, path, move);
-    if (action == Action::write && ruling.decision.allowed() && repositories_.closing(path))
+    const bool asks = ruling.decision.reason == Decision::Reason::asked;
+    if (action == Action::write && (asks || ruling.decision.allowed()) &&
+        repositories_.closing(path))
         refuse_because(path, repository_guard().because, true);
+    if (asks && !roster_.is_approved(command(), ruling.path))
+        throw NeedsAnswer{{EACCES}, ruling.path};
     report(action, ruling.path);
     throw Failure{EACCES};
+}
+
+Reply Judge::ask(const Call& call, const NeedsAnswer& question, Waits& waits) {
+    const message::CommandNumber command = this->command();
+    auto [ours, theirs] = Channel::make_pair();
+    launcher_.send(message::AskToWrite{question.path, command, message::lend(theirs)});
+    theirs = Fd();
+    Reply reply = waits.run(call, Waits::Expected::lasting, std::move(ours), [](const Fd& answers) {
+        pollfd answered{answers.get(), POLLIN, 0};
+        or_fail(::poll(&answered, 1, -1));
+        const auto answer = Channel(answers.copy()).receive_only<message::Done>();
+        return answer && answer->error == 0 ? Reply() : Reply::failure(EACCES);
+    });
+    if (reply.value == 0) roster_.approve(command, question.path);
+    if (reply.is_failure(EACCES)) report(Action::write, question.path);
+    return reply;
 }
 
 void Judge::refuse_because(const AbsolutePath& path, const std::string& because, bool yields) {

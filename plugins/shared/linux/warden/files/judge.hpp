@@ -3,8 +3,14 @@
 #include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/files/resolver.hpp"
 #include "linux/warden/live/roster.hpp"
+#include "linux/warden/waits.hpp"
 
 namespace cordon::sandbox {
+
+/// A refusal that a person can lift. Whoever catches it asks, and starts the call again.
+struct NeedsAnswer : Failure {
+    AbsolutePath path; ///< As the policy calls it.
+};
 
 /// Decides the accesses that the broker is asked to make, and reports those that it refuses.
 class Judge {
@@ -30,7 +36,10 @@ public:
     [[nodiscard]] Decision decide(Action action, const AbsolutePath& path,
                                   const posix::Move* move = nullptr) const;
 
-    /// Each of these reports a refusal and throws EACCES.
+    /// Waits for a person. The reply has no error if the call is to be tried again.
+    Reply ask(const Call& call, const NeedsAnswer& question, Waits& waits);
+
+    /// Each of these reports a refusal and throws EACCES. The first may throw NeedsAnswer instead.
     [[noreturn]] void refuse(Action action, const AbsolutePath& path,
                              const posix::Move* move = nullptr);
     [[noreturn]] void refuse_git_key(const std::string& key);

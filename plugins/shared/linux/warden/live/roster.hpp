@@ -5,6 +5,7 @@
 #include "linux/warden/process/table.hpp"
 
 #include <map>
+#include <set>
 #include <unordered_set>
 
 namespace cordon::sandbox {
@@ -18,6 +19,7 @@ public:
     }
     void remove(pid_t minder) {
         reported_.lock()->erase(minded_by(minder));
+        approved_.lock()->erase(minded_by(minder));
         by_minder_.lock()->erase(minder);
     }
 
@@ -27,6 +29,18 @@ public:
         const auto reported = reported_.lock();
         std::unordered_set<std::string>& known = (*reported)[command];
         return known.size() < most_reports && known.insert(std::move(refusal)).second;
+    }
+
+    /// A person has let the command write `path`, and what is beneath it.
+    void approve(message::CommandNumber command, const AbsolutePath& path) {
+        (*approved_.lock())[command].insert(path);
+    }
+    bool is_approved(message::CommandNumber command, AbsolutePath path) {
+        const auto approved = approved_.lock();
+        const auto paths = approved->find(command);
+        if (paths == approved->end()) return false;
+        while (!path.is_root() && !paths->second.contains(path)) path = path.parent();
+        return paths->second.contains(path);
     }
 
     [[nodiscard]] message::CommandNumber command_of(pid_t thread) const {
@@ -49,6 +63,7 @@ private:
 
     mutable Locked<std::map<pid_t, message::CommandNumber>> by_minder_;
     Locked<std::map<message::CommandNumber, std::unordered_set<std::string>>> reported_;
+    Locked<std::map<message::CommandNumber, std::set<AbsolutePath>>> approved_;
 };
 
 } // namespace cordon::sandbox
