@@ -87,7 +87,7 @@ folders = {
   'run': files(
     'run/account.cpp', 'run/advice.cpp', 'run/audit_log.cpp', 'run/backend_choice.cpp',
     'run/consent.cpp', 'run/newer_policy.cpp', 'run/questions.cpp', 'run/refusals.cpp',
-    'run/run.cpp', 'run/temp_folder.cpp',
+    'run/run.cpp', 'run/temp_folder.cpp', 'run/watchers.cpp',
   ),
   'session': system != 'linux' ? files('session/unsupported.cpp') : files(
     'session/agent_server.cpp', 'session/client.cpp', 'session/control.cpp', 'session/excess.cpp', 'session/folder.cpp',
@@ -117,7 +117,7 @@ folders = {
     'commands/explain.cpp', 'commands/fmt.cpp', 'commands/hook.cpp', 'commands/init.cpp',
     'commands/learn.cpp', 'commands/log.cpp', 'commands/lsp.cpp', 'commands/policy.cpp',
     'commands/run.cpp', 'commands/session.cpp', 'commands/status.cpp', 'commands/storage.cpp',
-    'commands/trust.cpp', 'commands/undo.cpp', 'commands/verify.cpp',
+    'commands/trust.cpp', 'commands/undo.cpp', 'commands/verify.cpp', 'commands/watch.cpp',
   ),
   'cli': files('cli/command_line.cpp', 'cli/command_table.cpp', 'cli/manual.cpp'),
 }

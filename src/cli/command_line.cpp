@@ -46,7 +46,9 @@ void take_operands(const cli::Command& command, std::vector<std::string> extras,
     const bool takes_command = command.operands.are_a_command;
     for (const std::string& extra : extras) {
         if (!takes_command && extra.starts_with("--"))
-            throw Error("unknown option " + ticked(extra), usage);
+            throw Error("unknown option " + ticked(extra),
+                        command.handler == commands::agent ? "the agent's own options go after `--`"
+                                                           : usage);
     }
     extras.insert(extras.end(), after_dashes.begin(), after_dashes.end());
     if (takes_command && !extras.empty()) {

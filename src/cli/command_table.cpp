@@ -75,6 +75,12 @@ const std::vector<Command>& all_commands() {
          "Exits as the agent does; 125 if Cordon refused or failed.\nExample: cordon agent claude "
          "-- --continue",
          125},
+        {"watch",
+         "Show refusals as they happen, and answer questions",
+         commands::watch,
+         {},
+         {json},
+         "Run it in another terminal. With --json, or with no terminal, it takes no questions."},
         {"changes",
          "List what commands have changed, or show one step",
          commands::changes,

@@ -27,6 +27,7 @@ int run(const Invocation& invocation);
 int agent(const Invocation& invocation);
 /// Cordon under the name of an agent's shell. `kind` is the agent.
 int agents_shell(const Invocation& invocation);
+int watch(const Invocation& invocation);
 int session(const Invocation& invocation);
 int storage(const Invocation& invocation);
 int changes(const Invocation& invocation);

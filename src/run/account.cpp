@@ -10,7 +10,8 @@ namespace cordon {
 Account::Account(const EffectivePolicy& policy, const EffectivePolicy& outermost, Options options,
                  AuditLog& audit)
     : policy_(policy), outermost_(outermost), options_(std::move(options)), audit_(audit),
-      newer_policy_(policy), refusals_(policy.places(), options_.report),
+      newer_policy_(policy),
+      refusals_(policy.places(), options_.report, options_.expected_refusals),
       questions_(std::make_shared<Questions>(outermost, audit)), steps_(policy.project()),
       given_files_(policy.places().temp_dir) {}
 
@@ -124,7 +125,11 @@ void Account::record_own_refusal(const Access& access, const std::string& becaus
 }
 
 void Account::refused(const Access& access, const Decision& decision) {
-    if (const auto record = refusals_.add(access, decision)) audit_.refusal(*record);
+    const auto record = refusals_.add(access, decision);
+    if (!record) return;
+    audit_.refusal(*record);
+    if (refusals_.is_notable({access, decision}, true))
+        tell_watchers(policy_.project(), *record, audit_.redact(command_line()));
 }
 
 void Account::prepare_temp() try {

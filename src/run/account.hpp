@@ -44,6 +44,7 @@ public:
         std::function<void(const std::string& target, const std::string& why)> on_failure = {};
         Caller caller = {};
         std::vector<SuppliedSecret> secrets = {};
+        std::vector<Glob> expected_refusals = {};
     };
 
     /// `outermost` is `policy` itself, unless that is for a Cordon inside Cordon. It is then the

@@ -24,8 +24,8 @@ inline void require_bypass_consent(const Project& project, const std::string& wh
     if (!decision.allowed())
         throw Error("a bypass is forbidden by " + printable(decision.rule->origin.place()));
     if (!is_granted)
-        throw Error("nobody confirmed the bypass",
-                    "it needs a person at a terminal, or an `approver` in config.toml");
+        throw Error("nobody confirmed the bypass", "it needs a person at a terminal or in `cordon "
+                                                   "watch`, or an `approver` in config.toml");
 }
 
 } // namespace cordon

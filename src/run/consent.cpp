@@ -3,7 +3,8 @@
 #include "os/process.hpp"
 #include "os/terminal.hpp"
 #include "secrets/values.hpp"
-#include "support/json.hpp"
+
+#include <ranges>
 
 namespace cordon {
 
@@ -13,31 +14,46 @@ bool Consent::has_terminal(const PolicyOptions& options) {
 }
 
 Consent::Consent(const EffectivePolicy& policy)
-    : approver_(policy.settings().approver), workspace_(policy.places().workspace),
-      has_terminal_(has_terminal(policy.project().options)) {
+    : watchers_(policy.host()), approver_(policy.settings().approver),
+      workspace_(policy.places().workspace), has_terminal_(has_terminal(policy.project().options)) {
     if (!approver_.empty()) environment_ = helper_environment(policy);
 }
 
-std::string Consent::ask_approver(const Question& question,
-                                  const std::function<bool()>& is_moot) const {
+bool Consent::has_anyone_to_ask() const {
+    return !approver_.empty() || has_terminal_ || watchers_.can_answer();
+}
+
+std::string Consent::ask_elsewhere(const Question& question,
+                                   const std::function<bool()>& is_moot) const {
     Json request{{"kind", question.kind},
                  {"target", question.target},
                  {"text", question.text},
                  {"workspace", os::to_native(workspace_)}};
-    for (const auto& choice : question.choices) request["choices"].push_back(choice.first);
-    const os::Captured result =
-        os::capture({approver_}, environment_, "/", json_text(request) + "\n", false, is_moot);
-    const std::string answer(trim(result.output));
-    const bool is_offered = std::ranges::any_of(
-        question.choices, [&](const auto& choice) { return choice.first == answer; });
-    return result.status == 0 && is_offered ? answer : "no";
+    std::string answer;
+    if (approver_.empty()) {
+        request["choices"] = question.choices;
+        answer = watchers_.ask(request, is_moot);
+    } else {
+        for (const auto& choice : question.choices) request["choices"].push_back(choice.first);
+        const os::Captured result =
+            os::capture({approver_}, environment_, "/", json_text(request) + "\n", false, is_moot);
+        if (result.status == 0) answer = trim(result.output);
+    }
+    return std::ranges::contains(question.choices | std::views::keys, answer) ? answer : "no";
 }
 
 std::string Consent::ask(const Question& question, const std::function<bool(bool)>& hold_still,
                          const std::function<bool()>& is_moot) const {
-    if (!approver_.empty() && question.kind != "rerun") return ask_approver(question, is_moot);
+    if (question.kind != "rerun" && (!approver_.empty() || watchers_.can_answer()))
+        return ask_elsewhere(question, is_moot);
     if (!has_terminal_ || (hold_still && !hold_still(true))) return "no";
+    std::string answer = ask_at_terminal(question, is_moot);
+    if (hold_still) hold_still(false);
+    return answer;
+}
 
+std::string Consent::ask_at_terminal(const Question& question,
+                                     const std::function<bool()>& is_moot) {
     // A command can make the terminal type, by asking it questions, but cannot know these codes.
     std::string text = "cordon: " + question.text + "\n";
     std::map<std::string, std::string> by_code;
@@ -48,7 +64,6 @@ std::string Consent::ask(const Question& question, const std::function<bool(bool
     }
     const auto typed = os::ask_at_terminal(text + "Type a code, or press Enter for no: ",
                                            [&] { return !is_moot || !is_moot(); });
-    if (hold_still) hold_still(false);
     const auto chosen = by_code.find(lowercase(typed.value_or("")));
     return chosen == by_code.end() ? "no" : chosen->second;
 }

@@ -2,7 +2,7 @@
 
 #include "cordon/repository_guard.hpp"
 #include "review/explanation.hpp"
-#include "support/json.hpp"
+#include "run/watchers.hpp"
 
 namespace cordon {
 namespace {
@@ -65,6 +65,12 @@ bool is_harmless_probe(const Access& access) {
                         "/**/.rustup/tmp", "/**/.npm/_logs", "/var/tmp/etilqs_*"});
 }
 
+void tell_watchers(const Project& project, const std::string& record, const std::string& command) {
+    Json refusal = parse_json(record);
+    refusal.update({{"workspace", os::to_native(project.places.workspace)}, {"command", command}});
+    Watchers(project.host).tell(refusal);
+}
+
 ReportWriter open_report(const Host& host, const std::string& path) {
     if (path.empty()) return {};
     const auto file =
@@ -108,15 +114,20 @@ std::vector<Refusal> RefusalLog::all() const {
     return refusals_;
 }
 
+bool RefusalLog::is_notable(const Refusal& refusal, bool command_succeeded) const {
+    const Access& access = refusal.access;
+    // Reads are seen only under some policies, and most that miss are mere searching.
+    const bool is_search = access.action == Action::read && !refusal.decision.is_closed();
+    return !is_start_up_write(access) &&
+           !(command_succeeded && (is_search || is_harmless_probe(access))) &&
+           std::ranges::none_of(
+               expected_, [&](const Glob& target) { return target.matches(access.target()); });
+}
+
 std::vector<Refusal> RefusalLog::notable(bool command_succeeded) const {
     std::vector<Refusal> refusals = all();
-    std::erase_if(refusals, [&](const Refusal& refusal) {
-        // Reads are seen only under some policies, and most that miss are mere searching.
-        const bool is_search =
-            refusal.access.action == Action::read && !refusal.decision.is_closed();
-        return is_start_up_write(refusal.access) ||
-               (command_succeeded && (is_search || is_harmless_probe(refusal.access)));
-    });
+    std::erase_if(refusals,
+                  [&](const Refusal& refusal) { return !is_notable(refusal, command_succeeded); });
     std::stable_partition(refusals.begin(), refusals.end(), [](const Refusal& r) {
         return r.access.action != Action::read && !is_harmless_probe(r.access);
     });

@@ -20,8 +20,9 @@ ReportWriter open_report(const Host& host, const std::string& path);
 /// What went wrong for the command during one run. Any thread may add to it.
 class RefusalLog {
 public:
-    RefusalLog(const Places& places, ReportWriter report)
-        : places_(places), report_(std::move(report)) {}
+    /// The targets that match `expected` are recorded, and never shown.
+    RefusalLog(const Places& places, ReportWriter report, std::vector<Glob> expected = {})
+        : places_(places), report_(std::move(report)), expected_(std::move(expected)) {}
 
     /// Returns the refusal as a line of JSON, or nothing if it is a repeat.
     std::optional<std::string> add(const Access& access, const Decision& decision);
@@ -30,6 +31,7 @@ public:
     void add_failure(const std::string& target, const std::string& why);
 
     [[nodiscard]] std::vector<Refusal> all() const;
+    [[nodiscard]] bool is_notable(const Refusal& refusal, bool command_succeeded) const;
     /// The few that are worth a person's attention, with neighbours merged.
     [[nodiscard]] std::vector<Refusal> notable(bool command_succeeded) const;
     /// For standard error. Empty if there is nothing to say.
@@ -38,6 +40,7 @@ public:
 private:
     const Places& places_;
     ReportWriter report_;
+    std::vector<Glob> expected_;
     mutable std::mutex mutex_;
     std::vector<Refusal> refusals_;
     std::set<std::pair<Action, std::string>> seen_;
@@ -45,6 +48,9 @@ private:
     std::map<std::string, Rule> backends_reasons_;
     bool report_is_incomplete_ = false;
 };
+
+/// Shows `record`, which RefusalLog::add gave, in each `cordon watch`.
+void tell_watchers(const Project& project, const std::string& record, const std::string& command);
 
 /// Whether tools try this as a matter of course, and carry on without it.
 bool is_harmless_probe(const Access& access);
