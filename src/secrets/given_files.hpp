@@ -12,11 +12,15 @@ namespace cordon {
 class GivenFiles {
 public:
     explicit GivenFiles(const std::string& temp_dir)
-        : folder_(join_path(temp_dir, ".cordon-" + os::random_text(8))) {}
+        : folder_(start_of_folder(temp_dir) + os::random_text(8)) {}
     GivenFiles(const GivenFiles&) = delete;
     GivenFiles& operator=(const GivenFiles&) = delete;
     ~GivenFiles() {
         if (!empty()) os::remove_tree(folder_);
+    }
+
+    static std::string start_of_folder(const std::string& temp_dir) {
+        return join_path(temp_dir, ".cordon-");
     }
 
     /// Returns the path at which the command will find `content`.

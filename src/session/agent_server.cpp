@@ -27,7 +27,8 @@ public:
                 agent_.variables,
                 [&] { return candidate_backends(policy, request.backend); },
                 [this] { session_.end("the agent has ended"); },
-                agent_.secrets};
+                agent_.secrets,
+                agent_.expected_refusals};
         job.make_agent_service = [this](Account& account, const Manifest& backend) {
             return
                 [this, &account, backend](const Channel& inside, const message::FromAgent& first) {
@@ -55,11 +56,18 @@ private:
         request.backend = backend.name;
         const auto policy = std::make_shared<const EffectivePolicy>(
             agent_.policy_for_command(AbsolutePath(request.working_dir)));
-        // What `cordon allow env` has opened since the launch never reached the agent.
         os::Environment offered = request.environment;
+        // These name the certificates by which the agent alone gets its keys.
+        const std::string given_files = GivenFiles::start_of_folder(policy->places().temp_dir);
+        // What `cordon allow env` has opened since the launch never reached the agent.
         for (const auto& [name, value] : policy->host().environment) {
-            if (!agent_.variables.contains(name)) offered.insert_or_assign(name, value);
+            const auto own = offered.find(name);
+            if (!agent_.variables.contains(name) ||
+                (own != offered.end() && own->second.contains(given_files)))
+                offered.insert_or_assign(name, value);
         }
+        std::erase_if(offered,
+                      [&](const auto& variable) { return variable.second.contains(given_files); });
         serve_audited(client, std::move(*order),
                       {policy, *policy, request, command_environment(*policy, offered),
                        [&] { return candidate_backends(*policy, backend.name); }});

@@ -86,6 +86,7 @@ private:
         Account::Options options{job_.request.argv};
         options.caller = job_.request.caller;
         options.secrets = job_.secrets;
+        options.expected_refusals = job_.expected_refusals;
         if (job_.request.wants_report) {
             options.report = [this](const std::string& line) {
                 // A client that has stopped reading must not hold up the whole sandbox.

@@ -16,6 +16,7 @@ struct Job {
 
     // Only for a whole agent.
     std::vector<SuppliedSecret> secrets = {};
+    std::vector<Glob> expected_refusals = {};
     std::function<AgentService(Account& agents, const Manifest& backend)> make_agent_service = {};
 };
 

@@ -27,6 +27,7 @@ struct Agent {
     std::shared_ptr<const EffectivePolicy> policy;
     os::Environment variables;
     std::vector<SuppliedSecret> secrets;
+    std::vector<Glob> expected_refusals; ///< What it tries at each start, and does without.
     /// Reads the policy for one of its shell commands, as it is now.
     std::function<EffectivePolicy(const AbsolutePath& folder)> policy_for_command;
     /// Is given what one of its hooks was told, and the backend's name. Returns a name for the step
