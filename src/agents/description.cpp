@@ -107,8 +107,8 @@ Description read_description(std::string_view text, const std::string& shown_nam
     const toml::table table = parse_toml(text, shown_name);
     const TomlReader file(table, shown_name);
     const Section top(file, {"program", "arguments", "folder-options", "folders", "servers",
-                             "server-files", "project-servers", "caches", "home", "commands",
-                             "tools", "shell", "hook", "providers"});
+                             "server-files", "project-servers", "caches", "expected-refusals",
+                             "home", "commands", "tools", "shell", "hook", "providers"});
     Description agent;
     agent.program = file.required<std::string>("program");
     agent.arguments = top.value("arguments");
@@ -118,10 +118,11 @@ Description read_description(std::string_view text, const std::string& shown_nam
     agent.server_files = top.texts("server-files");
     agent.project_servers = top.texts("project-servers");
     agent.caches = top.texts("caches");
+    agent.expected_refusals = top.texts("expected-refusals");
     read_home(file, agent);
-    const Section commands(file.table("commands"), {"reads", "variables", "settings"});
+    const Section commands(file.table("commands"), {"reads", "variables", "settings", "aliases"});
     agent.commands = {commands.texts("reads"), commands.texts("variables"),
-                      commands.texts("settings")};
+                      commands.texts("settings"), commands.texts("aliases")};
     const Section tools(file.table("tools"), {"reads", "writes", "unjudged"});
     agent.tools = {tools.texts("reads"), tools.texts("writes"), tools.texts("unjudged")};
     read_shell(file, agent);

@@ -53,6 +53,7 @@ struct Description { // NOLINT(*-exception-escape): Json's moves do not throw.
     Texts server_files;
     SourceList project_servers;
     Texts caches;
+    Texts expected_refusals;
 
     struct {
         std::string variable;
@@ -73,6 +74,7 @@ struct Description { // NOLINT(*-exception-escape): Json's moves do not throw.
         Texts reads;
         Texts variables;
         SourceList settings;
+        Texts aliases;
     } commands;
 
     struct {

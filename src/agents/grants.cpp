@@ -120,17 +120,22 @@ bool is_linked(const Home& home, std::string_view entry) {
     });
 }
 
-/// Grants entries of the home that is in use.
+/// Grants entries of the home that is in use. A wildcard stands for what is there now, since a
+/// grant with one would send every read through the broker.
 void add_entries(Statements& rules, const std::string& kind, const Texts& patterns,
                  const Home& home, const Setting& setting) {
+    const AbsolutePath in_use = setting.copy.value_or(home.folder);
     for (const std::string& pattern : home.filled_patterns(patterns)) {
+        const Glob glob(pattern);
         if (pattern.starts_with('/')) {
-            rules.add_pattern(kind, pattern);
+            // Otherwise the grant would need the whole of the host's /tmp.
+            if (path_exists(parent_of(parent_of(glob.literal())))) rules.add_pattern(kind, pattern);
         } else if (pattern.starts_with("~/")) {
             if (path_exists(home.path_of(pattern))) rules.read_with_links(home.path_of(pattern));
         } else {
-            rules.add_pattern(kind,
-                              join_path(Glob::escape(setting.copy.value_or(home.folder)), pattern));
+            for (const std::string& entry :
+                 glob.is_literal() ? Texts{glob.literal()} : names_matching(in_use, pattern))
+                rules.add_path(kind, in_use / entry);
             if (kind != "allow read" || !is_linked(home, pattern)) continue;
             for (const std::string& entry : names_matching(home.folder, pattern))
                 rules.read_with_links(home.folder / entry);

@@ -99,8 +99,7 @@ bool person_approves(const EffectivePolicy& policy, const Access& access) {
 Json judge_built_in(const ToolCall& call, const Terms& terms, const Host& host) {
     const Description& agent = terms.home.agent;
     PolicyOptions options = terms.options;
-    for (std::string& rule : rules_for_tools(terms.home, terms.setting))
-        options.rules.push_back(std::move(rule));
+    options.rules.append_range(rules_for_tools(terms.home, terms.setting));
     const EffectivePolicy policy = load_policy(options, host);
     const auto require = [&](const Access& access) {
         require_trust(policy);

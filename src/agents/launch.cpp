@@ -9,6 +9,8 @@
 #include "support/digest.hpp"
 #include "trust/trust.hpp"
 
+#include <ranges>
+
 namespace cordon::agents {
 namespace {
 
@@ -21,10 +23,6 @@ std::string find_agent(const Description& agent, const Host& host) {
         throw Error("cannot find " + ticked(agent.program),
                     "install it, or add its folder to PATH");
     return *found;
-}
-
-void add_rules(PolicyOptions& options, const Texts& rules) {
-    options.rules.insert(options.rules.end(), rules.begin(), rules.end());
 }
 
 class WholeAgent {
@@ -41,7 +39,6 @@ public:
         if (!options.policy.empty()) options.policy = host.absolute(options.policy);
         for (const Found& mode : home_.find(agent.home.read_only))
             options.read_only |= mode.text() == "read-only";
-        add_rules(options, rules_for_commands(home_, setting_));
         home_.define("STAND_IN", copy_.inside / stand_in_name(agent));
     }
 
@@ -73,17 +70,28 @@ public:
         command.caller.line = agent.name;
         return session::run_agent(
             {std::move(command), own_policy_, std::move(variables), std::move(logins.secrets),
-             [this](const AbsolutePath& folder) { return read_policy(command_.options, folder); },
+             agent.expected_refusals | std::views::transform([](const std::string& target) {
+                 return Glob(target);
+             }) | std::ranges::to<std::vector>(),
+             [this](const AbsolutePath& folder) {
+                 return read_policy(options_for_commands(), folder);
+             },
              [this](const std::string& event, const std::string& backend) {
                  return judge(event, backend);
              }});
     }
 
 private:
-    [[nodiscard]] EffectivePolicy read_own_policy() const {
+    [[nodiscard]] PolicyOptions options_for_commands() const {
         PolicyOptions options = command_.options;
-        add_rules(options, rules_for_agent(home_));
-        add_rules(options, rules_for_providers(home_));
+        options.rules.append_range(rules_for_commands(home_, setting_));
+        return options;
+    }
+
+    [[nodiscard]] EffectivePolicy read_own_policy() const {
+        PolicyOptions options = options_for_commands();
+        options.rules.append_range(rules_for_agent(home_));
+        options.rules.append_range(rules_for_providers(home_));
         Project project = find_project(std::move(options), home_.host);
         // With a $CACHE of its own, it runs nothing that one of its commands has left there.
         project.places.cache_dir = copy_.inside;
@@ -111,10 +119,10 @@ private:
         const std::vector<Access> connections = call.connections(*own_policy_);
         if (files.empty() && connections.empty()) return call.tool;
 
-        PolicyOptions options = command_.options;
+        PolicyOptions options = options_for_commands();
         Home home = home_;
         home.define_session(call.session);
-        add_rules(options, rules_for_tools(home, setting_));
+        options.rules.append_range(rules_for_tools(home, setting_));
         EffectivePolicy policy = read_policy(options, home_.host.working_dir);
         const EffectivePolicy own =
             backend == "namespaces" ? own_policy_->with_private_copies() : *own_policy_;
@@ -135,7 +143,7 @@ private:
         return call.title(home_.host, policy.places().speller);
     }
 
-    session::Command command_; ///< With the options for its shell commands.
+    session::Command command_;
     Home home_;
     HomeCopy copy_;
     Setting setting_;

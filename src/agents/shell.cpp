@@ -1,6 +1,7 @@
 // Runs an agent's shell commands confined, once the agent has decided to run them.
 #include "agents/agents.hpp"
 #include "agents/terms.hpp"
+#include "cordon/quoting.hpp"
 #include "host/resolution.hpp"
 #include "os/process.hpp"
 #include "support/digest.hpp"
@@ -39,18 +40,18 @@ std::string as_written(const Description& agent, std::string_view line) {
                                              : line);
 }
 
-/// The agent has saved a long result in the host's /tmp, and the command means to look at it.
-void bring_in_outputs(const Terms& terms, const Project& project, const std::string& line) {
-    for (const std::string& pattern : terms.home.filled_patterns(terms.home.agent.hook.outputs)) {
+/// Grants the long results that the agent has saved in the host's /tmp, and that `line` names.
+Texts rules_for_outputs(const Home& home, const std::string& line) {
+    Texts rules;
+    for (const std::string& pattern : home.filled_patterns(home.agent.hook.outputs)) {
         for (const std::string_view word : split(line, " \t\n'\"<>|;&()=")) {
-            const std::string path(word);
-            if (!path.starts_with('/') || !PathPattern(pattern).matches(real_path(path)) ||
-                os::kind_of(path) != os::Kind::file)
-                continue;
-            const TempFolder made(project);
-            os::copy_beneath(project.places.temp_dir, last_name_of(path), path);
+            if (!word.starts_with('/') || !PathPattern(pattern).matches(word)) continue;
+            if (const AbsolutePath path(word);
+                os::kind_of(path) == os::Kind::file && real_path(path) == word)
+                rules.push_back("allow read " + PathSpeller().path(path));
         }
     }
+    return rules;
 }
 
 /// The last of `argv` is the line.
@@ -59,6 +60,12 @@ RunResult run_confined(const Description& agent, Host host, Texts argv, const st
     session::Command command{{}, std::move(argv), "", "", {}};
     std::string& line = command.argv.back();
     command.caller = {true, as_written(agent, line)};
+    // The agent would have picked these out of the line, if the hook had left that as it was.
+    for (const std::string& alias : agent.commands.aliases) {
+        if (line.contains(alias))
+            line.insert(0, fmt::format(R"({0}() {{ (exec -a {0} {1} "$@"); }}; )", alias,
+                                       shell_word(session::calling_agent().program)));
+    }
     if (session.empty() && host.is_inside_cordon) {
         host.environment.erase(whole_agent_variable);
         return session::run_for_agent(command, host);
@@ -67,8 +74,7 @@ RunResult run_confined(const Description& agent, Host host, Texts argv, const st
     command.options = terms.options;
     const AbsolutePath folder = session_folder(host, terms.home.workspace, session);
     if (!host.is_inside_cordon) session::end_with_agent(folder);
-    if (!agent.hook.outputs.empty() && line.find("/tmp") != std::string::npos)
-        bring_in_outputs(terms, find_project(terms.options, host), line);
+    command.options.rules.append_range(rules_for_outputs(terms.home, line));
 
     // The line may end by telling the agent where a `cd` has led, in a file that it cannot write.
     const std::string& mark = agent.shell.folder_after;
@@ -111,6 +117,8 @@ RunResult stand_in_for_shell(const Description& agent, Texts arguments, Runner r
     const bool is_zsh =
         !shell.zsh_mark.empty() && arguments.back().find(shell.zsh_mark) != std::string::npos;
     if (shell.takes_line) arguments.insert(arguments.begin(), "-c");
+    // With a socket for its input, bash would take itself for a remote shell and read ~/.bashrc.
+    if (shell.takes_line && !is_own && !is_zsh) arguments.insert(arguments.begin(), "--norc");
     arguments.insert(arguments.begin(),
                      is_own && shell.takes_line ? "/bin/sh" : users_shell(host, is_zsh));
     if (is_own) os::become(arguments);

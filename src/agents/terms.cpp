@@ -39,8 +39,7 @@ Terms Terms::of(const Description& agent, const Host& host, const std::string& s
                 {caller.program, caller.arguments},
                 std::move(options)};
     terms.home.define_session(session);
-    for (std::string& rule : rules_for_commands(terms.home, terms.setting))
-        terms.options.rules.push_back(std::move(rule));
+    terms.options.rules.append_range(rules_for_commands(terms.home, terms.setting));
     return terms;
 }
 

@@ -2,6 +2,8 @@
 
 #include "cordon/private_tmp.hpp"
 #include "review/explanation.hpp"
+#include "run/audit_log.hpp"
+#include "run/refusals.hpp"
 #include "support/url.hpp"
 
 namespace cordon::agents {
@@ -144,6 +146,10 @@ void require_allowed(const EffectivePolicy& policy, const Access& access,
     const Decision decision = policy.decide_here(access);
     if (decision.allowed() || (decision.reason == Decision::Reason::asked && approves(access)))
         return;
+    if (const auto record = RefusalLog(policy.places(), {}).add(access, decision)) {
+        AuditLog(policy.project()).refusal(*record);
+        tell_watchers(policy.project(), *record, "a tool of the agent's");
+    }
     throw Error("refused " + describe(access, policy.places()) + ": " +
                     reason_for(access, decision),
                 fix_for_agent(access, decision, policy.places()));
