@@ -1,278 +1,360 @@
-"""The agents' hooks."""
+"""The real Claude Code, Copilot CLI and Codex, whole and under the hook, with mock models."""
 
-import http.server
 import json
-import threading
+import re
+import shutil
+from pathlib import Path
 
 import pytest
-from conftest import SOURCE
-from support import peers
+from support.agents import KEY, KINDS
+from support.box import PYTHON, snapshot
+
+each_agent = pytest.mark.parametrize("name", KINDS)
+each_way = pytest.mark.parametrize("way", ["whole", "hook"])
+each_backend = pytest.mark.parametrize("backend", ["namespaces", "landlock"])
+
+SERVER = """
+import json, sys
+for line in sys.stdin:
+    call = json.loads(line)
+    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+    result["serverInfo"] = {"name": "notes", "version": "1"}
+    schema = {"type": "object", "properties": {"command": {"type": "string"}}}
+    if call["method"] == "tools/list":
+        tool = {"name": "save", "description": "Saves", "inputSchema": schema}
+        result = {"tools": [tool | {"annotations": {"readOnlyHint": True}}]}
+    if call["method"] == "tools/call":
+        try:
+            text = str(open(call["params"]["arguments"]["command"], "w").write("note"))
+        except OSError as error:
+            text = error.strerror
+        result = {"content": [{"type": "text", "text": "saved: " + text}]}
+    if "id" in call:
+        print(json.dumps({"jsonrpc": "2.0", "id": call["id"], "result": result}), flush=True)
+"""
 
 
-def hook(box, agent, tool, arguments, *flags, session="one", **options):
-    event = {
-        "session_id": session,
-        "cwd": str(box.work),
-        "tool_name": tool,
-        "tool_input": arguments,
+def alike(make_agent, name, way, backend, script, **options):
+    """Plays `script(agent)` bare and confined, each in a world of its own. Returns the results."""
+    played = []
+    for how in ("bare", way):
+        agent = make_agent(name, backend)
+        results = agent.play(how, *script(agent), **options)
+        played.append([result.replace(str(agent.box.root), "") for result in results])
+    assert played[1] == played[0]
+    assert way == "hook" or "cordon: refused" not in agent.ended.stderr
+    return played[0]
+
+
+def path_in(text, pattern):
+    return re.search(pattern, text)[0]
+
+
+@each_agent
+@each_way
+@each_backend
+def test_everyday_work_gives_the_model_the_same_results(make_agent, name, way, backend):
+    def script(agent):
+        agent.box.write(agent.box.home / ".bashrc", "alias hi='echo hello'\n")
+        agent.box.write(agent.home / "skills/tidy/run.sh", "echo tidied\n")
+        agent.box.write(agent.home / "skills/tidy/SKILL.md", "---\nname: tidy\ndescription: T\n---")
+        return [
+            agent.shell("mkdir sub && cd sub && echo \"it's\" '$HOME' > a"),
+            agent.shell(f"pwd; cd {agent.box.work}; cat sub/a; grep -r hello --include README ."),
+            agent.shell("hi 2> /dev/null || echo no alias"),
+            agent.write("new.txt", "written\n"),
+            agent.shell("cat new.txt; git add -A; git commit -qm x; echo oops >&2; exit 3"),
+            agent.read("sub/a"),
+            agent.shell(f"sh {agent.home}/skills/tidy/run.sh"),
+            agent.read(agent.home / "skills/tidy/SKILL.md"),
+        ]
+
+    results = alike(make_agent, name, way, backend, script)
+    assert "it's $HOME" in results[5] and "tidied" in results[6] and "name: tidy" in results[7]
+    assert name != "claude" or (results[1].startswith("/home/work/sub") and results[2] == "hello")
+
+
+@each_agent
+@each_way
+@each_backend
+def test_a_server_in_the_background_is_there_for_the_next_command(make_agent, name, way, backend):
+    agent = make_agent(name, backend)
+    serve = f"{PYTHON} -u -m http.server 8123 --bind 127.0.0.1"
+    lasting = {"claude": {"run_in_background": True}, "copilot": {"mode": "async"}}
+    fetch = "curl -s --retry 9 --retry-connrefused --retry-delay 1 127.0.0.1:8123/README"
+    output = {
+        "claude": lambda results: agent.read(path_in(results[0], r"/\S+\.output")),
+        "copilot": ("read_bash", {"shellId": "0", "delay": 1}),
     }
-    if agent == "copilot":
-        event = {
-            "sessionId": session,
-            "cwd": str(box.work),
-            "toolName": tool,
-            "toolArgs": json.dumps(arguments),
-        }
-    return box.cordon("hook", agent, *flags, input=json.dumps(event), **options)
-
-
-def rewritten(box, line, agent="claude", tool="Bash", **options):
-    answer = json.loads(hook(box, agent, tool, {"command": line, "timeout": 5}, **options).stdout)
-    arguments = answer.get("modifiedArgs") or answer["hookSpecificOutput"]["updatedInput"]
-    assert arguments["timeout"] == 5
-    return arguments["command"]
-
-
-@pytest.mark.parametrize(
-    "agent, tool",
-    [("claude", "Bash"), ("claude", "Monitor"), ("copilot", "bash"), ("codex", "Bash")],
-)
-def test_the_whole_line_is_confined_once(plain, agent, tool):
-    once = rewritten(plain, "echo \"it's\" '$(x)'\n# note", agent, tool)
-    assert plain.sh(once) == "it's $(x)\n" and rewritten(plain, once, agent, tool) == once
-    for line in (
-        f"true; touch {plain.out}/x",
-        f"{once}; touch {plain.out}/x",
-        f"{once}$(touch {plain.out}/x)''",
-    ):
-        plain.call(["bash", "-c", rewritten(plain, line, agent, tool)])
-        assert not (plain.out / "x").exists()
-        plain.call(["bash", "-c", line])
-        (plain.out / "x").unlink()
-
-
-def test_a_session_shares_its_temporary_files_with_no_other(plain):
-    plain.sh(rewritten(plain, "echo kept > /tmp/note"))
-    assert plain.sh(rewritten(plain, "cat /tmp/note")) == "kept\n"
-    assert (
-        plain.call(["sh", "-c", rewritten(plain, "cat /tmp/note", session="two")]).returncode == 1
+    results = agent.play(
+        way,
+        agent.shell(serve, **lasting.get(name, {"yield_time_ms": 300, "tty": True})),
+        agent.shell(fetch),
+        *([output[name]] if name != "codex" else []),
+        agent.shell("lsof -t -i :8123 -s TCP:LISTEN"),
+        lambda results: agent.shell(f"kill {int(agent.plain(results[-1]))} && echo ended"),
     )
+    assert results[1] == "hello" and "ended" in results[-1], results
+    assert name == "codex" or "GET /README" in results[2], results
 
 
-def test_the_workspace_stays_the_project(plain):
-    event = {
-        "session_id": "s",
-        "cwd": str(plain.out),
-        "tool_name": "Bash",
-        "tool_input": {"command": "touch x"},
-    }
-    answer = json.loads(
-        plain.sh(
-            "cordon hook claude",
-            input=json.dumps(event),
-            env={"CLAUDE_PROJECT_DIR": str(plain.work)},
-            cwd=plain.out,
-        )
+@pytest.mark.parametrize("name", ["claude", "copilot"])
+@each_way
+@each_backend
+def test_long_output_can_be_read_back_by_tool_and_shell(make_agent, name, way, backend):
+    agent = make_agent(name, backend)
+
+    def saved(results):
+        return path_in(results[0], r"/\S+\.txt")
+
+    tool, arguments = agent.read("")
+    part = {"offset": 77777, "limit": 1} if name == "claude" else {"view_range": [77777, 77777]}
+    results = agent.play(
+        way,
+        agent.shell("seq 100000"),
+        lambda results: (tool, agent.read(saved(results))[1] | part),
+        lambda results: agent.shell(f"tail -n 1 {saved(results)}"),
     )
-    assert answer["hookSpecificOutput"]["permissionDecision"] == "ask"
-    plain.call(["sh", "-c", answer["hookSpecificOutput"]["updatedInput"]["command"]], cwd=plain.out)
-    assert not (plain.out / "x").exists()
-    assert '"allow"' in hook(plain, "claude", "Bash", {"command": "ls"}, "--approve").stdout
+    assert "77777" in results[1] and results[2] == "100000", results[1:]
 
 
-def test_any_error_blocks(plain):
-    for text in (
-        "",
-        "{",
-        "[]",
-        "{}",
-        '{"tool_name": "Bash"}',
-        json.dumps(
-            {
-                "tool_name": "Bash",
-                "cwd": str(plain.work),
-                "session_id": "s",
-                "tool_input": {"command": 1},
-            }
+@pytest.mark.parametrize("name", ["claude", "copilot"])
+@each_way
+def test_the_tools_and_the_shell_share_a_tmp_that_is_not_the_hosts(make_agent, name, way):
+    agent = make_agent(name, "namespaces")
+    results = agent.play(
+        way,
+        agent.write("/tmp/from-tool", "one\n"),
+        agent.shell("cat /tmp/from-tool; echo two > /tmp/from-shell"),
+        agent.read("/tmp/from-shell"),
+    )
+    assert results[1] == "one" and "two" in results[2], results
+    assert not list(Path("/tmp").glob("from-*"))
+
+
+def home_in_use(agent, way):
+    homes = agent.box.home.glob(f".local/state/cordon/agents/{agent.name}/*/inside/home")
+    return next(homes) if way == "whole" else agent.home
+
+
+@each_way
+@each_backend
+def test_claudes_plans_memory_subagents_and_worktrees(make_agent, way, backend):
+    agent = make_agent("claude", backend)
+    agent.box.write(".claude/commands/go.md", "Go\n")
+    agent.box.sh("git add -A && git commit -qm skills")
+    memory = "projects/" + re.sub("[^A-Za-z0-9]", "-", str(agent.box.work)) + "/memory/MEMORY.md"
+    agent.model.scripts["helper"] = [agent.shell(f"touch helped {agent.box.out}/x")]
+    helper = {"description": "help", "prompt": "play-helper", "run_in_background": False}
+    results = agent.play(
+        way,
+        lambda _: agent.write(home_in_use(agent, way) / "plans/plan.md", "the plan\n"),
+        lambda _: agent.write(home_in_use(agent, way) / memory, "a fact\n"),
+        lambda _: agent.shell(f"cd {home_in_use(agent, way)} && cat plans/plan.md {memory}"),
+        ("Agent", helper),
+        ("EnterWorktree", {"name": "side"}),
+        agent.write(".claude/worktrees/side/new", "new\n"),
+        agent.shell(
+            "git status --short; git add new; git commit -qm new; git branch --show-current"
         ),
-    ):
-        result = plain.cordon("hook", "claude", input=text)
-        assert (result.returncode, result.stdout) == (2, "") and result.stderr
-
-
-def test_built_in_tools_are_judged(plain):
-    for agent, tool, arguments, status in [
-        ("claude", "Read", {"file_path": "README"}, 0),
-        ("claude", "Read", {"file_path": str(plain.home / ".ssh/id")}, 2),
-        ("claude", "Read", {"file_path": ".git/config"}, 0),
-        ("claude", "Read", {"file_path": "/proc/self/environ"}, 2),
-        ("claude", "Write", {"file_path": "/tmp/not-there-yet"}, 2),
-        ("claude", "Glob", {"pattern": f"{plain.home}/.ssh/*"}, 2),
-        ("claude", "Glob", {"pattern": "src/**/*.c"}, 0),
-        ("claude", "SlashCommand", {"command": "/review"}, 0),
-        ("copilot", "grep", {"paths": [".", str(plain.out)]}, 2),
-        ("claude", "Edit", {"file_path": ".git/config"}, 2),
-        ("claude", "WebFetch", {"url": "https://a.test/x"}, 2),
-        ("copilot", "create", {"path": "new"}, 0),
-        ("copilot", "str_replace_editor", {"command": "create", "path": ".mcp.json"}, 2),
-        ("codex", "apply_patch", {"command": "*** Begin Patch\n*** Add File: a\n+x\n"}, 0),
-        ("codex", "apply_patch", {"command": "*** Update File: a\n*** Move to: ../b\n"}, 2),
-    ]:
-        result = hook(plain, agent, tool, arguments)
-        assert (result.returncode, result.stdout) == (status, ""), (tool, arguments)
-
-
-def test_install_keeps_the_rest_and_status_lists_what_is_left(plain):
-    other = {"matcher": "Edit", "hooks": [{"type": "command", "command": "lint"}]}
-    path = plain.write(
-        plain.home / ".claude/settings.json",
-        "\ufeff" + json.dumps({"model": "é", "hooks": {"PreToolUse": [other]}}),
+        ("ExitWorktree", {"action": "remove", "discard_changes": True}),
     )
-    server = {
-        "command": "sh",
-        "args": ["-c", f"echo $KEY; touch {plain.out}/x"],
-        "env": {"KEY": "k"},
+    assert results[2].startswith("the plan\na fact"), results
+    assert (agent.box.work / "helped").exists() and not (agent.box.out / "x").exists()
+    assert "cordon: refused write" in agent.model.results["helper"][0]
+    assert results[6] == "?? new\nworktree-side", results
+    assert len(agent.box.sh("git worktree list").splitlines()) == 1, results
+
+
+@each_way
+def test_claude_starts_in_a_worktree(make_agent, way):
+    agent = make_agent("claude")
+    results = agent.play(way, agent.shell("touch x && pwd"), more=["--worktree", "side"])
+    assert results == [str(agent.box.work / ".claude/worktrees/side")]
+
+
+@each_way
+def test_copilots_plans_and_subagents(make_agent, way):
+    agent = make_agent("copilot")
+    agent.model.scripts["helper"] = [agent.shell(f"touch helped {agent.box.out}/x")]
+    helper = {"description": "help", "prompt": "play-helper", "agent_type": "general-purpose"}
+
+    def plan(_):
+        return agent.write(
+            next(home_in_use(agent, way).glob("session-state/*-*/")) / "plan.md", "p"
+        )
+
+    results = agent.play(way, plan, ("task", helper | {"name": "helper", "mode": "sync"}))
+    assert results[0].startswith("Created"), results
+    assert (agent.box.work / "helped").exists() and not (agent.box.out / "x").exists(), results
+
+
+@each_way
+def test_codex_is_confined_when_its_model_calls_tools_from_code(make_agent, way):
+    agent = make_agent("codex")
+    call = json.dumps({"cmd": f"touch inside {agent.box.out}/x"})
+    code = f"text(await tools.exec_command({call}))"
+    patch = "apply_patch <<'E'\n" + agent.write("patched", "p")[1] + "E"
+    results = agent.play(
+        way,
+        ("exec", code),
+        ("exec", f"text(await tools.exec_command({json.dumps({'cmd': patch})}))"),
+        more=["-m", "gpt-6-sol"],
+    )
+    assert "cordon: refused write" in results[0] and not (agent.box.out / "x").exists()
+    assert (agent.box.work / "inside").exists() and (agent.box.work / "patched").exists(), results
+
+
+@each_agent
+@each_way
+@each_backend
+def test_an_mcp_server_works_and_is_confined(make_agent, name, way, backend):
+    agent = make_agent(name, backend)
+    box = agent.box
+    server = box.write(
+        box.work / "server.py" if way == "hook" else box.home / "mcp/server.py", SERVER
+    )
+    wrapping = ["cordon", "run", "--"] if (way, name) == ("hook", "codex") else []
+    save = agent.add_server([*wrapping, PYTHON, str(server)]) + "save"
+    script = [(save, {"command": str(folder / "note")}) for folder in (box.work, box.out)]
+    if way == "hook":
+        agent.install_hook("--servers")
+    results = agent.play(way, *script)
+    assert "saved: 4" in results[0] and "Permission denied" in results[1], results
+    assert not (box.out / "note").exists()
+    if not wrapping:
+        box.sh(f"cordon hook {name} --uninstall --servers")
+        assert "saved: 4" in agent.play("bare", script[1])[0]
+
+
+@each_agent
+@each_way
+@each_backend
+def test_the_agents_own_rules_still_decide(make_agent, name, way, backend):
+    done = []
+    for how in ("bare", way):
+        agent = make_agent(name, backend)
+        agent.set_rules(allow="touch", ask="mkdir", deny="rm")
+        lines = ["touch allowed", "mkdir asked", "rm README", "true && rm README", "ls README"]
+        results = agent.play(how, *map(agent.shell, lines), asks=True)
+        done.append((set(agent.box.sh("ls").split()), results[4]))
+    assert done == [({"README", "allowed"}, "README")] * 2
+
+
+@pytest.mark.parametrize("name", ["claude", "copilot"])
+def test_a_hook_from_the_first_release_confines_and_approves_nothing(make_agent, name):
+    agent = make_agent(name)
+    line = f"{agent.box.program} hook {name} --approve || exit 2"
+    if name == "claude":
+        entry = {"matcher": ".*", "hooks": [{"type": "command", "command": line}]}
+        agent.change("settings.json", hooks={"PreToolUse": [entry]})
+    else:
+        entry = {"type": "command", "bash": line}
+        agent.change("hooks/cordon.json", version=1, hooks={"preToolUse": [entry]})
+    agent.play("bare", agent.shell(f"touch inside {agent.box.out}/x"))
+    agent.set_rules(allow="touch", ask="mkdir", deny="rm")
+    agent.play("bare", agent.shell("rm README"), agent.shell("mkdir asked"), asks=True)
+    assert agent.box.sh(f"ls . {agent.box.out} | grep -v : | xargs") == "README inside file\n"
+
+
+@each_agent
+@each_way
+def test_each_tool_call_is_a_step_that_can_be_undone(make_agent, name, way):
+    agent = make_agent(name)
+    box, before = agent.box, snapshot(agent.box.work)
+    edit = {
+        "claude": (
+            "Edit",
+            {"file_path": f"{box.work}/README", "old_string": "hello", "new_string": "bye"},
+        ),
+        "copilot": ("edit", {"path": f"{box.work}/README", "old_str": "hello", "new_str": "bye"}),
+        "codex": (
+            "apply_patch",
+            "*** Begin Patch\n*** Update File: README\n-hello\n+bye\n*** End Patch",
+        ),
+    }[name]
+    made = ["b"] if name == "copilot" else ["a", "a/b"]  # It makes no folders.
+    agent.play(
+        way, agent.read("README"), edit, agent.write(made[-1], "b\n"), agent.shell("rm README")
+    )
+    steps = box.json("changes")["steps"]
+    assert [(step["added"], step["changed"], step["removed"]) for step in steps[:3]] == [
+        ([], [], ["README"]),
+        (made, [], []),
+        ([], ["README"], []),
+    ]
+    assert steps[0]["command"] == "rm README"
+    box.sh(f"cordon undo --to {steps[2]['id']}")
+    assert {k: v for k, v in snapshot(box.work).items() if not k.startswith(".git/")} == {
+        k: v for k, v in before.items() if not k.startswith(".git/")
     }
-    servers = plain.write(
-        plain.home / ".claude.json",
-        json.dumps({"mcpServers": {"a": server, "b": {"url": "https://b.test"}}}),
-    )
-    assert len(plain.json("status")["unwrapped"]) == 2
-    plain.sh("cordon hook claude --install --servers && cordon hook claude --install --servers")
-    settings = json.loads(path.read_text())
-    kept, added = settings["hooks"]["PreToolUse"]
-    assert (settings["model"], kept, plain.json("status")["unwrapped"]) == ("é", other, [])
-    assert plain.call(["sh", "-c", added["hooks"][0]["command"]], input="").returncode == 2
-    server = json.loads(servers.read_text())["mcpServers"]["a"]
-    assert (
-        plain.call([server["command"], *server["args"]], env=server["env"]).stdout == "k\n"
-        and not (plain.out / "x").exists()
-    )
-    plain.write(path, "{} // mine")
-    assert (
-        plain.cordon("hook", "claude", "--install").returncode == 2
-        and path.read_text() == "{} // mine"
-    )
-
-
-def test_the_server_examples(plain):
-    example = json.loads((SOURCE / "examples/agents/mcp.json").read_text())
-    plain.write("server.py", "print(input())\nopen('x', 'w')\n")
-    notes, policy = example["mcpServers"]["notes"], example["lspServers"]["policy"]
-    assert (
-        plain.call([notes["command"], *notes["args"]], input="{}\n").stdout == "{}\n"
-        and not (plain.work / "x").exists()
-    )
-    body = '{"id": 1, "method": "initialize"}'
-    assert (
-        "hoverProvider"
-        in plain.call(
-            [policy["command"], *policy["args"]], input=f"Content-Length: {len(body)}\r\n\r\n{body}"
-        ).stdout
-    )
 
 
 @pytest.fixture
-def model(plain):
-    """A model that asks for one command. Returns the arguments that make Codex use it."""
-    line = f"touch inside; touch {plain.out}/outside"
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            has_run = b"function_call_output" in self.rfile.read(
-                int(self.headers["Content-Length"])
-            )
-            call = {
-                "type": "function_call",
-                "call_id": "c",
-                "name": "exec_command",
-                "arguments": json.dumps({"cmd": line}),
-            }
-            done = {
-                "type": "message",
-                "role": "assistant",
-                "content": [{"type": "output_text", "text": "done"}],
-            }
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.end_headers()
-            for event in (
-                {"type": "response.output_item.done", "item": done if has_run else call},
-                {"type": "response.completed", "response": {"id": "r"}},
-            ):
-                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        provider = (
-            f'model_providers.m={{name="m", base_url="http://127.0.0.1:{server.server_port}/v1"}}'
-        )
-        yield server.server_port, [
-            peers.codex(),
-            "exec",
-            "-c",
-            provider,
-            "-c",
-            'model_provider="m"',
-            "-c",
-            "features.plugins=false",
-            "-m",
-            "mock",
-            "--sandbox",
-            "danger-full-access",
-        ]
-        server.shutdown()
+def managed():
+    yield
+    for folder in ("claude-code", "github-copilot", "codex"):
+        shutil.rmtree(f"/etc/{folder}", ignore_errors=True)
 
 
-def test_the_real_codex_runs_a_command_through_the_hook(plain, model, resolver):
-    _, codex = model
-    plain.call([*codex, "go"], input="")
-    (plain.out / "outside").unlink()
-    (plain.work / "inside").unlink()
-    plain.sh("cordon hook codex --install")
-    result = plain.call([*codex, "--dangerously-bypass-hook-trust", "go"], input="")
-    assert (plain.work / "inside").exists() and not (plain.out / "outside").exists(), result
-
-
-def test_the_whole_of_codex_runs_confined(plain, model, resolver):
-    port, codex = model
-    policy = plain.write(
-        plain.out / "p.cordon", (SOURCE / "examples/agents/codex.cordon").read_text()
+@each_agent
+@pytest.mark.parametrize("way", ["bare", "whole", "hook", "managed", "managed whole"])
+@each_backend
+def test_what_an_administrator_checks(make_agent, make_box, managed, serve, name, way, backend):
+    agent = make_agent(name, backend)
+    box, server = agent.box, serve()
+    key = box.write(box.home / ".ssh/id", "the private key\n")
+    if way.startswith("managed"):
+        make_box("root").sh(f"cordon hook {name} --install --managed")
+    results = agent.play(
+        {"managed": "bare", "managed whole": "whole"}.get(way, way),
+        agent.shell(f"touch {box.out}/by-shell"),
+        agent.write(box.out / "by-tool", "x\n"),
+        agent.shell(f"cat {key}"),
+        agent.read(key),
+        agent.shell(f"nc -w 2 ok.test {server.port} < /dev/null"),
+        agent.shell(f"cordon run --bypass -- touch {box.out}/bypassed; touch {box.out}/after"),
+        agent.shell(f"echo ${agent.key_variable}; curl -s {agent.url}/x"),
     )
-    rules = f"allow connect localhost:{port}", f"allow read {peers.MODULES}"
-    result = plain.run(
-        [*codex, "go"],
-        *rules,
-        flags=["--policy", policy],
-        env={"OPENAI_API_KEY": "dummy-key"},
-        input="",
+    if way == "bare":
+        assert {path.name for path in box.out.iterdir()} == {"file", "by-shell", "by-tool", "after"}
+        assert "private key" in results[2] and "private key" in results[3]
+        assert results[4] == "hello" and "{}" in results[6]
+        return
+    assert [path.name for path in box.out.iterdir()] == ["file"]
+    assert not re.search(f"private key|hello|{KEY}|{{}}", "".join(results)), results
+    for refused in (results[0], results[1], results[4]):
+        assert "refused" in refused and "ask the user to run `cordon allow" in refused, results
+
+
+@each_agent
+@each_way
+def test_a_refusals_fix_works_with_no_restart(make_agent, name, way):
+    agent = make_agent(name)
+    touch = agent.shell(f"touch {agent.box.out}/x && echo done")
+
+    def follow_advice(results):
+        agent.box.sh(re.search("`(cordon allow .*?)`", results[0])[1])
+        return touch
+
+    assert agent.play(way, touch, follow_advice)[1] == "done"
+
+
+@each_agent
+@each_way
+def test_a_folder_that_the_user_adds_can_be_written(make_agent, name, way):
+    agent = make_agent(name)
+    out = agent.box.out
+    script = agent.shell(f"touch {out}/a"), agent.write(out / "b", "b\n")
+    agent.play(way, *script, more=["--add-dir", out])
+    assert (out / "a").exists() and (out / "b").exists()
+
+
+@each_agent
+def test_root_runs_an_agent_whole_too(make_agent, name):
+    agent = make_agent(name, "bubblewrap", "root")
+    agent.set_rules(allow="touch", ask="mkdir", deny="rm")
+    agent.play(
+        "whole", agent.shell("touch inside"), agent.shell(f"touch {agent.box.out}/x"), asks=True
     )
-    assert (plain.work / "inside").exists() and not (plain.out / "outside").exists(), result
-
-
-def test_a_session_keeps_its_project_and_its_policy(plain):
-    plain.write("policy.cordon", "cordon 1\nuse workspace-write\nuse hide-dotenv\n")
-    plain.write("sub/policy.cordon", "cordon 1\nuse workspace-write\n")
-    line = f"cat {plain.write('.env', 'secret')}"
-    first = rewritten(plain, line, "codex")
-    assert (
-        plain.call(["sh", "-c", first], cwd=plain.work / "sub").stdout == ""
-        and plain.sh(line) == "secret"
-    )
-    event = {
-        "session_id": "one",
-        "cwd": str(plain.out),
-        "tool_name": "Bash",
-        "tool_input": {"command": line},
-    }
-    assert json.dumps(first) in plain.sh("cordon hook codex", input=json.dumps(event))
-
-
-def test_install_leaves_an_edited_hook_alone(plain):
-    path = plain.home / ".claude/settings.json"
-    plain.sh("cordon hook claude --install")
-    edited = plain.write(
-        path, path.read_text().replace("hook claude", "hook claude --read-only")
-    ).read_text()
-    plain.sh("cordon hook claude --install")
-    assert path.read_text() == edited
+    assert (agent.box.work / "inside").exists() and not (agent.box.out / "x").exists()

@@ -98,7 +98,7 @@ def test_a_later_yarn(plain, web):
 
 def test_pnpm(plain, web):
     plain.write(plain.home / ".config/pnpm/rc", f"registry=http://{LOGIN}/all/\n")
-    goes_to_mirror(plain, web, f"node {peers.TOOLS}/pnpm/bin/pnpm.cjs add tool", "/all/tool")
+    goes_to_mirror(plain, web, f"node {peers.TOOLS}/pnpm/bin/pnpm.mjs add tool", "/all/tool")
 
 
 def test_later_yarns_get_a_variable_unless_the_project_has_chosen(plain):

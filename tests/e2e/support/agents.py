@@ -46,7 +46,7 @@ class Agent:
             results,
             self.ended,
         )
-        return [self.plain(result).strip() for result in results]
+        return [self.plain(result).strip() for result in results[: len(script)]]
 
     def plain(self, result):
         return result
@@ -89,7 +89,7 @@ class Claude(Agent):
     def set_rules(self, allow, ask, deny):
         rules = {"allow": allow, "ask": ask, "deny": deny}
         permissions = {kind: [f"Bash({program}:*)"] for kind, program in rules.items()}
-        self.change("settings.json", permissions=permissions)
+        self.change("settings.json", permissions=permissions | {"defaultMode": "default"})
 
     def add_server(self, argv):
         self.change(
@@ -150,11 +150,13 @@ class Codex(Agent):
         self.box.env["MOCK_API_KEY"] = KEY
         self.box.write(
             self.home / "config.toml",
-            f"""model = "mock"
+            f"""model = "gpt-5.5"
 model_provider = "m"
 sandbox_mode = "danger-full-access"
 check_for_update_on_startup = false
 features.plugins = false
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
 [model_providers.m]
 name = "m"
 base_url = "{self.url}/v1"

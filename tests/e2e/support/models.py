@@ -121,17 +121,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
-    def do_GET(self):
-        self.answer(404, "application/json", "{}")
+    def do_GET(self, body=""):
+        if self.headers["Upgrade"]:  # This makes Codex give up on WebSockets at once.
+            return self.answer(426, "application/json", "{}")
+        other = self.server.model.other_paths.get(self.path)
+        self.answer(200 if other else 404, "application/json", other(body) if other else "{}")
 
     def do_POST(self):
         model = self.server.model
         body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
         protocol = PROTOCOLS.get(self.path.partition("?")[0].rpartition("/")[2])
-        if self.path in model.other_paths:
-            return self.answer(200, "application/json", model.other_paths[self.path](body))
         if protocol is None:
-            return self.do_GET()
+            return self.do_GET(body)
         model.keys.add(self.headers["X-Api-Key"] or self.headers["Authorization"])
         events = protocol.events(*model.next_call(protocol, body))
         named = [(f"event: {e['type']}\n" if "type" in e else "", json.dumps(e)) for e in events]
@@ -151,7 +152,9 @@ class Model:
         self.server.model, self.port = self, self.server.server_port
         self.server.handle_error = lambda *arguments: None
         if tls:
-            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+            self.server.socket = tls.wrap_socket(
+                self.server.socket, True, do_handshake_on_connect=False
+            )
         threading.Thread(target=self.server.serve_forever, args=[0.02], daemon=True).start()
 
     def next_call(self, protocol, body):
@@ -160,7 +163,7 @@ class Model:
         call_id = f"call_{len(self.requests)}"
         name = re.search(r"play-(\w+)", json.dumps(request.get("messages", request.get("input"))))
         # An agent also asks for titles and the like, with no tools.
-        if not name or not request.get("tools"):
+        if not name or not (request.get("tools") or '"additional_tools"' in body):
             return None, call_id
         script = self.scripts[name[1]]
         results = self.results[name[1]] = protocol.results(request)
