@@ -34,9 +34,7 @@ Secrets::Secrets(const EffectivePolicy& policy, const std::vector<Secret>& wante
     const std::string bundle = read_trusted_certificates(policy.host());
     tls_ = load_tls_module(bundle);
     const std::string extra = policy.host().variable("NODE_EXTRA_CA_CERTS");
-    const std::string for_node =
-        extra.empty() ? "" : os::read_or_empty(policy.host().absolute(extra));
-    trust_authority(for_node == bundle ? bundle : bundle + "\n" + for_node);
+    trust_authority(bundle, extra.empty() ? "" : os::read_or_empty(policy.host().absolute(extra)));
 }
 
 void Secrets::add(const EffectivePolicy& policy, const Secret& secret) {
@@ -91,18 +89,20 @@ void Secrets::offer_git_logins(const EffectivePolicy& policy, const std::string&
                      git_->placeholder + "; }; f'");
 }
 
-void Secrets::trust_authority(const std::string& bundle) {
+void Secrets::trust_authority(const std::string& bundle, const std::string& for_node) {
     const TlsModule::Result authority = tls_->create_authority();
     if (!authority.problem.empty())
         throw Error("cannot make the run's certificate authority: " + authority.problem);
-    const std::string all = authority.value + bundle;
+    const std::string all = authority.value + bundle + (for_node == bundle ? "" : "\n" + for_node);
     const std::string path = files.add("certificates.pem", all);
-    for (const char* name :
-         {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT",
-          "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "npm_config_cafile",
-          "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
+    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
+                             "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",
+                             "npm_config_cafile", "DENO_CERT", "NIX_SSL_CERT_FILE"}) {
         set_variable(name, path);
     }
+    // Node adds these to its own, and would spend long on a whole bundle at each start.
+    set_variable("NODE_EXTRA_CA_CERTS",
+                 files.add("more-certificates.pem", authority.value + for_node));
     set_variable("JAVA_TOOL_OPTIONS",
                  "-Djavax.net.ssl.trustStore=" +
                      files.add("certificates.jks", tls_->java_trust_store(all)));

@@ -66,7 +66,7 @@ private:
 
     void add(const EffectivePolicy& policy, const Secret& secret);
     void offer_git_logins(const EffectivePolicy& policy, const std::string& variable);
-    void trust_authority(const std::string& bundle);
+    void trust_authority(const std::string& bundle, const std::string& for_node);
 
     std::vector<Entry> entries_;
     std::shared_ptr<GitLogins> git_;
