@@ -9,6 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
+import agents  # noqa: E402
 import chart  # noqa: E402
 import commands  # noqa: E402
 import files  # noqa: E402
@@ -30,6 +31,7 @@ SECTIONS = {
     "undo": undo.undo,
     "work": files.work,
     "commands": commands.commands,
+    "agents": agents.agents,
 }
 
 if __name__ == "__main__":

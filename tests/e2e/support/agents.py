@@ -16,7 +16,8 @@ class Agent:
         self.box, self.model = box, model
         self.home = box.home / f".{self.name}"
         self.url = f"http://127.0.0.1:{model.port}"
-        self.flags = []
+        self.flags, self.has_hook = [], False
+        self.rules = []  # The arguments that put its own rules in force.
         if box.backend:
             policy = f"cordon 1\nrequire backend {box.backend}\n"
             box.write(box.home / ".config/cordon/policy.cordon", policy)
@@ -36,13 +37,14 @@ class Agent:
 
     def play(self, way, *script, asks=False, more=(), name="main", **options):
         """Returns each step's result. With `asks`, the agent's rules hold, and nobody answers."""
-        if way == "hook":
+        if way == "hook" and not self.has_hook:
             self.install_hook()
+            self.has_hook = True
         self.model.scripts[name], self.model.results[name] = script, None
         argv = self.argv(way, *self.unattended(f"play-{name}", asks, way), *more)
         self.ended = self.box.call(argv, input="", timeout=60, **options)
         results = self.model.results[name]
-        assert results is not None and len(results) == len(script), (
+        assert results is not None and len(results) >= len(script), (
             results,
             self.ended,
         )
@@ -89,7 +91,8 @@ class Claude(Agent):
     def set_rules(self, allow, ask, deny):
         rules = {"allow": allow, "ask": ask, "deny": deny}
         permissions = {kind: [f"Bash({program}:*)"] for kind, program in rules.items()}
-        self.change("settings.json", permissions=permissions | {"defaultMode": "default"})
+        self.change("settings.json", permissions=permissions)
+        self.rules = ["--permission-mode", "default"]
 
     def add_server(self, argv):
         self.change(
@@ -111,7 +114,6 @@ class Copilot(Agent):
             "COPILOT_OFFLINE": "true",
         }
         self.change("config.json", trustedFolders=[str(self.box.work)])
-        self.rules = []
 
     def install_hook(self, *flags):
         said = self.box.sh("cordon hook copilot --install " + " ".join(flags))

@@ -110,6 +110,7 @@ PROTOCOLS = {"messages": Messages, "completions": Completions, "responses": Resp
 
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def log_message(self, *arguments):
         pass
