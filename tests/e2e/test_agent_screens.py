@@ -29,7 +29,7 @@ def test_start_type_resize_interrupt_resume_and_leave(make_agent, name, backend)
     agent.model.scripts["main"] = [agent.shell("sh wait.sh")]
     terminal = Terminal(box)
     try:
-        terminal.type(agent.argv("whole", *getattr(agent, "rules", [])))
+        terminal.type(agent.argv("whole", *agent.rules))
         terminal.expect(READY[name])
         terminal.tmux("resize-window", "-x", "90", "-y", "30")
         terminal.expect(r"^\W{80,90}$|" + READY["codex"])
@@ -42,7 +42,7 @@ def test_start_type_resize_interrupt_resume_and_leave(make_agent, name, backend)
         assert not processes_with("6543")
 
         terminal.type("clear")
-        terminal.type(agent.argv("whole", *RESUME[name]))
+        terminal.type(agent.argv("whole", *RESUME[name], *agent.rules))
         terminal.expect("play-main")
         terminal.expect(READY[name])
         say(terminal, "/exit")
