@@ -46,7 +46,7 @@ std::optional<CaseRule> declared_case_rule([[maybe_unused]] const AbsolutePath& 
     const Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     struct statfs system{};
     if (::fstatfs(opened.get(), &system) != 0 ||
-        std::ranges::count(have_flag, static_cast<std::uint32_t>(system.f_type)) == 0)
+        !std::ranges::contains(have_flag, static_cast<std::uint32_t>(system.f_type)))
         return std::nullopt;
     int flags = 0;
     if (::ioctl(opened.get(), FS_IOC_GETFLAGS, &flags) != 0 && errno != ENOTTY) return std::nullopt;
@@ -63,7 +63,7 @@ CaseRule observed_case_rule(const AbsolutePath& folder) {
         const std::string other = in_other_case(entry.name);
         if (other == entry.name) continue;
         if (exists(folder / other)) {
-            const bool is_own_entry = std::ranges::count(entries, other, &FolderEntry::name) > 0;
+            const bool is_own_entry = std::ranges::contains(entries, other, &FolderEntry::name);
             return is_own_entry ? CaseRule::keeps_case : CaseRule::ignores_case;
         }
         if (exists(folder / entry.name)) return CaseRule::keeps_case; // It has not just gone.
@@ -110,7 +110,7 @@ std::string stored_name(const AbsolutePath& path) {
     const AbsolutePath folder = path.parent();
     // Listing a folder is costly, and one more look-up nearly always shows that it is needless.
     const std::string other = in_other_case(name);
-    const bool is_plain = is_ascii(name) && name.find('~') == std::string::npos;
+    const bool is_plain = is_ascii(name) && !name.contains('~');
     if (is_plain && (other == name || !exists(folder / other))) return name;
     struct stat status{};
     if (::lstat(path.c_str(), &status) != 0 || declared_case_rule(folder) == CaseRule::exact)

@@ -42,10 +42,10 @@ Glob folded_glob(const Glob& glob, bool is_loose) {
 
 void merge(PathIndex::Cursor& into, const PathIndex::Cursor& more) {
     for (const PathIndex::Node* node : more.nodes) {
-        if (std::ranges::count(into.nodes, node) == 0) into.nodes.push_back(node);
+        if (!std::ranges::contains(into.nodes, node)) into.nodes.push_back(node);
     }
     for (const Hit& hit : more.hits) {
-        if (std::ranges::count(into.hits, hit) == 0) into.hits.push_back(hit);
+        if (!std::ranges::contains(into.hits, hit)) into.hits.push_back(hit);
     }
 }
 
@@ -69,7 +69,7 @@ std::vector<SameNames::Lookalike> SameNames::lookalikes(const PathIndex::Cursor&
     std::vector<Lookalike> found;
     if (folder.nodes.empty()) return found;
     const auto add = [&](std::string_view other, bool is_only_an_example) {
-        if (std::ranges::count(found, other, &Lookalike::name) == 0)
+        if (!std::ranges::contains(found, other, &Lookalike::name))
             found.push_back({std::string(other), is_only_an_example});
     };
     const std::string bare = folded(name);

@@ -23,7 +23,7 @@ bool opens_every_host(const plugin::Request& request) {
         if (rule.action != Action::connect) continue;
         if (!grants(rule.effect) || !rule.except.empty()) return false;
         opens = opens || (rule.effect == Effect::allow &&
-                          std::ranges::count(rule.targets, Target(HostPattern::parse("*:*"))) > 0);
+                          std::ranges::contains(rule.targets, Target(HostPattern::parse("*:*"))));
     }
     return opens;
 }

@@ -36,9 +36,7 @@ std::string find_bwrap(const plugin::Host& host) {
 }
 
 Error explain_bwrap_failure(const std::string& output) {
-    const auto mentions = [&](std::string_view text) {
-        return output.find(text) != std::string::npos;
-    };
+    const auto mentions = [&](std::string_view text) { return output.contains(text); };
     if (apparmor_restricts_namespaces() || mentions("RTM_NEWADDR") || mentions("uid map")) {
         return Error(
             output,

@@ -44,7 +44,7 @@ public:
         // Ending one bwrap may orphan the next.
         for (bool has_found = true; std::exchange(has_found, false);) {
             for (const pid_t child : children_of(::getpid())) {
-                if (std::ranges::count(earlier_children_, child) > 0 || !is_bwrap(child)) continue;
+                if (std::ranges::contains(earlier_children_, child) || !is_bwrap(child)) continue;
                 ::kill(child, SIGKILL);
                 has_found |= ::waitpid(child, nullptr, 0) == child;
             }

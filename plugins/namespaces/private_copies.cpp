@@ -76,7 +76,7 @@ std::vector<Rule> PrivateCopies::rewrite(const Rule& rule) const {
     const bool may_be_moved = std::ranges::any_of(
         original_.evaluator().hits({Action::write, std::string(parent_of(folder))}),
         [](const Hit& hit) { return grants(hit.rule->effect) && hit.bears_on(Action::write); });
-    if (may_be_moved && std::ranges::count(folders_, folder) > 0) {
+    if (may_be_moved && std::ranges::contains(folders_, folder)) {
         rules.push_back({Effect::deny,
                          Action::write,
                          {PathPattern::literal(folder)},

@@ -59,8 +59,7 @@ inline std::string name_regex(const Glob& name) {
             regex += set_regex(atom);
             continue;
         }
-        if (c < 0x80 && std::string_view(".^$*+?()[]{}|\\").find(static_cast<char>(c)) !=
-                            std::string_view::npos)
+        if (c < 0x80 && std::string_view(".^$*+?()[]{}|\\").contains(static_cast<char>(c)))
             regex += '\\';
         append_character(regex, c);
     }
@@ -92,7 +91,7 @@ inline void add_filters(Filters& filters, const PathPattern& pattern, std::size_
             filter = "(regex " +
                      string_literal(("^" + start).append(tail) + (is_tree ? "(/.*)?$" : "$")) + ")";
         }
-        if (std::ranges::count(filters, filter) == 0) filters.push_back(std::move(filter));
+        if (!std::ranges::contains(filters, filter)) filters.push_back(std::move(filter));
     }
 }
 

@@ -12,9 +12,8 @@ constexpr std::size_t largest_conversation = std::size_t{1} << 30U;
 bool mentions(std::string_view text, const AbsolutePath& workspace) {
     const std::string quoted = json_file_text(workspace.text());
     const std::string name = quoted.substr(1, quoted.rfind('"') - 1);
-    return std::ranges::any_of(std::array{"\"", "/", "\n", "'"}, [&](const char* end) {
-        return text.find(name + end) != std::string_view::npos;
-    });
+    return std::ranges::any_of(std::array{"\"", "/", "\n", "'"},
+                               [&](const char* end) { return text.contains(name + end); });
 }
 
 class HistoryImport {

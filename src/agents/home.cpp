@@ -51,7 +51,7 @@ Home::Home(Description described, Host callers, AbsolutePath project, const std:
 
 std::string Home::path_of(const std::string& name) const {
     if (name.starts_with("./")) return workspace / name;
-    const bool is_beside = std::ranges::count(agent.home.beside, name) > 0 &&
+    const bool is_beside = std::ranges::contains(agent.home.beside, name) &&
                            host.variable(agent.home.variable).empty();
     return host.absolute(name, is_beside ? folder.parent() : folder);
 }
@@ -120,7 +120,7 @@ Texts Home::filled_patterns(const Texts& patterns) const {
     Texts results;
     for (const std::string& pattern : patterns) {
         auto result = filled(pattern, Glob::escape);
-        if (result && std::ranges::count(results, *result) == 0)
+        if (result && !std::ranges::contains(results, *result))
             results.push_back(std::move(*result));
     }
     return results;

@@ -67,7 +67,7 @@ HomeCopy::HomeCopy(const Home& original, const AbsolutePath& root)
 void HomeCopy::update_settings(const std::vector<Found>& replacements) const {
     const Description& agent = home.agent;
     for (const std::string& name : home.entries(agent.home.linked)) {
-        if (std::ranges::count(agent.home.copied, name) == 0)
+        if (!std::ranges::contains(agent.home.copied, name))
             os::link_beneath(inside, beneath(name), home.folder / name);
     }
     const AbsolutePath caches = home.host.cache_root.parent();

@@ -9,9 +9,8 @@ namespace {
 
 bool has_own_options(const Description& agent, const std::string& entry) {
     const std::string start = " hook " + agent.name;
-    return std::ranges::none_of(
-        std::array{" || ", " --approve || ", " --after"},
-        [&](const char* rest) { return entry.find(start + rest) != std::string::npos; });
+    return std::ranges::none_of(std::array{" || ", " --approve || ", " --after"},
+                                [&](const char* rest) { return entry.contains(start + rest); });
 }
 
 /// Returns whether nothing is left of `value`, because it was all Cordon's.
@@ -69,8 +68,7 @@ Json hook_settings(const Home& home, const std::string& stand_in, bool is_for_wh
 }
 
 bool mentions_hook(const Description& agent, const std::string& text) {
-    return text.find("cordon") != std::string::npos &&
-           text.find(" hook " + agent.name) != std::string::npos;
+    return text.contains("cordon") && text.contains(" hook " + agent.name);
 }
 
 void add_hook(const Description& agent, Json& settings, const Json& additions) {

@@ -17,7 +17,7 @@ namespace {
 std::string find_agent(const Description& agent, const Host& host) {
     Paths candidates = os::split_path_list(host.variable("PATH"));
     for (std::string& folder : candidates) folder = host.absolute(join_path(folder, agent.program));
-    if (agent.program.find('/') != std::string::npos) candidates = {host.absolute(agent.program)};
+    if (agent.program.contains('/')) candidates = {host.absolute(agent.program)};
     const auto found = std::ranges::find_if(candidates, os::is_program);
     if (found == candidates.end())
         throw Error("cannot find " + ticked(agent.program),

@@ -23,7 +23,7 @@ struct Destination { // NOLINT(*-exception-escape): Json's moves do not throw.
 };
 
 std::optional<Url> address_in(const Found& found) {
-    return found.text().find("://") != std::string::npos ? Url::parse(found.text()) : std::nullopt;
+    return found.text().contains("://") ? Url::parse(found.text()) : std::nullopt;
 }
 
 std::vector<Destination> destinations_of(const Home& home) {
@@ -135,7 +135,7 @@ private:
             logins_.secrets.push_back({"",
                                        {HostPattern::parse(host)},
                                        credential,
-                                       std::ranges::count(to.plain_hosts, host) > 0});
+                                       std::ranges::contains(to.plain_hosts, host)});
         }
     }
 

@@ -114,8 +114,7 @@ RunResult stand_in_for_shell(const Description& agent, Texts arguments, Runner r
     if (arguments.empty())
         throw Error("this name is for " + agent.name + " to start its commands by");
     const bool is_own = is_agents_own(agent, host, arguments);
-    const bool is_zsh =
-        !shell.zsh_mark.empty() && arguments.back().find(shell.zsh_mark) != std::string::npos;
+    const bool is_zsh = !shell.zsh_mark.empty() && arguments.back().contains(shell.zsh_mark);
     if (shell.takes_line) arguments.insert(arguments.begin(), "-c");
     // With a socket for its input, bash would take itself for a remote shell and read ~/.bashrc.
     if (shell.takes_line && !is_own && !is_zsh) arguments.insert(arguments.begin(), "--norc");

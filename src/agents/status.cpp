@@ -25,7 +25,7 @@ void survey_hook(const Home& home, AgentStatus& status) {
         return status.unconfined.push_back("its commands; fix: " + install);
 
     const AbsolutePath stand_in = installed_stand_in(agent, home.host, is_managed);
-    const bool is_named = settings.find(stand_in_name(agent)) != std::string::npos;
+    const bool is_named = settings.contains(stand_in_name(agent));
     const bool has_stand_in =
         is_stand_in(agent, is_named ? stand_in.text() : home.host.variable(agent.shell.variable));
     bool is_off = false;
@@ -38,7 +38,7 @@ void survey_hook(const Home& home, AgentStatus& status) {
     }
     if (const std::string& name = agent.hook.trust_file; !is_managed && !name.empty()) {
         const std::string trusted = json_text(home.document(name).value("hooks", Json()));
-        if (trusted.find(agent.hook.file + ":pre_tool_use") == std::string::npos)
+        if (!trusted.contains(agent.hook.file + ":pre_tool_use"))
             return status.unconfined.push_back(
                 "its commands; fix: type /hooks in it, and trust the hook");
     }
@@ -46,9 +46,8 @@ void survey_hook(const Home& home, AgentStatus& status) {
     if (!is_off)
         status.limits.emplace_back("its file and fetch tools are only judged by their arguments");
 
-    const bool is_set_by_install =
-        json_text(agent.hook.settings).find("${STAND_IN}") != std::string::npos;
-    if (settings.find(" --after") == std::string::npos || (is_set_by_install && !has_stand_in)) {
+    const bool is_set_by_install = json_text(agent.hook.settings).contains("${STAND_IN}");
+    if (!settings.contains(" --after") || (is_set_by_install && !has_stand_in)) {
         status.limits.push_back("its hook is out of date; fix: " + install +
                                 (is_managed ? " --managed" : ""));
     } else if (!has_stand_in && !agent.shell.variable.empty()) {
@@ -64,7 +63,7 @@ void survey_servers(const Home& home, const SourceList& sources, AgentStatus& st
             const std::string name = "the server " + ticked(server.last_name());
             if (last_name_of(program.text()) == "cordon") {
                 status.confined.push_back(name);
-            } else if (std::ranges::count(home.agent.server_files, server.file) > 0) {
+            } else if (std::ranges::contains(home.agent.server_files, server.file)) {
                 status.unconfined.push_back(name + "; fix: cordon hook " + home.agent.name +
                                             " --install --servers");
             } else {

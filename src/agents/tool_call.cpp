@@ -75,7 +75,7 @@ std::vector<ToolCall::File> ToolCall::files(const Host& host) const {
         std::to_array<std::string_view>({"read", "view", "view_image", "glob", "grep", "rg", "ls",
                                          "notebookread", "lsp", "enterworktree"});
     const bool only_reads =
-        std::ranges::count(readers, name) > 0 || text_in(arguments, {"command"}) == "view";
+        std::ranges::contains(readers, name) || text_in(arguments, {"command"}) == "view";
     const auto add = [&](std::string_view path, std::string argument) {
         files.push_back({only_reads ? Action::read : Action::write, host.absolute(path, folder),
                          std::move(argument)});
@@ -108,7 +108,7 @@ std::vector<Access> ToolCall::connections(const EffectivePolicy& policy) const {
          {text_in(arguments, {"url"}), text_in(arguments.value("ws", Json()), {"url"})}) {
         if (text.empty()) continue;
         const std::string address = text.starts_with("wss:") ? "https" + text.substr(3) : text;
-        const auto url = text.find('\\') == std::string::npos ? Url::parse(address) : std::nullopt;
+        const auto url = !text.contains('\\') ? Url::parse(address) : std::nullopt;
         if (!url) throw Error("cannot tell which host " + ticked(text) + " names");
         accesses.push_back(policy.access_to(Action::connect, url->connection().target()));
     }

@@ -82,7 +82,7 @@ const std::vector<RuleVerdict>& Backend::compile(const BackendRequest& request) 
                                "it keeps no copy, so the folder can only be read"};
     }
     for (RuleVerdict& verdict : verdicts_) {
-        const bool is_tolerated = std::ranges::count(verdict.origin->tolerated_on, name()) > 0;
+        const bool is_tolerated = std::ranges::contains(verdict.origin->tolerated_on, name());
         verdict.is_acceptable = verdict.level >= (is_tolerated ? CORDON_PARTIAL : CORDON_STRICTER);
     }
     return verdicts_;
@@ -166,7 +166,7 @@ std::vector<Manifest> candidate_backends(const EffectivePolicy& policy, const st
                     "reinstall Cordon");
     const auto& requirements = policy.bound().backend_requirements;
     const std::string& wanted = named.empty() ? policy.settings().backend : named;
-    if (!wanted.empty() && std::ranges::count(manifests, wanted, &Manifest::name) == 0) {
+    if (!wanted.empty() && !std::ranges::contains(manifests, wanted, &Manifest::name)) {
         std::vector<std::string> names;
         std::ranges::transform(manifests, std::back_inserter(names), &Manifest::name);
         throw Error("there is no backend " + ticked(wanted), suggest(wanted, names));
@@ -178,7 +178,7 @@ std::vector<Manifest> candidate_backends(const EffectivePolicy& policy, const st
     });
     for (const BackendRequirement& requirement : requirements) {
         std::erase_if(manifests, [&](const Manifest& manifest) {
-            return std::ranges::count(requirement.names, manifest.name) == 0;
+            return !std::ranges::contains(requirement.names, manifest.name);
         });
         if (!manifests.empty()) continue;
         throw Error(printable(requirement.origin.place()) + " requires the backend " +

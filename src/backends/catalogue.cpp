@@ -36,7 +36,7 @@ Manifest read_manifest(const std::string& folder, const std::string& file) {
 } // namespace
 
 bool Manifest::runs_here() const {
-    return systems.empty() || std::ranges::count(systems, word_for(os::current_system())) > 0;
+    return systems.empty() || std::ranges::contains(systems, word_for(os::current_system()));
 }
 
 std::vector<Manifest> find_backends(const Project& project) {
@@ -49,7 +49,7 @@ std::vector<Manifest> find_backends(const Project& project) {
         for (const std::string& file : os::names_in(folder)) {
             if (!file.ends_with(".toml")) continue;
             Manifest manifest = read_manifest(folder, file);
-            if (std::ranges::count(manifests, manifest.name, &Manifest::name) == 0)
+            if (!std::ranges::contains(manifests, manifest.name, &Manifest::name))
                 manifests.push_back(std::move(manifest));
         }
     }

@@ -202,7 +202,7 @@ private:
         if (added.value < known->value) std::swap(added, *known);
         // The lowest stands for both, so it is tolerable only where both are.
         std::erase_if(known->origin.tolerated_on, [&](const std::string& name) {
-            return std::ranges::count(added.origin.tolerated_on, name) == 0;
+            return !std::ranges::contains(added.origin.tolerated_on, name);
         });
     }
 

@@ -19,7 +19,7 @@ Rule write_rule(unsigned line, Effect effect, const std::string& shown, std::str
 Paths library_folders(const Host& host) {
     const std::string list = host.variable("LD_LIBRARY_PATH");
     Paths folders = os::split_path_list(list);
-    if (list.starts_with(':') || list.ends_with(':') || list.find("::") != std::string::npos)
+    if (list.starts_with(':') || list.ends_with(':') || list.contains("::"))
         folders.emplace_back(".");
     for (std::string& folder : folders) folder = host.absolute(folder);
     return folders;

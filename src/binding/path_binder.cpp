@@ -83,7 +83,7 @@ std::optional<std::vector<PathBinder::Expansion>> PathBinder::expand(const Templ
         while (end < text.size()) {
             const std::size_t next = std::min(text.find('/', end + 1), text.size());
             const std::string_view name = std::string_view(text).substr(end, next - end);
-            if (name.find("**") != std::string_view::npos || !Glob(name).is_literal()) break;
+            if (name.contains("**") || !Glob(name).is_literal()) break;
             end = next;
         }
         const std::string root = end == 0 ? "/" : Glob(text.substr(0, end)).literal();

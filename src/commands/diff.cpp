@@ -9,7 +9,7 @@ namespace {
 /// A code span that no text can break out of, not even into the table around it.
 std::string markdown_code(const std::string& text) {
     std::string fence = "`";
-    while (text.find(fence) != std::string::npos) fence += '`';
+    while (text.contains(fence)) fence += '`';
     return fence + " " + replace_all(text, "|", "\\|") + " " + fence;
 }
 

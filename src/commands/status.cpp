@@ -57,7 +57,7 @@ int commands::status(const Invocation& invocation) {
     for (const Manifest& manifest : find_backends(policy.project())) {
         const BackendStatus status = examine(policy, manifest, request);
         if (chosen.empty() && status.holds_policy &&
-            std::ranges::count(candidates, manifest.name, &Manifest::name) > 0)
+            std::ranges::contains(candidates, manifest.name, &Manifest::name))
             chosen = manifest.name;
         backends.push_back({{"name", manifest.name},
                             {"description", manifest.description},

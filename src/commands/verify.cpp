@@ -19,7 +19,7 @@ const std::vector<std::string> headings{"result", "expected", "observed",
 std::string csv_row(std::vector<std::string> cells) {
     for (std::string& cell : cells) {
         const bool looks_like_formula =
-            cell.size() > 1 && std::string_view("=+-@").find(cell[0]) != std::string_view::npos;
+            cell.size() > 1 && std::string_view("=+-@").contains(cell[0]);
         cell = (looks_like_formula ? "\"'" : "\"") + replace_all(cell, "\"", "\"\"") + "\"";
     }
     return join(cells, ",") + "\r\n";

@@ -18,7 +18,7 @@ public:
         std::string name;
         bool is_text = true;
         for (std::string_view label; !(label = reader.sized(1)).empty(); (name += label) += '.') {
-            is_text = is_text && label.find('.') == std::string_view::npos;
+            is_text = is_text && !label.contains('.');
         }
         DnsQuery query;
         query.type_ = reader.number(2);

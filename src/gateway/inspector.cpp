@@ -134,18 +134,18 @@ std::optional<Inspector::Verdict> Inspector::sniff_text(std::string& output) {
         return std::nullopt;
     }
     const auto method_end = std::ranges::find_if_not(held_, is_token_byte);
-    const bool is_binary = !line_was_cut_ && method_end != held_.end() &&
-                           blanks.find(*method_end) == std::string_view::npos;
+    const bool is_binary =
+        !line_was_cut_ && method_end != held_.end() && !blanks.contains(*method_end);
     const auto line_end = held_.find('\n', sent_early_);
     const bool is_long = line_end == std::string::npos && held_.size() > largest_header;
     if (!is_binary && (line_end != std::string::npos || is_long)) {
         const std::string line = lowercase(std::string_view(held_).substr(0, line_end));
         const bool is_http2 = line == "pri * http/2.0\r";
-        const bool names_url = line.find("://") != std::string::npos && is_letter(line[0]) &&
-                               split(line, blanks).size() <= 3;
+        const bool names_url =
+            line.contains("://") && is_letter(line[0]) && split(line, blanks).size() <= 3;
         if (is_http2 && !options_.allows_plain_http2)
             return refuse("HTTP/2 without TLS hides the host that it asks for");
-        if (!is_http2 && (line.find("http/") != std::string::npos || names_url)) {
+        if (!is_http2 && (line.contains("http/") || names_url)) {
             if (line_was_cut_ || is_long) return refuse("the HTTP request line is too long");
             request_ = std::make_unique<Request>();
             return std::nullopt;
@@ -172,9 +172,8 @@ std::optional<Inspector::Verdict> Inspector::sniff_text(std::string& output) {
 std::optional<Inspector::Verdict> Inspector::read_request(std::string& output) {
     const bool had_header = request_->is_header_done();
     // Older Beast would consume half a header, which must stay here until it has been judged.
-    if (!had_header && held_.find("\r\n\r\n") == std::string::npos) {
-        const bool is_hopeless =
-            held_.size() > largest_header || held_.find("\n\n") != std::string::npos;
+    if (!had_header && !held_.contains("\r\n\r\n")) {
+        const bool is_hopeless = held_.size() > largest_header || held_.contains("\n\n");
         return is_hopeless ? refuse("the HTTP request is malformed") : Verdict::more;
     }
     boost::system::error_code error;

@@ -36,8 +36,7 @@ ProxyHandshake::State ProxyHandshake::feed(std::string_view bytes, std::string& 
 }
 
 ProxyHandshake::State ProxyHandshake::read_http(std::string& reply) {
-    if (unread.find("\r\n\r\n") == std::string::npos && unread.size() <= largest_header)
-        return State::more;
+    if (!unread.contains("\r\n\r\n") && unread.size() <= largest_header) return State::more;
     http::request_parser<http::empty_body> parser;
     parser.header_limit(largest_header);
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
@@ -72,7 +71,7 @@ ProxyHandshake::State ProxyHandshake::read_socks(std::string& reply) {
     std::string answer;
     if (stage_ == Stage::opening) {
         constexpr char with_password = 2;
-        is_accepted = reader.sized(1).find(with_password) != std::string_view::npos;
+        is_accepted = reader.sized(1).contains(with_password);
         answer = {5, is_accepted ? with_password : '\xFF'};
     } else if (stage_ == Stage::socks_login) {
         reader.sized(1);

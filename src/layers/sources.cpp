@@ -186,7 +186,7 @@ void SourceLoader::tolerate(std::size_t index, const std::string& backend) {
 Sources SourceLoader::finish() && {
     std::set<std::string> tolerated_by_all;
     for (std::size_t index = 0; index < files_.size(); ++index) {
-        const bool is_root = std::ranges::count(roots_, index) > 0;
+        const bool is_root = std::ranges::contains(roots_, index);
         for (const ir::Statement& statement : files_[index].policy->statements) {
             const auto* toleration = std::get_if<ir::Tolerate>(&statement.body);
             if (toleration == nullptr || !statement.applies_on(os::current_system())) continue;

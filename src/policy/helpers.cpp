@@ -28,7 +28,7 @@ std::optional<std::string> find_program(const EffectivePolicy& policy, const std
     Paths candidates = os::split_path_list(policy.host().variable("PATH"));
     candidates.insert(candidates.end(), {"/usr/bin", "/bin"});
     for (std::string& folder : candidates) folder = join_path(folder, name);
-    if (os::from_native(name).find('/') != std::string::npos)
+    if (os::from_native(name).contains('/'))
         candidates = {name.starts_with('~') ? policy.host().absolute(name) : os::from_native(name)};
     for (const std::string& path : candidates) {
         if (!path.starts_with('/') || !os::is_program(path) || can_be_tampered_with(policy, path))

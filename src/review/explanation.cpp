@@ -107,8 +107,7 @@ std::string reason_for(const Access& access, const Decision& decision) {
 std::optional<std::string> module_for(const Access& access) {
     if (access.action != Action::connect) return std::nullopt;
     for (const auto& [name, text] : standard_modules()) {
-        if (!name.starts_with("registries/") || text.find(access.subject) == std::string_view::npos)
-            continue;
+        if (!name.starts_with("registries/") || !text.contains(access.subject)) continue;
         Diagnostics none;
         for (const ir::Statement& statement :
              parse_policy_file(std::make_shared<Source>("", std::string(text)), none).statements) {

@@ -100,7 +100,7 @@ std::string Account::summary(const RunResult& result) {
 void Account::explain_missing_program() {
     const std::string& program = options_.argv.at(0);
     Paths candidates{policy_.host().absolute(program)};
-    if (program.find('/') == std::string::npos) {
+    if (!program.contains('/')) {
         candidates = os::split_path_list(policy_.host().variable("PATH"));
         for (std::string& folder : candidates)
             folder = policy_.host().absolute(join_path(folder, program));

@@ -10,7 +10,7 @@ using Words = std::initializer_list<std::string_view>;
 
 bool mentions(const Ending& ending, Words wanted) {
     return std::ranges::any_of(split(ending.command_line, " \t\n;&|()'\""), [&](auto word) {
-        return std::ranges::count(wanted, last_name_of(word)) > 0;
+        return std::ranges::contains(wanted, last_name_of(word));
     });
 }
 
@@ -54,7 +54,7 @@ bool uses_ssh(const Ending& ending, const Places& places) {
     };
     return mentions(ending, {"ssh", "scp", "sftp"}) ||
            (mentions(ending, {"git"}) && (std::ranges::any_of(places.git.remote_urls, is_ssh) ||
-                                          ending.command_line.find("git@") != std::string::npos));
+                                          ending.command_line.contains("git@")));
 }
 
 void advise_on_hidden_settings(const EffectivePolicy& policy, const Ending& ending,
@@ -65,7 +65,7 @@ void advise_on_hidden_settings(const EffectivePolicy& policy, const Ending& endi
         const auto& secrets = policy.bound().secrets;
         if (path_exists(full) &&
             !policy.evaluator().decide(policy.access_to(Action::read, full)).allowed() &&
-            (login.empty() || std::ranges::count(secrets, login, &Secret::login) == 0))
+            (login.empty() || !std::ranges::contains(secrets, login, &Secret::login)))
             lines.push_back(policy.places().speller.path(full).append(" is hidden; ").append(text));
     };
     if (uses_ssh(ending, policy.places()))

@@ -17,10 +17,8 @@ inline Pairs read_ini(std::string_view text, std::string_view separators,
     for (const std::string_view line : split(text, "\r\n")) {
         const std::string_view content = trim(line);
         if (content.starts_with('[') && sections.size() > 0)
-            is_wanted = std::ranges::count(sections, content.substr(1, content.find(']') - 1)) > 0;
-        if (!is_wanted || content.empty() ||
-            std::string_view("#;[").find(content[0]) != std::string_view::npos)
-            continue;
+            is_wanted = std::ranges::contains(sections, content.substr(1, content.find(']') - 1));
+        if (!is_wanted || content.empty() || std::string_view("#;[").contains(content[0])) continue;
         const auto at = content.find_first_of(separators);
         if (content.data() != line.data() && !pairs.empty() &&
             (at == std::string_view::npos || content.substr(at).starts_with("://"))) {
@@ -56,7 +54,7 @@ inline std::string take_netrc_word(std::string_view& text) {
     const std::string_view ends = is_quoted ? "\"" : space;
     std::string word;
     std::size_t at = is_quoted ? 1 : 0;
-    for (; at < text.size() && ends.find(text[at]) == std::string_view::npos; ++at)
+    for (; at < text.size() && !ends.contains(text[at]); ++at)
         word += text[is_quoted && text[at] == '\\' && at + 1 < text.size() ? ++at : at];
     text.remove_prefix(std::min(at + (is_quoted ? 1 : 0), text.size()));
     return word;

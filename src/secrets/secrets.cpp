@@ -68,8 +68,7 @@ void Secrets::apply_to(os::Environment& environment) const {
         // A short value turns up inside other text by chance.
         const std::string& value = entry.credential.value;
         std::erase_if(environment, [&](const auto& variable) {
-            return value.size() < 12 ? variable.second == value
-                                     : variable.second.find(value) != std::string::npos;
+            return value.size() < 12 ? variable.second == value : variable.second.contains(value);
         });
     }
     for (const auto& [name, value] : variables_) {

@@ -75,7 +75,7 @@ pid_t id_of_agent() {
         std::to_array<std::string_view>({"sh", "bash", "dash", "zsh", "fish", "pwsh", "timeout"});
     pid_t agent = ::getppid();
     for (ProcessFacts facts = ProcessFacts::of(agent);
-         std::ranges::count(go_betweens, facts.name) > 0 && facts.parent > 1;
+         std::ranges::contains(go_betweens, facts.name) && facts.parent > 1;
          facts = ProcessFacts::of(agent))
         agent = facts.parent;
     return agent;

@@ -15,7 +15,7 @@ bool is_own_guard(const Rule& rule) {
 bool has_restriction(const BoundPolicy& policy, const Rule& like, const Target& target) {
     return std::ranges::any_of(policy.rules, [&](const Rule& rule) {
         return rule.effect == like.effect && rule.action == like.action &&
-               rule.except == like.except && std::ranges::count(rule.targets, target) > 0;
+               rule.except == like.except && std::ranges::contains(rule.targets, target);
     });
 }
 

@@ -116,7 +116,7 @@ private:
         std::vector<Manifest> backends = find_backends(policy.project());
         std::erase_if(backends, [&](const Manifest& backend) {
             const auto is_required = [&](const BackendRequirement& requirement) {
-                return std::ranges::count(requirement.names, backend.name) > 0;
+                return std::ranges::contains(requirement.names, backend.name);
             };
             if (backend.name != outer_backend_.name && backend.priority <= outer_backend_.priority)
                 return true;

@@ -27,7 +27,7 @@ BoundPolicy with_temp_dir(BoundPolicy policy, const AbsolutePath& before,
 std::vector<Secret> common_secrets(const BoundPolicy& outer, const BoundPolicy& inner) {
     std::vector<Secret> common;
     for (const Secret& wanted : inner.secrets) {
-        if (std::ranges::count(outer.secrets, wanted.name, &Secret::name) == 0) {
+        if (!std::ranges::contains(outer.secrets, wanted.name, &Secret::name)) {
             throw Error(printable(wanted.origin.place()) + ": the policy outside has no secret " +
                             ticked(wanted.name),
                         "add the same statement to that policy");

@@ -123,7 +123,7 @@ void TerminalRelay::read_keys() {
     if (::tcgetattr(master_.get(), &modes) != 0 || (modes.c_lflag & ISIG) == 0) return;
     for (const auto& [key, signal] :
          {std::pair(VINTR, SIGINT), {VQUIT, SIGQUIT}, {VSUSP, SIGTSTP}}) {
-        if (unsent_keys_.find(static_cast<char>(modes.c_cc[key])) != std::string::npos)
+        if (unsent_keys_.contains(static_cast<char>(modes.c_cc[key])))
             typed_signals_.insert(signal);
     }
 }

@@ -40,7 +40,7 @@ public:
 
     void allow_only(std::initializer_list<std::string_view> known) const {
         for (const std::string& key : keys()) {
-            if (std::ranges::count(known, key) == 0)
+            if (!std::ranges::contains(known, key))
                 throw error(key, "is not a setting", suggest(key, known));
         }
     }

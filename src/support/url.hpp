@@ -87,8 +87,7 @@ struct Url {
         const auto colon = text.find(':');
         if (colon == std::string::npos || text.find('/') < colon || text.starts_with("file:"))
             return std::nullopt;
-        return parse(text.find("://") != std::string::npos ? text
-                                                           : "ssh://" + text.substr(0, colon));
+        return parse(text.contains("://") ? text : "ssh://" + text.substr(0, colon));
     }
 
     [[nodiscard]] Access connection() const {

@@ -71,7 +71,7 @@ private:
 
     void hide(const std::string& real, std::string_view placeholder) {
         constexpr std::size_t most_forms = 256;
-        if (std::ranges::count(hidden_, real, &std::pair<std::string, std::string>::first) > 0)
+        if (std::ranges::contains(hidden_, real, &std::pair<std::string, std::string>::first))
             return;
         if (hidden_.size() >= most_forms)
             throw Error("too many different logins on one connection");

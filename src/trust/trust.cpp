@@ -82,7 +82,7 @@ std::vector<Change> grants_needing_consent(const EffectivePolicy& policy) {
     const auto stored = read_trust_record(policy.project());
     for (const Origin& origin : policy.binding().dormant_grants) {
         const auto has_it = [&](const auto& file) {
-            return file.second.find(origin.statement) != std::string::npos;
+            return file.second.contains(origin.statement);
         };
         if (stored && std::ranges::any_of(stored->files, has_it)) continue;
         changes.push_back({.is_wider = true,
@@ -113,10 +113,10 @@ std::string add_trusted_statement(const PolicyOptions& options, const std::strin
     if (!is_new && without_bom(text) != files.at(path))
         throw Error(ticked(path) + " changed meanwhile");
 
-    const std::string line_end = text.find("\r\n") != std::string::npos ? "\r\n" : "\n";
+    const std::string line_end = text.contains("\r\n") ? "\r\n" : "\n";
     if (!text.ends_with('\n')) text += line_end;
     if (trim(text).ends_with('\\')) text += line_end;
-    if (std::ranges::count(split(text, "\r\n"), statement) == 0) text += statement + line_end;
+    if (!std::ranges::contains(split(text, "\r\n"), statement)) text += statement + line_end;
     files[path] = text;
     record_trust(policy.reader().read_with({path, files}));
     os::replace_file(path, text);

@@ -12,9 +12,8 @@ std::size_t count_unknown_to_git(const std::vector<std::string>& paths, const Pl
     const std::size_t stride = paths.size() / most_looked_up + 1;
     std::size_t unknown = 0;
     for (std::size_t i = 0; i < paths.size(); i += stride) {
-        const bool is_known =
-            is_within(paths[i], top) &&
-            index.find(std::string(relative_to(paths[i], top)) + '\0') != std::string::npos;
+        const bool is_known = is_within(paths[i], top) &&
+                              index.contains(std::string(relative_to(paths[i], top)) + '\0');
         unknown += is_known ? 0 : stride;
     }
     return unknown;

@@ -229,7 +229,7 @@ private:
 
     /// The same goes for a folder that has become a repository since.
     void check_repository_guards(const std::string& path) try {
-        if (place_now(path) != path || path.find("/.git/") != std::string::npos) return;
+        if (place_now(path) != path || path.contains("/.git/")) return;
         const Access access{Action::write, path};
         if (policy_->evaluator().decide(access).allowed() &&
             policy_->decide_here(access).is_closed())

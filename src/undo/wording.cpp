@@ -16,7 +16,7 @@ std::string_view generated_folder_of(std::string_view path, const Places& places
     std::size_t start = is_within(path, places.workspace) ? places.workspace.text().size() : 0;
     for (std::size_t end = 0; (end = path.find('/', start + 1)) != std::string_view::npos;
          start = end) {
-        if (std::ranges::count(names, path.substr(start + 1, end - start - 1)) > 0)
+        if (std::ranges::contains(names, path.substr(start + 1, end - start - 1)))
             return path.substr(0, end);
     }
     return {};

@@ -135,7 +135,7 @@ private:
     }
 
     void guard(const std::string& path) {
-        if (std::ranges::count(layout_.hooks_and_includes, path) == 0)
+        if (!std::ranges::contains(layout_.hooks_and_includes, path))
             layout_.hooks_and_includes.push_back(path);
     }
 

@@ -85,9 +85,8 @@ GitSettings read_git_file(const std::string& path) {
         return settings;
     }
     const std::string lowered = lowercase(text);
-    if (std::ranges::none_of(std::array{"hookspath", "[include", "[hook"}, [&](const char* word) {
-            return lowered.find(word) != std::string::npos;
-        }))
+    if (std::ranges::none_of(std::array{"hookspath", "[include", "[hook"},
+                             [&](const char* word) { return lowered.contains(word); }))
         return {};
     throw Error("cannot parse " + ticked(path) + ", so the hooks that it names cannot be guarded",
                 "check it with `git config --list`");
@@ -96,7 +95,7 @@ GitSettings read_git_file(const std::string& path) {
 void read_git_settings(const Host& host, const std::string& path, Paths& files,
                        GitSettings& settings) {
     constexpr std::size_t most_files = 64;
-    if (files.size() >= most_files || std::ranges::count(files, path) > 0) return;
+    if (files.size() >= most_files || std::ranges::contains(files, path)) return;
     files.push_back(path);
     for (GitSetting& setting : read_git_file(path)) {
         if (setting.value.empty()) continue;
@@ -113,7 +112,7 @@ Paths files_read_for(const GitSetting& setting) {
     constexpr auto file_keys = std::to_array<std::string_view>(
         {"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template",
          "init.templatedir", "http.sslcainfo", "http.sslcapath", "gpg.ssh.allowedsignersfile"});
-    if (std::ranges::count(file_keys, setting.key) == 0) return {};
+    if (!std::ranges::contains(file_keys, setting.key)) return {};
     return readings_of(os::from_native(setting.value));
 }
 

@@ -11,7 +11,7 @@ Paths find_organisation_files() {
     if (os::kind_of(folder) == os::Kind::missing) return files;
     // A folder that others could empty protects nothing.
     os::require_administrator_only(folder);
-    if (std::ranges::count(os::names_in(folder), "managed.cordon") > 0)
+    if (std::ranges::contains(os::names_in(folder), "managed.cordon"))
         files.push_back(join_path(folder, "managed.cordon"));
     const std::string more = join_path(folder, "managed.d");
     if (os::kind_of(more) != os::Kind::missing) os::require_administrator_only(more);

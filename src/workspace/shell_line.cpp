@@ -34,7 +34,7 @@ std::vector<Words> simple_commands_in(std::string_view line) {
             open_quote = c;
         } else if (c == ' ' || c == '\t') {
             end_word();
-        } else if (std::string_view(";&|()`\n").find(c) != std::string_view::npos) {
+        } else if (std::string_view(";&|()`\n").contains(c)) {
             end_word();
             commands.emplace_back();
         } else {
@@ -46,7 +46,7 @@ std::vector<Words> simple_commands_in(std::string_view line) {
 }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::ranges::count(words, word) > 0;
+    return std::ranges::contains(words, word);
 }
 
 /// Whether the program's own name comes later.
@@ -97,8 +97,7 @@ void add_scripts(std::string_view line, Paths& scripts) {
 Paths scripts_run_by(std::string_view line) {
     Paths scripts;
     add_scripts(with_known_folders(std::string(line)), scripts);
-    std::erase_if(scripts,
-                  [](const std::string& path) { return path.find('$') != std::string::npos; });
+    std::erase_if(scripts, [](const std::string& path) { return path.contains('$'); });
     return scripts;
 }
 

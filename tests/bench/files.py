@@ -120,7 +120,7 @@ def work(bench):
         "    (tmp_path / 'f').write_text(str(n))\n    assert int(subprocess.check_output(['cat', tmp_path / 'f'])) == n\n",
     )
     for title, line in {
-        "C++ build": "ls platform/posix/*.cpp | xargs -P2 -n1 c++ -std=c++20 -O1 -Iinclude -I. -c",
+        "C++ build": "ls platform/posix/*.cpp | xargs -P2 -n1 c++ -std=c++23 -O1 -Iinclude -I. -c",
         "Test suite": "python3 -m pytest -q test_work.py",
         "npm install": "npm install --silent --no-audit --offline ./npm.tgz",
     }.items():

@@ -87,7 +87,7 @@ JobProcess::JobProcess(const Options& options) : job_(make_job(options)) {
     std::vector<HANDLE> inherited;
     for (HANDLE stream : {startup.StartupInfo.hStdInput, startup.StartupInfo.hStdOutput,
                           startup.StartupInfo.hStdError}) {
-        if (std::ranges::count(inherited, stream) == 0 &&
+        if (!std::ranges::contains(inherited, stream) &&
             ::SetHandleInformation(stream, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT))
             inherited.push_back(stream);
     }

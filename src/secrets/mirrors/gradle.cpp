@@ -56,8 +56,7 @@ constexpr auto gradle_public_hosts =
 
 template <class Words>
 bool mentions_any(std::string_view text, const Words& words) {
-    return std::ranges::any_of(
-        words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
+    return std::ranges::any_of(words, [&](std::string_view word) { return text.contains(word); });
 }
 
 /// The hidden init scripts that speak of repositories, without their lines of comment.
@@ -80,7 +79,7 @@ std::string gradle_repository_scripts(const Relay& relay) {
                 !content.starts_with('*'))
                 (code += content) += '\n';
         }
-        if (code.find("repositories") != std::string::npos) scripts += code;
+        if (code.contains("repositories")) scripts += code;
     }
     return scripts;
 }
@@ -95,9 +94,7 @@ std::map<GradleUse, std::string> gradle_code_by_use(std::string_view scripts) {
         const std::size_t end = std::min(scripts.find_first_of("{}\n"), scripts.size() - 1);
         const std::string statement(scripts.substr(0, end));
         const std::string context = join(heads, " ") + statement;
-        const auto is_in = [&](const char* block) {
-            return context.find(block) != std::string::npos;
-        };
+        const auto is_in = [&](const char* block) { return context.contains(block); };
         const GradleUse use = is_in("publishing") || is_in("uploadArchives") ? GradleUse::publishing
                               : !is_in("repositories")                       ? GradleUse::none
                               : is_in("pluginManagement") || is_in("buildscript")
@@ -117,9 +114,8 @@ Paths gradle_addresses_in(Relay& relay, std::string_view code) {
     for (const std::string_view piece : split(code, "\"'\n")) {
         const bool is_address = piece.starts_with("http://") || piece.starts_with("https://");
         if (!is_address || mentions_any(piece, gradle_public_hosts)) continue;
-        const std::string address =
-            piece.find('$') == std::string_view::npos ? relay.clean("maven", piece) : nowhere;
-        if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
+        const std::string address = !piece.contains('$') ? relay.clean("maven", piece) : nowhere;
+        if (!std::ranges::contains(addresses, address)) addresses.push_back(address);
     }
     return addresses;
 }
@@ -140,7 +136,7 @@ void relay_gradle(Relay& relay) {
         if (addresses.empty() && code.contains(GradleUse::none))
             addresses = gradle_addresses_in(relay, code.at(GradleUse::none));
         // The script works its address out, from a variable or a file.
-        if (addresses.empty() && own.find("file:") == std::string::npos &&
+        if (addresses.empty() && !own.contains("file:") &&
             mentions_any(own, std::array{"url", "Url", "maven("}))
             addresses.emplace_back(nowhere);
         if (addresses.empty()) continue;

@@ -42,11 +42,11 @@ constexpr auto maven_source_elements = std::to_array<std::string_view>({"setting
 std::string maven_address(Relay& relay, std::string address) {
     for (const auto& [name, value] : relay.host.environment) {
         const std::string mention = "${env." + name + "}";
-        if (address.find(mention) != std::string::npos &&
+        if (address.contains(mention) &&
             !relay.policy.evaluator().decide({Action::env, name}).is_closed())
             boost::replace_all(address, mention, value);
     }
-    return address.find("${") == std::string::npos ? relay.clean("maven", address) : nowhere;
+    return !address.contains("${") ? relay.clean("maven", address) : nowhere;
 }
 
 xml::ptree maven_sources_in(Relay& relay, const xml::ptree& element, bool keeps_all = false) {
@@ -54,7 +54,7 @@ xml::ptree maven_sources_in(Relay& relay, const xml::ptree& element, bool keeps_
     for (const auto& [name, child] : element) {
         if (name == "url") {
             kept.add(name, maven_address(relay, child.data()));
-        } else if (keeps_all || std::ranges::count(maven_source_elements, name) > 0) {
+        } else if (keeps_all || std::ranges::contains(maven_source_elements, name)) {
             // A profile's conditions decide whether its repositories count.
             kept.push_back(
                 {name, maven_sources_in(relay, child, keeps_all || name == "activation")});
@@ -85,7 +85,7 @@ void relay_maven(Relay& relay) {
     if (text.empty()) return;
     std::ostringstream kept;
     xml::write_xml(kept, maven_sources_in(relay, parse_maven_settings(text)));
-    if (kept.str().find("<url>") == std::string::npos) return;
+    if (!kept.str().contains("<url>")) return;
     relay.files.add(".m2/settings.xml", kept.str());
     // Before 3.9, no variable can name the file itself.
     relay.variables["MAVEN_OPTS"] += " -Duser.home=" + relay.files.folder();

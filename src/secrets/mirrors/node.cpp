@@ -47,7 +47,7 @@ Registries registries_in_yarnrc_yml(std::string_view text) {
         const std::string value = unquoted_word(content.substr(colon + 1));
         if (key == wanted) {
             found.try_emplace(content.data() == line.data() ? "" : scope, value);
-        } else if (content.find(wanted) != std::string_view::npos) {
+        } else if (content.contains(wanted)) {
             return {{"", nowhere}};
         } else if (value.empty() || value.starts_with('#')) {
             scope = key.starts_with('@') ? key : "@" + key;
@@ -81,7 +81,7 @@ void relay_later_yarn(Relay& relay) {
         users.erase(own.first);
     const auto choose = [&](const std::string& address) {
         const auto url = Url::parse(relay.variables[variable] = clean_for_npm(relay, address));
-        if (url && url->scheme == "http" && text.find("unsafeHttpWhitelist") != std::string::npos)
+        if (url && url->scheme == "http" && text.contains("unsafeHttpWhitelist"))
             relay.variables["YARN_UNSAFE_HTTP_WHITELIST"] = url->host;
     };
     if (users.contains("")) choose(users[""]);
@@ -91,7 +91,7 @@ void relay_later_yarn(Relay& relay) {
     const std::string mentions = project_file(relay, "package.json") +
                                  project_file(relay, "yarn.lock") + join(relay.command, " ");
     for (const auto& [scope, address] : users) {
-        if (mentions.find(scope + "/") != std::string::npos) choose(address);
+        if (mentions.contains(scope + "/")) choose(address);
     }
 }
 

@@ -40,9 +40,9 @@ bool Relay::may_set(const std::string& name) const {
 std::string Relay::clean(const std::string& registry, std::string_view address) {
     if (address.starts_with("file:") || address.starts_with('/') || address.starts_with('.'))
         return std::string(address);
-    const bool has_scheme = address.find("://") != std::string_view::npos;
+    const bool has_scheme = address.contains("://");
     const auto url = Url::parse((has_scheme ? "" : "https://") + std::string(address));
-    if (!url || url->target.find('@') != std::string::npos) return nowhere;
+    if (!url || url->target.contains('@')) return nowhere;
     result.hosts[registry].insert(url->rule_target());
     // A path can hold a token too, so it is kept only where the policy lets the host be reached.
     const std::string path = url->target.substr(0, url->target.find_first_of(" \t\r\n;#?"));
@@ -59,9 +59,7 @@ std::string Relay::clean_list(const std::string& registry, std::string_view list
         // uv may give an index a name: `name=address`.
         const std::size_t equals = word.find('=');
         const std::size_t start =
-            equals < word.find_first_of(":/@") && word.find("://") != std::string_view::npos
-                ? equals + 1
-                : 0;
+            equals < word.find_first_of(":/@") && word.contains("://") ? equals + 1 : 0;
         const std::string shown =
             is_keyword ? std::string(word) : clean(registry, word.substr(start));
         // A separator in a password would make its other pieces look like addresses.

@@ -7,7 +7,7 @@ namespace cordon::sandbox {
 namespace {
 
 bool lists(const std::string& text, std::string_view word) {
-    return std::ranges::count(split(text, " ,\n"), word) > 0;
+    return std::ranges::contains(split(text, " ,\n"), word);
 }
 
 bool can_write(const std::string& path) { return ::access(path.c_str(), W_OK) == 0; }

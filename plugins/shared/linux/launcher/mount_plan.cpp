@@ -89,8 +89,7 @@ private:
     void add_devices() {
         add(Kind::standard_devices, "/dev");
         for (const std::string& device : grants_.devices) {
-            if (std::ranges::count(standard_devices, device) == 0)
-                add(Kind::device, device, device);
+            if (!std::ranges::contains(standard_devices, device)) add(Kind::device, device, device);
         }
     }
 

@@ -18,7 +18,7 @@ inline std::string other_obstacle_to_namespaces(std::string_view failure) {
     if (::prctl(PR_GET_SECCOMP) == 2)
         return "a container or an outer sandbox forbids namespaces; the landlock backend needs "
                "none";
-    if (failure.find("namespace") == std::string_view::npos) return {};
+    if (!failure.contains("namespace")) return {};
     return "user namespaces are off: see `sysctl user.max_user_namespaces`";
 }
 

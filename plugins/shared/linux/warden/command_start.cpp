@@ -76,8 +76,7 @@ void execute(const Launch& launch) {
     const int error = errno;
     // Searching PATH meets folders that are closed, which says nothing about the program.
     const bool is_missing =
-        error == ENOENT ||
-        (error == EACCES && program.find('/') == std::string::npos && !is_on_path(program));
+        error == ENOENT || (error == EACCES && !program.contains('/') && !is_on_path(program));
     posix::write_all(2, "cordon: " + printable(program) + ": " +
                             (is_missing ? "command not found" : posix::error_text(error)) + "\n");
     ::_exit(is_missing ? 127 : 126);

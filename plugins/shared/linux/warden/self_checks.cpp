@@ -71,7 +71,7 @@ Error filter_refusal(int error) {
     }
     utsname system{};
     ::uname(&system);
-    const bool is_wsl = lowercase(system.release).find("microsoft") != std::string::npos;
+    const bool is_wsl = lowercase(system.release).contains("microsoft");
     return Error(
         "something else already brokers this process's system calls, and Linux allows only one",
         is_wsl ? "WSL does so with mirrored networking: set `networkingMode=NAT` in .wslconfig, "

@@ -199,7 +199,7 @@ bool GitRules::may_change_mode(const Place& place, mode_t mode) const {
 
 bool GitRules::is_guarded_config(const AbsolutePath& path) const {
     const std::string_view name = last_name_of(path);
-    const bool in_git_dir = path.text().find("/.git/") != std::string::npos ||
+    const bool in_git_dir = path.text().contains("/.git/") ||
                             is_within_any(path, orders_.git_dirs) ||
                             (name == "config" && closing_repository(path) == path.parent());
     if (!is_enabled_ ||

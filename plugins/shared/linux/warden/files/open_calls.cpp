@@ -51,7 +51,7 @@ bool OpenCalls::kernel_may_open(const std::string& device, int flags) const {
     const Orders& orders = context_.orders;
     const int access = flags & O_ACCMODE;
     return orders.landlock_abi > 0 && (access == O_WRONLY || access == O_RDWR) &&
-           (std::ranges::count(orders.files.devices, device) > 0 ||
+           (std::ranges::contains(orders.files.devices, device) ||
             (orders.files.has_private_dev && is_within(device, "/dev/pts")));
 }
 

@@ -22,7 +22,7 @@ bool may_be_within(const AbsolutePath& path, const AbsolutePath& folder) {
 bool RepositoryGuards::may_complete_repository(std::string_view name) {
     constexpr auto parts =
         std::to_array<std::string_view>({".git", "head", "objects", "refs", "commondir"});
-    return std::ranges::count(parts, posix::folded(name)) > 0;
+    return std::ranges::contains(parts, posix::folded(name));
 }
 
 bool RepositoryGuards::is_bare(const AbsolutePath& folder, std::string_view new_name) {
@@ -36,8 +36,8 @@ bool RepositoryGuards::watches(const AbsolutePath& folder) const {
     const Decision decision =
         rules_.rule_on(Action::write, config_of_repository_in(folder)).decision;
     if (decision.reason != Decision::Reason::guarded) return false;
-    const bool may_be_git_dir = (folder.text() + "/").find("/.git/") != std::string::npos ||
-                                is_within_any(folder, orders_.git_dirs);
+    const bool may_be_git_dir =
+        (folder.text() + "/").contains("/.git/") || is_within_any(folder, orders_.git_dirs);
     const auto guards_config = [](const Hit& hit) {
         return hit.rule->effect == Effect::guard && !hit.is_exception &&
                last_name_of(text_of(*hit.target)) == "config";

@@ -37,7 +37,7 @@ void require_visible(const Call& call, std::string_view path) {
     if (!pid || *pid == call.thread()) return;
     constexpr auto open_to_all =
         std::to_array<std::string_view>({"stat", "status", "cmdline", "cgroup"});
-    if (!(names.size() == 3 && std::ranges::count(open_to_all, names[2]) > 0) &&
+    if (!(names.size() == 3 && std::ranges::contains(open_to_all, names[2])) &&
         !is_descendant(*pid))
         throw Failure{EACCES};
 }
@@ -213,7 +213,7 @@ Place Resolver::find(const Call& call, const StartingFolder& start, std::string_
     const bool follows_last = follow == Follow::yes || !place.final_dots.empty();
 
     place.path = AbsolutePath(whole);
-    const bool is_plain = std::ranges::count(names, "..") == 0 && !is_within(place.path, "/proc");
+    const bool is_plain = !std::ranges::contains(names, "..") && !is_within(place.path, "/proc");
     if (is_plain) {
         claims_.name(place.path);
         settle(place, start);

@@ -113,7 +113,7 @@ std::optional<AbsolutePath> RuleBook::diverted_as_spelled(const AbsolutePath& pa
     PathIndex::Cursor cursor = PathIndex::step(outer, named.name());
     // A pattern that is merely waiting in a `**` would forbid every link. It goes by real paths.
     std::erase_if(cursor.nodes, [&](const auto* node) {
-        return node->is_any_depth && std::ranges::count(outer.nodes, node) > 0;
+        return node->is_any_depth && std::ranges::contains(outer.nodes, node);
     });
     PathIndex::for_each_beneath(cursor, [&](const Hit& hit, const PathIndex::Node& node) {
         if (diverted || !hit.restricts() || !hit.bears_on(Action::write)) return;

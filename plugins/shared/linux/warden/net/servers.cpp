@@ -121,7 +121,7 @@ bool Servers::serves_file(const Fd& file) const {
 
 bool Servers::serves_abstract(std::string name) const {
     if (has_namespaces_) return true;
-    if (name.find('\n') != std::string::npos) return false;
+    if (name.contains('\n')) return false;
     std::ranges::replace(name, '\0', '@');
     const std::string table = posix::read_file("/proc/net/unix");
     bool is_found = false;

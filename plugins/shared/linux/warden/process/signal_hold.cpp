@@ -24,7 +24,7 @@ void set_mask(pid_t thread, std::uint64_t mask) {
 bool may_wait(int signal) {
     constexpr int first_real_time = 32;
     constexpr std::array urgent{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGSTOP};
-    return signal < first_real_time && std::ranges::count(urgent, signal) == 0;
+    return signal < first_real_time && !std::ranges::contains(urgent, signal);
 }
 
 } // namespace

@@ -144,7 +144,7 @@ bool Supervisor::pause() {
         collect(); // A traced process stops only once its signal has been passed on.
         bool is_still = true;
         for (const ProcessInfo& process : descendants()) {
-            const bool is_known = std::ranges::count(paused_, process.pid) > 0;
+            const bool is_known = std::ranges::contains(paused_, process.pid);
             // One that sleeps without interruption stops as soon as it wakes.
             if (process.state == 'T' ||
                 (process.state == 't' && !broker_.tracer().lets_run(process.pid)) ||
