@@ -45,6 +45,8 @@ use_clang() {
 # MXC, srt, three agents and some package managers, in a folder that the tests' unprivileged user can read.
 install_peers() {
     install_packages socat ripgrep
+    node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' ||
+        { echo 'the tests need Node.js 26' >&2; return 1; }
     export CORDON_PEERS=${CORDON_PEERS:-/var/tmp/cordon-peers-$UID}
     [ -d "$CORDON_PEERS" ] || mkdir -m 755 "$CORDON_PEERS"
     [ -O "$CORDON_PEERS" ] || { echo "$CORDON_PEERS belongs to another user" >&2; return 1; }
