@@ -39,7 +39,10 @@ use_clang() {
     local version
     version=$(apt-cache pkgnames clang- | sed -nE 's/^clang-([0-9]+)$/\1/p' | sort -n | tail -1)
     install_packages "clang-$version" "libclang-rt-$version-dev" "llvm-$version"
-    export CC=clang-$version CXX=clang++-$version
+    # Clang would take the system's own C++ library, which may be older than the compiler's.
+    local library
+    library=--gcc-install-dir=$(dirname "$(c++ -print-libgcc-file-name)")
+    export CC=clang-$version CXX=clang++-$version CXXFLAGS=$library LDFLAGS="$library -static-libstdc++"
 }
 
 # MXC, srt, three agents and some package managers, in a folder that the tests' unprivileged user can read.
