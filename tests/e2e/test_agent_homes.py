@@ -77,6 +77,14 @@ def test_the_users_own_hook_still_blocks(make_agent, name):
     assert agent.box.sh("ls").split() == ["README", "fine"]
 
 
+@pytest.mark.parametrize("backend", ["namespaces", "landlock"])
+def test_a_command_cannot_look_into_the_agent(make_agent, backend):
+    agent = make_agent("claude", backend)
+    look = agent.shell("grep -c ANTHROPIC_API_KEY /proc/$CLAUDE_PID/environ")
+    assert agent.play("bare", look) == ["1"]
+    assert "Permission denied" in agent.play("whole", look)[0]
+
+
 def test_settings_follow_the_users_and_keep_what_was_changed_inside(make_agent):
     agent = make_agent("claude")
     agent.change("settings.json", env={"COLOUR": "red", "DEPLOY_TOKEN": "t" * 30})

@@ -169,6 +169,18 @@ def test_claudes_plans_memory_subagents_and_worktrees(make_agent, way, backend):
 
 
 @each_way
+def test_claudes_monitor_runs_its_command_confined(make_agent, way):
+    agent = make_agent("claude")
+    agent.box.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = None
+    line = f"touch {agent.box.out}/x; touch inside"
+    watch = "Monitor", {"command": line, "description": "a step", "timeout_ms": 5000}
+    agent.play(
+        way, watch, agent.shell("timeout 5 sh -c 'until test -e inside; do sleep 0.1; done'")
+    )
+    assert (agent.box.work / "inside").exists() and not (agent.box.out / "x").exists()
+
+
+@each_way
 def test_claude_starts_in_a_worktree(make_agent, way):
     agent = make_agent("claude")
     results = agent.play(way, agent.shell("touch x && pwd"), more=["--worktree", "side"])
