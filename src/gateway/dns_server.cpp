@@ -21,7 +21,7 @@ bool is_searched_first(const std::string& written) {
     const auto at = resolver_settings().rfind("ndots:");
     const auto dots = std::ranges::count(written, '.');
     return at != std::string::npos && dots > 0 &&
-           dots < std::atoi(resolver_settings().c_str() + at + 6);
+           dots < std::strtol(resolver_settings().c_str() + at + 6, nullptr, 10);
 }
 
 /// What the client wrote, if `name` is that with a search domain added by its resolver.

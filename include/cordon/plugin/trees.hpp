@@ -106,21 +106,20 @@ inline Trees plan_trees(const Request& request, const Verdicts& verdicts,
                     trees.try_emplace(*root, access_at(rules, *root));
             }
         });
-        if (rule->effect == Effect::ask && !is_partial) {
+        if (is_partial) {
+            verdicts.rule(*rule, Verdict::partial,
+                          abilities.can_nest
+                              ? "inside a granted folder it holds only for plain paths that exist "
+                                "at launch, and only until they or their folders are replaced"
+                              : "it does not hold inside a granted folder");
+        } else if (rule->effect == Effect::ask) {
             verdicts.rule(*rule, Verdict::stricter, "nobody is asked, so it can only be read");
-            continue;
+        } else if (is_stricter) {
+            verdicts.rule(*rule, Verdict::stricter,
+                          "only plain paths that exist at launch are opened");
+        } else {
+            verdicts.rule(*rule, Verdict::exact);
         }
-        const char* missing =
-            abilities.can_nest ? "inside a granted folder it holds only for plain paths that exist "
-                                 "at launch, and only until they or their folders are replaced"
-                               : "it does not hold inside a granted folder";
-        verdicts.rule(*rule,
-                      is_partial    ? Verdict::partial
-                      : is_stricter ? Verdict::stricter
-                                    : Verdict::exact,
-                      is_partial    ? missing
-                      : is_stricter ? "only plain paths that exist at launch are opened"
-                                    : "");
     }
     drop_implied(trees);
     return trees;
