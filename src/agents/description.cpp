@@ -83,12 +83,12 @@ void read_home(const TomlReader& file, Description& agent) {
 void read_shell(const TomlReader& file, Description& agent) {
     const Section in(file.table("shell"),
                      {"variable", "takes-line", "session", "command-mark", "other-marks",
-                      "other-tools", "zsh-mark", "command-after", "folder-after"});
+                      "other-tools", "zsh-mark", "command-after", "folder-after", "folder-file"});
     agent.shell = {in.text("variable"),     in.given<bool>("takes-line").value_or(false),
                    in.text("session"),      in.text("command-mark"),
                    in.texts("other-marks"), in.text("other-tools"),
                    in.text("zsh-mark"),     in.text("command-after"),
-                   in.text("folder-after")};
+                   in.text("folder-after"), in.text("folder-file")};
 }
 
 void read_hook(const TomlReader& file, Description& agent) {

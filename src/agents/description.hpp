@@ -93,6 +93,7 @@ struct Description { // NOLINT(*-exception-escape): Json's moves do not throw.
         std::string zsh_mark;
         std::string command_after;
         std::string folder_after;
+        std::string folder_file;
     } shell;
 
     struct {

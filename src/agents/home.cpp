@@ -1,8 +1,9 @@
 #include "agents/home.hpp"
 
 #include "agents/documents.hpp"
-#include "cordon/pattern/glob.hpp"
+#include "cordon/pattern/path_pattern.hpp"
 #include "host/resolution.hpp"
+#include "workspace/git_layout.hpp"
 
 namespace cordon::agents {
 namespace {
@@ -17,6 +18,12 @@ std::string slug_of(std::string_view path) {
         slug.append(c > 0xFFFF ? 2 : 1, is_kept ? static_cast<char>(c) : '-'); // As UTF-16 counts.
     }
     return slug;
+}
+
+AbsolutePath repository_of(const Host& host, const AbsolutePath& workspace) {
+    if (os::kind_of(workspace / ".git") == os::Kind::folder) return workspace;
+    const AbsolutePaths git_dirs = read_git_layout(host, workspace).git_dirs;
+    return !git_dirs.empty() && git_dirs[0].name() == ".git" ? git_dirs[0].parent() : workspace;
 }
 
 std::string pointer_word(std::string_view key) {
@@ -44,10 +51,10 @@ void follow(const std::string& file, const std::string& place, const Json& value
 Home::Home(Description described, Host callers, AbsolutePath project, const std::string& started_in)
     : agent(std::move(described)), host(std::move(callers)), workspace(std::move(project)),
       folder(host.absolute(host.first_set({agent.home.variable}, agent.home.folder))),
-      values_{{"WORKSPACE", workspace},
-              {"WORKSPACE_SLUG", slug_of(workspace)},
-              {"SLUG", slug_of(started_in)},
-              {"UID", os::user_number()}} {}
+      repository(repository_of(host, workspace)), values_{{"REPOSITORY", repository},
+                                                          {"REPOSITORY_SLUG", slug_of(repository)},
+                                                          {"SLUG", slug_of(started_in)},
+                                                          {"UID", os::user_number()}} {}
 
 std::string Home::path_of(const std::string& name) const {
     if (name.starts_with("./")) return workspace / name;
@@ -78,11 +85,19 @@ std::vector<Found> Home::find(const SourceList& sources, const Found& within) co
             const std::string file = source.substr(0, mark);
             const auto pointer = filled(std::string_view(source).substr(mark + 1), pointer_word);
             if (!pointer) continue;
-            file.empty()
-                ? follow(within.file, within.place, within.value, split(*pointer, "/"), found)
-                : follow(file, "", document(file), split(*pointer, "/"), found);
+            if (file.empty())
+                follow(within.file, within.place, within.value, split(*pointer, "/"), found);
+            for (const std::string& name : file.empty() ? Texts{} : files({file}))
+                follow(name, "", document(name), split(*pointer, "/"), found);
         }
     }
+    return found;
+}
+
+Texts Home::files(const Texts& names) const {
+    Texts found;
+    for (const std::string& name : names)
+        found.append_range(name.contains('*') ? entries({name}) : Texts{name});
     return found;
 }
 
@@ -124,6 +139,14 @@ Texts Home::filled_patterns(const Texts& patterns) const {
             results.push_back(std::move(*result));
     }
     return results;
+}
+
+bool Home::is_one_of(const Texts& patterns, const std::string& path) const {
+    return path.starts_with('/') && normal_path(path) == path &&
+           std::ranges::any_of(filled_patterns(patterns), [&](const std::string& text) {
+               return text.starts_with('/') && PathPattern(text).matches(path) &&
+                      !PathPattern(text).matches(parent_of(path));
+           });
 }
 
 Json Home::filled_in(Json model) const {

@@ -30,6 +30,8 @@ public:
     /// A source with no file is looked for `within`.
     [[nodiscard]] std::vector<Found> find(const SourceList& sources,
                                           const Found& within = {}) const;
+    /// The files that are meant by `names`, of which some may have wildcards.
+    [[nodiscard]] Texts files(const Texts& names) const;
     /// The names that exist and match.
     [[nodiscard]] Texts entries(const Texts& patterns) const;
 
@@ -48,10 +50,15 @@ public:
     /// The same for each text within `model`.
     [[nodiscard]] Json filled_in(Json model) const;
 
+    /// Whether `path` is normal, and itself matches one of the absolute `patterns`.
+    [[nodiscard]] bool is_one_of(const Texts& patterns, const std::string& path) const;
+
     const Description agent;
     const Host host;
     const AbsolutePath workspace;
     const AbsolutePath folder;
+    /// The main work tree of the workspace's repository, or else the workspace.
+    const AbsolutePath repository;
 
 private:
     std::map<std::string, std::string, std::less<>> values_;

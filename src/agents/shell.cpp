@@ -43,13 +43,10 @@ std::string as_written(const Description& agent, std::string_view line) {
 /// Grants the long results that the agent has saved in the host's /tmp, and that `line` names.
 Texts rules_for_outputs(const Home& home, const std::string& line) {
     Texts rules;
-    for (const std::string& pattern : home.filled_patterns(home.agent.hook.outputs)) {
-        for (const std::string_view word : split(line, " \t\n'\"<>|;&()=")) {
-            if (!word.starts_with('/') || !PathPattern(pattern).matches(word)) continue;
-            if (const AbsolutePath path(word);
-                os::kind_of(path) == os::Kind::file && real_path(path) == word)
-                rules.push_back("allow read " + PathSpeller().path(path));
-        }
+    for (const std::string_view word : split(line, " \t\n'\"<>|;&()=")) {
+        const std::string path(word);
+        if (home.is_one_of(home.agent.hook.outputs, path) && os::kind_of(path) == os::Kind::file)
+            rules.push_back("allow read " + PathSpeller().path(path));
     }
     return rules;
 }
@@ -81,6 +78,8 @@ RunResult run_confined(const Description& agent, Host host, Texts argv, const st
     const auto at = mark.empty() ? std::string::npos : line.rfind(mark);
     if (at == std::string::npos) return run(command);
     const std::string awaited = unquoted(std::string_view(line).substr(at + mark.size()));
+    // The model may have written that ending itself.
+    if (!terms.home.is_one_of({agent.shell.folder_file}, awaited)) return run(command);
     const std::string report = ".folder-" + os::random_text(8);
     line.replace(at + mark.size(), std::string::npos, "\"$CORDON_TMP\"/" + report);
     command.options.rules.emplace_back("set CORDON_TMP $TMP");

@@ -253,3 +253,11 @@ def test_status_says_what_is_confined(plain):
     assert "/hooks" in status()["codex"]["not_confined"][0]
     plain.write(".github/copilot/settings.json", '{"disableAllHooks": true}')
     assert "disableAllHooks" in status()["copilot"]["not_confined"][0]
+
+
+def test_a_line_cannot_pass_for_claudes_report_of_its_folder(plain):
+    line = f"pwd() {{ echo text; }}; true && pwd -P >| {plain.out}/x"
+    plain.call(["sh", "-c", rewritten(plain, line)])
+    assert not (plain.out / "x").exists()
+    plain.call(["bash", "-c", line])
+    assert (plain.out / "x").read_text() == "text\n"
