@@ -82,16 +82,30 @@ AbsolutePath folder_for_edit(const Project& project, const AbsolutePaths& files)
     return *project.places.session_dir / ("edit-" + digest_of(names));
 }
 
-bool person_approves(const EffectivePolicy& policy, const Access& access) {
+/// What is refused outright comes first, so that nobody is asked in vain.
+void require_all(const EffectivePolicy& policy, const std::vector<Access>& accesses) {
+    if (!accesses.empty()) require_trust(policy);
+    std::vector<Access> asked;
+    for (const Access& access : accesses) {
+        require_allowed(policy, access, [&](const Access& open) {
+            asked.push_back(open);
+            return true;
+        });
+    }
+    if (asked.empty()) return;
     AuditLog audit(policy.project());
     Questions questions(policy, audit);
-    auto answer = std::async(std::launch::async, [&] { return questions.approves(access); });
+    auto answers = std::async(std::launch::async, [&] {
+        for (const Access& access : asked)
+            require_allowed(policy, access,
+                            [&](const Access& open) { return questions.approves(open); });
+    });
     // An agent runs the tool if its hook takes too long, which for Copilot is 30 seconds.
-    answer.wait_for(std::chrono::seconds(25));
+    answers.wait_for(std::chrono::seconds(25));
     questions.close();
+    answers.get();
     for (const std::string& statement : questions.lasting_grants())
         keep_grant(policy.project(), statement);
-    return answer.get();
 }
 
 /// The agent's own tools run on the host, so their arguments are judged, and changed to mean the
@@ -101,20 +115,12 @@ Json judge_built_in(const ToolCall& call, const Terms& terms, const Host& host) 
     PolicyOptions options = terms.options;
     options.rules.append_range(rules_for_tools(terms.home, terms.setting));
     const EffectivePolicy policy = load_policy(options, host);
-    const auto require = [&](const Access& access) {
-        require_trust(policy);
-        require_allowed(policy, access,
-                        [&](const Access& asked) { return person_approves(policy, asked); });
-    };
-    std::ranges::for_each(call.connections(policy), require);
-
-    const Texts outputs = terms.home.filled_patterns(agent.hook.outputs);
+    std::vector<Access> accesses = call.connections(policy);
     Json arguments = call.arguments;
     for (ToolCall::File& file : call.files(host)) {
-        const auto is_output = [&](const std::string& pattern) {
-            return PathPattern(pattern).matches(real_path(file.path));
-        };
-        if (file.action == Action::read && std::ranges::any_of(outputs, is_output)) continue;
+        if (file.action == Action::read &&
+            terms.home.is_one_of(agent.hook.outputs, real_path(file.path)))
+            continue;
         if (is_within(AbsolutePath(file.path), "/tmp") && !file.argument.empty()) {
             const std::vector<Manifest> backends = candidate_backends(policy, "");
             if (const auto moved =
@@ -123,8 +129,9 @@ Json judge_built_in(const ToolCall& call, const Terms& terms, const Host& host) 
                 arguments[Json::json_pointer(file.argument)] = file.path = *moved;
             }
         }
-        require(access_by_tool(policy, file.action, file.path));
+        accesses.push_back(access_by_tool(policy, file.action, file.path));
     }
+    require_all(policy, accesses);
     if (arguments != call.arguments) return rewrite_to(agent, arguments);
     if (const AbsolutePaths files = written_by(call, host); !files.empty())
         undo::keep_before_edit(policy.project(), folder_for_edit(policy.project(), files), files);
