@@ -57,7 +57,7 @@ void put_beneath(const std::string& folder, std::string_view path,
                  const std::optional<std::string>& text);
 /// The same for a copy of the file `source`, with its time. Throws on Windows.
 void copy_beneath(const std::string& folder, std::string_view path, const std::string& source);
-/// The same for a link. A file or folder that has the name already stays. Throws on Windows.
+/// The same for a link. A file or folder that has the name is moved aside. Throws on Windows.
 void link_beneath(const std::string& folder, std::string_view path, const std::string& target);
 
 /// Creates `path` and its parents, and makes sure that only this user can enter it.

@@ -125,10 +125,13 @@ void copy_beneath(const std::string& folder, std::string_view path, const std::s
 void link_beneath(const std::string& folder, std::string_view path, const std::string& target) {
     const Fd parent = open_parent_beneath(folder, path, true);
     const std::string name(last_name_of(path));
-    const std::string known = link_text(join_path(folder, path));
-    if (!known.empty() && known != target) ::unlinkat(parent.get(), name.c_str(), 0);
-    if (::symlinkat(target.c_str(), parent.get(), name.c_str()) != 0 && errno != EEXIST)
-        throw failure("create", join_path(folder, path));
+    const std::string whole = join_path(folder, path);
+    if (link_text(whole) == target) return;
+    const std::string aside = name + ".replaced-" + random_text(4);
+    if (kind_of(whole) == Kind::link) ::unlinkat(parent.get(), name.c_str(), 0);
+    ::renameat(parent.get(), name.c_str(), parent.get(), aside.c_str());
+    if (::symlinkat(target.c_str(), parent.get(), name.c_str()) != 0 && link_text(whole) != target)
+        throw failure("create", whole);
 }
 
 Kind kind_of(const std::string& path) {
