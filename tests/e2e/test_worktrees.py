@@ -93,3 +93,9 @@ def test_a_worktree_made_by_hand_runs_nothing_on_the_host(make_box, steps):
 def test_a_worktree_out_of_sight_keeps_its_registration(user_box):
     user_box.sh("git worktree add -q ../linked")
     user_box.refuses("rm .git/worktrees/linked/gitdir")
+
+
+def test_a_worktree_keeps_the_guarded_files_that_are_its_own(project):
+    project.sh("git worktree add -q a")
+    project.write("a/.claude/settings.local.json", "{}")
+    project.refuses("rm a/.claude/settings.local.json")

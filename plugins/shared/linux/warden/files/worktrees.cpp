@@ -143,9 +143,11 @@ bool Worktrees::may_remove(const AbsolutePath& path) const {
     }
     const auto holds_path = [&](const AbsolutePath& top) { return is_within(path.parent(), top); };
     if (std::ranges::any_of(*made_.lock(), holds_path)) return true;
-    // A policy of the worktree's own may be narrower than the one that would take its place.
-    if (path.name() == "policy.cordon") return twin_of(path).transform(text_at) == text_at(path);
-    return holding(path).has_value();
+    // In one that was there before, only what the workspace has too. Where a policy is gone, the
+    // nearest above takes its place, and that must be the same one.
+    const auto twin = twin_of(path);
+    if (!twin || (path.name() == "policy.cordon" && !is_within(path, twin->parent()))) return false;
+    return posix::type_of(*twin) == posix::type_of(path) && text_at(*twin) == text_at(path);
 }
 
 std::optional<AbsolutePath> Worktrees::pointer_that_depends_on(const AbsolutePath& path) const {
