@@ -15,11 +15,11 @@ bool matches_any(const std::string& path, std::initializer_list<std::string_view
         patterns, [&](std::string_view pattern) { return PathPattern(pattern).matches(path); });
 }
 
-/// Java and Python make these writes as they start, so they never explain a failure.
+/// Java, Node and Python make these writes as they start, so they never explain a failure.
 bool is_start_up_write(const Access& access) {
     return access.action == Action::write &&
-           matches_any(access.subject,
-                       {"/proc/*/coredump_filter", "/tmp/hsperfdata_*", "/usr/**/__pycache__"});
+           matches_any(access.subject, {"/proc/*/coredump_filter", "/tmp/hsperfdata_*",
+                                        "/tmp/node-compile-cache", "/usr/**/__pycache__"});
 }
 
 /// The C library tries these in every lookup, so they are not even recorded.
