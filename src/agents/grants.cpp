@@ -51,11 +51,11 @@ AbsolutePath installation_of(const std::string& file, const Home& home) {
     return real;
 }
 
-void read_program(Statements& rules, const std::string& path, const Home& home) {
-    // A command could point a link there at any file.
-    if (!path.starts_with('/') || is_within(path, home.workspace) ||
-        os::kind_of(real_path(path)) != os::Kind::file)
-        return;
+void read_program(Statements& rules, const std::string& path, const Home& home,
+                  const Setting& setting) {
+    if (!path.starts_with('/') || os::kind_of(real_path(path)) != os::Kind::file) return;
+    // A command could have put a link to any file in its place.
+    if (setting.may_be_planted && setting.may_be_planted(path)) return;
     rules.add_path("allow read", path);
     rules.add_path("allow read", installation_of(path, home));
 }
@@ -154,13 +154,13 @@ Texts rules_for_commands(const Home& home, const Setting& setting) {
         add_entries(rules, "allow write", agent.hook.writes, home, setting);
     }
     // Agents put programs of their own, such as `rg`, at their commands' service.
-    read_program(rules, setting.program, home);
+    read_program(rules, setting.program, home, setting);
     for (const std::string& folder : added_folders(home, setting.arguments))
         rules.add_path("allow write", home.host.absolute(folder));
 
     // The user may have moved these, or linked them from somewhere that can be written.
     rules.add_path("guard write", home.folder);
-    for (const std::string& name : agent.home.copied)
+    for (const std::string& name : home.files(agent.home.copied))
         rules.add_path("guard write", home.path_of(name));
     for (const std::string& name : agent.home.logins)
         rules.add_path("guard read", home.path_of(name));
@@ -177,7 +177,7 @@ Texts rules_for_tools(const Home& home, const Setting& setting) {
     return rules.texts();
 }
 
-Texts rules_for_agent(const Home& home) {
+Texts rules_for_agent(const Home& home, const Setting& setting) {
     Statements rules;
     for (const std::string& entry : home.entries(home.agent.home.linked))
         rules.read_with_links(home.folder / entry);
@@ -186,7 +186,7 @@ Texts rules_for_agent(const Home& home) {
                        home.host.cache_root.parent() / pattern.substr(0, pattern.find('*')));
     for (const Found& server : home.find(home.agent.servers)) {
         for (const Found& part : home.find({"#/command", "#/args/*"}, server))
-            read_program(rules, part.text(), home);
+            read_program(rules, part.text(), home, setting);
     }
     // Its hooks and its shell are Cordon again.
     for (const std::string& path : {os::own_program(), installed_plugin_folder().text(),

@@ -26,7 +26,8 @@ Json without_secrets(const Home& home, const std::string& name,
         Json& kept = document[Json::json_pointer(projects.place)] = Json::object();
         for (const auto& item : projects.value.items()) {
             // Trust in a folder reaches down.
-            if (is_within(item.key(), home.workspace) || is_within(home.workspace, item.key()))
+            if (is_within(item.key(), home.workspace) || is_within(home.workspace, item.key()) ||
+                item.key() == home.repository.text())
                 kept[item.key()] = item.value();
         }
     }
@@ -80,7 +81,7 @@ void HomeCopy::update_settings(const std::vector<Found>& replacements) const {
     std::map<std::string, Json> outside;
     std::map<std::string, Json> after;
     for (const Texts* names : {&agent.home.copied, &agent.home.logins}) {
-        for (const std::string& name : *names) {
+        for (const std::string& name : home.files(*names)) {
             before[name] = read_from(inside, beneath(name));
             outside[name] = without_secrets(home, name, replacements);
             const bool is_replaced =

@@ -5,6 +5,7 @@
 #include "agents/logins.hpp"
 #include "agents/terms.hpp"
 #include "agents/tool_call.hpp"
+#include "policy/helpers.hpp"
 #include "run/environment.hpp"
 #include "support/digest.hpp"
 #include "trust/trust.hpp"
@@ -25,6 +26,36 @@ std::string find_agent(const Description& agent, const Host& host) {
     return *found;
 }
 
+/// People often export a key in ~/.bashrc, which the agent may otherwise read.
+Texts rules_to_hide(const Texts& keys, const EffectivePolicy& policy) {
+    constexpr std::size_t most_searched = 1 << 20;
+    std::set<AbsolutePath> files;
+    for (const Rule& rule : policy.bound().rules) {
+        if (rule.effect != Effect::allow || rule.action != Action::read ||
+            rule.origin.layer != Layer::command_line)
+            continue;
+        for (const Target& target : rule.targets)
+            files.emplace(std::get<PathPattern>(target).root());
+    }
+    Texts rules;
+    for (const AbsolutePath& file : files) {
+        const std::string text = os::kind_of(file) == os::Kind::file
+                                     ? os::text_beneath(file.parent(), file.name(), most_searched)
+                                     : "";
+        if (std::ranges::none_of(keys, [&](const std::string& key) { return text.contains(key); }))
+            continue;
+        const std::string name = policy.places().speller.path(file);
+        rules.push_back("deny read " + name + R"( because "it holds the agent's key")");
+        std::fputs(
+            fmt::format(
+                "cordon: note: {} holds the agent's key, so the agent does without that file\n",
+                printable(name))
+                .c_str(),
+            stderr);
+    }
+    return rules;
+}
+
 class WholeAgent {
 public:
     WholeAgent(const Description& agent, const Host& host, session::Command command)
@@ -40,13 +71,19 @@ public:
         for (const Found& mode : home_.find(agent.home.read_only))
             options.read_only |= mode.text() == "read-only";
         home_.define("STAND_IN", copy_.inside / stand_in_name(agent));
+        // No program is granted until it is known what the commands can change.
+        setting_.may_be_planted = [](const std::string&) { return true; };
+        setting_.may_be_planted =
+            [commands = read_policy(options_for_commands(), host.working_dir)](
+                const std::string& path) { return can_be_tampered_with(commands, path); };
     }
 
     RunResult run() {
         const Description& agent = home_.agent;
-        own_policy_ = std::make_shared<const EffectivePolicy>(read_own_policy());
-        require_trust(*own_policy_);
-        Logins logins = gather_logins(home_, *own_policy_, setting_.program);
+        const auto first = own_policy_ = read_own_policy({});
+        Logins logins = gather_logins(home_, *first, setting_.program);
+        if (const Texts hiding = rules_to_hide(logins.real_values, *first); !hiding.empty())
+            own_policy_ = read_own_policy(hiding);
         os::Environment variables = command_environment(*own_policy_);
         for (const Found& replacement : logins.replacements) {
             if (replacement.file.empty()) variables[replacement.place] = replacement.text();
@@ -88,15 +125,16 @@ private:
         return options;
     }
 
-    [[nodiscard]] EffectivePolicy read_own_policy() const {
+    [[nodiscard]] std::shared_ptr<const EffectivePolicy> read_own_policy(const Texts& more) const {
         PolicyOptions options = options_for_commands();
-        options.rules.append_range(rules_for_agent(home_));
+        options.rules.append_range(more);
+        options.rules.append_range(rules_for_agent(home_, setting_));
         options.rules.append_range(rules_for_providers(home_));
         Project project = find_project(std::move(options), home_.host);
         // With a $CACHE of its own, it runs nothing that one of its commands has left there.
         project.places.cache_dir = copy_.inside;
         project.places.speller = speller_for(project.host, project.places);
-        return PolicyReader(std::move(project)).read();
+        return std::make_shared<const EffectivePolicy>(PolicyReader(std::move(project)).read());
     }
 
     /// For a command or a tool, as the files are now.

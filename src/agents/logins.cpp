@@ -29,10 +29,12 @@ std::optional<Url> address_in(const Found& found) {
 std::vector<Destination> destinations_of(const Home& home) {
     std::vector<Destination> destinations;
     for (const Provider& provider : home.agent.providers) {
-        if (!provider.when.empty() && home.find(provider.when).empty()) continue;
+        // One that is not chosen has no hosts, and its keys are withheld all the same.
+        const bool is_chosen = provider.when.empty() || !home.find(provider.when).empty();
         for (Found& within :
              provider.each.empty() ? std::vector<Found>(1) : home.find({provider.each})) {
             Destination& to = destinations.emplace_back(Destination{&provider, std::move(within)});
+            if (!is_chosen) continue;
             for (const std::string& host : provider.hosts) {
                 if (const auto name = home.filled(host)) to.hosts.push_back(*name + ":443");
             }
@@ -146,12 +148,14 @@ private:
         constexpr std::size_t shortest_key = 16;
         if (key.text().size() < shortest_key) return key.text();
         std::string placeholder = placeholder_for(key);
+        logins_.real_values.push_back(key.text());
         supply(key.last_name(), {placeholder, key.text(), std::nullopt, std::move(newest)}, to);
         return placeholder;
     }
 
     void add_key(const Found& key, const Destination& to) {
-        if (!key.value.is_string()) return;
+        // The agent fills in a variable that is named there.
+        if (!key.value.is_string() || key.text().contains("${")) return;
         if (key.place.ends_with("_HEADERS")) return add_headers(key, to);
         const auto& renewal = to.provider->renewal;
         const bool is_renewed = renewal && renewal->key == key.file + "#" + key.place;
@@ -236,11 +240,6 @@ Texts rules_for_providers(const Home& home) {
     Texts hosts;
     for (const Destination& to : destinations_of(home))
         hosts.insert(hosts.end(), to.hosts.begin(), to.hosts.end());
-    for (const Found& server : home.find(home.agent.servers)) {
-        for (const Found& address : home.find({"#/url"}, server)) {
-            if (const auto url = address_in(address)) hosts.push_back(url->rule_target());
-        }
-    }
     for (std::string& host : hosts) host = "allow connect " + word(host);
     return hosts;
 }

@@ -7,11 +7,12 @@
 /// A whole agent's providers and keys. It gets placeholders, and the gateway puts the keys back.
 namespace cordon::agents {
 
-/// Grants the hosts of its providers and of the user's MCP servers.
+/// Grants the hosts of its providers, among which are the user's MCP servers.
 Texts rules_for_providers(const Home& home);
 
 struct Logins {
     std::vector<SuppliedSecret> secrets;
+    Texts real_values;
     std::vector<Found> replacements; ///< What the agent gets in place of the user's values.
 };
 
