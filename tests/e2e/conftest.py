@@ -144,9 +144,11 @@ def agent_programs(lab):
 def make_agent(make_box, agent_programs, resolver):
     """A real agent, whose model is a mock on the host's loopback."""
     model = Model()
-    yield lambda name, backend=None, user="user": agents.make_agent(
-        name, make_box(user, backend), model, agent_programs
-    )
+
+    def make(name, backend=None, user="user", **where):
+        return agents.make_agent(name, make_box(user, backend, **where), model, agent_programs)
+
+    yield make
     model.close()
 
 

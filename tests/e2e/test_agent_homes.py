@@ -3,11 +3,14 @@
 import base64
 import hashlib
 import json
+import re
+import shlex
 import ssl
 import time
 
 import pytest
 from conftest import SOURCE
+from support import peers
 from support.agents import KEY, KINDS
 from support.box import snapshot
 from support.models import Model
@@ -80,9 +83,66 @@ def test_the_users_own_hook_still_blocks(make_agent, name):
 @pytest.mark.parametrize("backend", ["namespaces", "landlock"])
 def test_a_command_cannot_look_into_the_agent(make_agent, backend):
     agent = make_agent("claude", backend)
-    look = agent.shell("grep -c ANTHROPIC_API_KEY /proc/$CLAUDE_PID/environ")
+    look = agent.shell("tr '\\0' '\\n' < /proc/$CLAUDE_PID/environ | grep -c ANTHROPIC_API_KEY")
     assert agent.play("bare", look) == ["1"]
     assert "Permission denied" in agent.play("whole", look)[0]
+
+
+def seen_by_agent(agent, line):
+    """What one of Claude Code's own hooks prints."""
+    hook = {"type": "command", "command": f"({line}) > seen; true"}
+    agent.change("settings.json", hooks={"Stop": [{"hooks": [hook]}]})
+    agent.play("whole", agent.shell("true"))
+    return (agent.box.work / "seen").read_text()
+
+
+def test_no_key_is_left_in_a_file_that_the_agent_can_read(make_agent):
+    agent = make_agent("claude")
+    box, header, unused = agent.box, "Bearer " + "h" * 30, "u" * 30
+    box.write(box.home / ".bashrc", f"export ANTHROPIC_API_KEY={KEY}\n")
+    box.write(box.home / ".profile", "# harmless\n")
+    agent.change("settings.json", env={"AWS_BEARER_TOKEN_BEDROCK": unused})
+    server = {"type": "http", "url": agent.url + "/mcp", "headers": {"Authorization": header}}
+    agent.change("../.claude.json", mcpServers={"far": server})
+    seen = seen_by_agent(
+        agent, "cat ~/.bashrc ~/.profile; cd $CLAUDE_CONFIG_DIR; cat *.json .*.json"
+    )
+    assert (
+        "harmless" in seen and "Authorization" in seen and "~/.bashrc holds" in agent.ended.stderr
+    )
+    assert not any(secret in seen for secret in (KEY, header, unused))
+
+
+def test_a_server_that_a_command_replaces_with_a_link_opens_nothing(make_agent):
+    agent = make_agent("claude")
+    box = agent.box
+    key = box.write(box.home / ".ssh/id", "the private key")
+    box.sh(f"ln -s work ../linked && ln -s {key} server.py")
+    agent.add_server(["/bin/true", str(box.home / "linked/server.py")])
+    assert seen_by_agent(agent, f"echo ran; cat {key}") == "ran\n"
+
+
+def test_rules_that_the_user_adds_later_take_the_place_of_the_agents_own(make_agent):
+    agent = make_agent("codex")
+    agent.play("whole", agent.shell("true"))
+    copy = next(agent.box.home.glob(".local/state/cordon/agents/codex/*/inside/home"))
+    agent.box.write(copy / "rules/default.rules", "")
+    agent.set_rules(allow="touch", ask="mkdir", deny="rm")
+    agent.play("whole", agent.shell("rm README"))
+    assert (agent.box.work / "README").exists() and list(
+        copy.glob("rules.replaced-*/default.rules")
+    )
+
+
+def test_a_linked_worktree_has_its_repositorys_memory(make_agent):
+    agent = make_agent("claude")
+    agent.box.sh("git worktree add -q ../linked")
+    slug = re.sub("[^A-Za-z0-9]", "-", str(agent.box.work))
+    agent.box.write(agent.home / f"projects/{slug}/memory/MEMORY.md", "Likes marmalade.\n")
+    for way in ("bare", "whole"):
+        agent.model.requests.clear()
+        agent.play(way, agent.shell("true"), cwd=agent.box.home / "linked")
+        assert "marmalade" in json.dumps(agent.model.requests)
 
 
 def test_settings_follow_the_users_and_keep_what_was_changed_inside(make_agent):
@@ -222,7 +282,7 @@ def test_the_manuals_own_agent(plain):
     manual = (SOURCE / "docs/agents.md").read_text()
     plain.write(
         plain.home / ".config/cordon/agents/helper.toml",
-        manual.split("```toml\n")[1].split("```")[0],
+        manual.split("```toml agent\n")[1].split("```")[0],
     )
     plain.write(plain.home / ".helper/config.json", json.dumps({"key": KEY, "name": "mine"}))
     plain.write(
@@ -251,3 +311,22 @@ def test_bad_input_is_named(plain):
     plain.env["PATH"] += f":{plain.home}/bin"
     plain.write(plain.home / ".claude/settings.json", '\ufeff{\r\n"env": {"K": "' + KEY + "\r\n}")
     assert "settings.json:" in error("claude") and KEY not in error("claude")
+
+
+@each_agent
+@pytest.mark.parametrize("way", ["whole", "hook"])
+def test_npms_launcher_linked_dotfiles_and_a_home_with_a_space(make_agent, lab, name, way):
+    odd = lab.root / f"it's {name} {way}"
+    odd.mkdir()
+    agent = make_agent(name, parent=odd)
+    box = agent.box
+    launchers = {"codex": peers.MODULES / ".bin", "copilot": peers.AGENTS / ".bin"}
+    box.env["PATH"] = f"{launchers.get(name, '/nowhere')}:{box.env['PATH']}"
+    box.write(agent.home / "skills/a/run.sh", "echo skilled\n")
+    box.sh(f"cd && mkdir dots && mv .{name} dots/home && ln -s dots/home .{name}")
+    box.sh("cd ~/dots && mv home/skills/a . && ln -s ../../a home/skills/a")
+    script = [agent.shell(f"cd .git; sh ~/.{name}/skills/a/run.sh"), agent.write("new", "x\n")]
+    script.append(agent.shell(f"touch {shlex.quote(str(box.out))}/x"))
+    results = agent.play(way, *script)
+    assert results[0] == "skilled" and "cordon: refused" in results[2], results
+    assert (box.work / "new").exists() and not (box.out / "x").exists()

@@ -37,6 +37,7 @@ def test_start_type_resize_interrupt_resume_and_leave(make_agent, name, backend)
         wait_until((box.work / "started").exists, 20)
         terminal.press("Escape" if name != "copilot" else "C-c")
         terminal.expect("(?i)interrupted|cancel")
+        time.sleep(1)  # Copilot holds back what is typed until its turn has quite ended.
         say(terminal, "/exit")
         terminal.expect(r"outer\$ *$")
         assert not processes_with("6543")

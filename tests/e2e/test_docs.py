@@ -12,6 +12,7 @@ INSTALLS = re.compile(r"scripts/(setup|package)|meson setup")
 STATEMENT = re.compile(r"(allow|deny|guard|ask|use|secret|limit|tolerate|require|set|private) \S")
 EXAMPLES = {
     "NAME": "landlock",
+    "AGENT": "claude",
     "COMMAND": "run",
     "CMD": "true",
     "FILE": "draft.cordon",
@@ -49,6 +50,9 @@ def reader(plain):
     for name in ("draft.cordon", "managed.cordon"):
         plain.write(name, "cordon 1\ndeny connect *\n")
     plain.write(plain.home / ".claude/settings.json", '{"sandbox": {"enabled": true}}')
+    # test_agents.py has the real one.
+    plain.write(plain.home / "bin/claude", "#!/bin/sh\n", 0o755)
+    plain.env["PATH"] += f":{plain.home}/bin"
     plain.configure('audit-log = "~/audit.jsonl"\n')
     plain.ok("true")
     return plain
@@ -56,7 +60,7 @@ def reader(plain):
 
 def test_every_kind_of_block_is_run():
     kinds = {kind for page in PAGES for kind, _ in BLOCK.findall(page.read_text())}
-    assert kinds == {"", "sh", "console", "cordon", "cordon managed", "toml", "lua"}
+    assert kinds == {"", "sh", "console", "cordon", "cordon managed", "toml", "toml agent", "lua"}
 
 
 @pytest.mark.parametrize("kind, text", blocks("sh"))
@@ -83,7 +87,9 @@ def test_policies_pass_their_own_checks(plain, kind, text):
 
 @pytest.mark.parametrize("kind, text", blocks("toml"))
 def test_settings_are_accepted(plain, kind, text):
-    plain.configure(text)
+    name = "agents/helper.toml" if "agent" in kind else "config.toml"
+    plain.write(plain.home / ".config/cordon" / name, text)
+    assert plain.json("status")["unwrapped"] == []
     plain.ok("true")
 
 
@@ -108,7 +114,9 @@ def test_commands_in_the_text_are_understood(reader):
 
 
 def test_statements_in_the_text_are_valid(reader):
-    mentions = re.compile(r"allow (RULE|env)|deny read|limit (memory|time|processes)|use NAME")
+    mentions = re.compile(
+        r"allow (RULE|env)|(ask|guard) write|deny read|limit (memory|time|processes)|use NAME"
+    )
     statements = [s for s in spans() if STATEMENT.match(s) and not mentions.fullmatch(s)]
     assert len(statements) > 20
     for statement in statements:

@@ -108,8 +108,11 @@ def test_a_hook_inside_wraps_a_command(user_box):
         "tool_name": "Bash",
         "tool_input": {"command": "touch made ~/not"},
     }
-    answer = json.loads(user_box.ok("cordon hook claude", input=json.dumps(event)))
-    result = user_box.run(answer["hookSpecificOutput"]["updatedInput"]["command"])
+    pick = (
+        'import json; print(json.loads(input())["hookSpecificOutput"]["updatedInput"]["command"])'
+    )
+    line = f"""sh -c "$(cordon hook claude | python3 -c '{pick}')" """
+    result = user_box.run(line, input=json.dumps(event))
     assert "refused write ~/not" in result.stderr and (user_box.work / "made").exists()
 
 
@@ -130,7 +133,7 @@ random.seed(1)
 def text(value): return struct.pack("Q", len(value)) + value
 for _ in range(300):
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, 0xC04D) as outer:
-        outer.send(b"\\3" + struct.pack("Q", 1) + text(b"") + text(b"/"))
+        outer.send(b"\\3" + struct.pack("Q", 2) + text(b"") + text(b"/"))
         assert outer.recv(999)[0] == 7
         request = os.memfd_create("request")
         os.write(request, bytes(random.choice([0] * 9 + [1, 255]) for _ in range(random.randrange(400))))

@@ -1,5 +1,6 @@
 """Whatever a command destroys can be brought back."""
 
+import contextlib
 import os
 import signal
 import stat
@@ -207,7 +208,8 @@ def test_a_killed_run_can_be_undone(user_box, whom):
         lambda: not (box.work / "many").exists() or len(os.listdir(box.work / "many")) < 2900
     )
     for pid in [*(children_of(run.pid) if whom == "everything" else []), run.pid]:
-        os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):  # It may have died with another.
+            os.kill(pid, signal.SIGKILL)
     run.communicate()
     wait_until(lambda: not steps(box)[0]["running"])
     undo(box)

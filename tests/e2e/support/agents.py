@@ -2,9 +2,8 @@
 
 import json
 import re
+import shlex
 import subprocess
-
-from . import peers
 
 KEY = "sk-test-0123456789abcdefghijklmnopqrstuvwxyz"
 
@@ -118,7 +117,7 @@ class Copilot(Agent):
     def install_hook(self, *flags):
         said = self.box.sh("cordon hook copilot --install " + " ".join(flags))
         if found := re.search(r"export (\w+)=(.*)", said):
-            self.box.env[found[1]] = found[2]
+            self.box.env[found[1]] = shlex.split(found[2])[0]
 
     def unattended(self, prompt, asks, way):
         return ["-p", prompt, *(self.rules if asks else ["--allow-all"])]
@@ -207,6 +206,8 @@ KINDS = {kind.name: kind for kind in (Claude, Copilot, Codex)}
 
 def gather_programs(folder):
     """Makes a folder for PATH, and beside it the cache into which Copilot unpacks itself."""
+    from . import peers  # A guest kernel runs some of the tests with no peers.
+
     (folder / "bin").mkdir(parents=True)
     for name in KINDS:
         (folder / "bin" / name).symlink_to(getattr(peers, name)())
