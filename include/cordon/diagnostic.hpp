@@ -3,7 +3,7 @@
 #include "cordon/source.hpp"
 #include "cordon/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

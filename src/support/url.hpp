@@ -3,7 +3,7 @@
 #include "cordon/access.hpp"
 
 #include <boost/beast/core/detail/base64.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cordon {
 
