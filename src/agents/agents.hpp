@@ -12,9 +12,9 @@ RunResult run_whole(const Description& agent, session::Command command);
 /// What to print for a tool call that is about to run; null lets it go on unchanged. Throws to
 /// block it.
 Json answer_hook(const Description& agent, const std::string& event, const PolicyOptions& options);
-/// Takes note that a tool call has ended.
-void finish_tool_call(const Description& agent, const std::string& event,
-                      const PolicyOptions& options);
+/// Takes note that a tool call has ended. Returns what to say of it.
+std::string finish_tool_call(const Description& agent, const std::string& event,
+                             const PolicyOptions& options);
 /// How to tell an agent that reads no standard error why a call is blocked. Null for any other.
 Json denial_for(const Description& agent, const std::string& reason);
 

@@ -160,16 +160,19 @@ Json answer_hook(const Description& agent, const std::string& event, const Polic
                         call.session);
 }
 
-void finish_tool_call(const Description& agent, const std::string& event,
-                      const PolicyOptions& options) {
+std::string finish_tool_call(const Description& agent, const std::string& event,
+                             const PolicyOptions& options) {
     const Host host = Host::current();
-    if (is_in_whole_agent(host)) return tell_cordon_outside("");
+    if (is_in_whole_agent(host)) {
+        tell_cordon_outside("");
+        return {};
+    }
     const ToolCall call(agent, event);
     const AbsolutePaths files = written_by(call, host);
-    if (files.empty()) return;
+    if (files.empty()) return {};
     const Project project = find_project(terms_for(agent, call, host, options).options, host);
-    undo::record_edit(project, folder_for_edit(project, files),
-                      call.title(host, project.places.speller));
+    return undo::record_edit(project, folder_for_edit(project, files),
+                             call.title(host, project.places.speller));
 }
 
 Json denial_for(const Description& agent, const std::string& reason) {

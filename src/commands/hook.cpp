@@ -9,7 +9,8 @@ namespace {
 
 void answer_agent(const agents::Description& agent, const Invocation& invocation) {
     const std::string event = read_standard_input();
-    if (invocation.has("after")) return agents::finish_tool_call(agent, event, invocation.policy);
+    if (invocation.has("after"))
+        return print_error(agents::finish_tool_call(agent, event, invocation.policy));
     try {
         const Json answer = agents::answer_hook(agent, event, invocation.policy);
         if (!answer.is_null()) print(json_text(answer) + "\n");

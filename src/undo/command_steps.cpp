@@ -68,7 +68,10 @@ int CommandSteps::begin(const std::string& command_line, bool stands_alone) {
             Step::Kind::command);
         has_begun_any_ = true;
         // A server that runs for hours makes many, and the record must not grow meanwhile.
-        if ((has_concluded_ || stands_alone) && !unconcluded_.empty()) conclude_locked();
+        if ((has_concluded_ || stands_alone) && !unconcluded_.empty()) {
+            const std::string said = conclude_locked();
+            if (stands_alone) unsaid_ += said;
+        }
         unconcluded_.push_back(step.id);
         return posix::checked(::open(step.folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
                               "open the step");
@@ -81,7 +84,7 @@ int CommandSteps::begin(const std::string& command_line, bool stands_alone) {
 std::string CommandSteps::conclude() noexcept {
     const std::scoped_lock lock(mutex_);
     has_concluded_ = has_begun_any_ = true;
-    return conclude_locked();
+    return std::exchange(unsaid_, {}) + conclude_locked();
 }
 
 std::string CommandSteps::conclude_locked() noexcept try {

@@ -63,9 +63,10 @@ void keep_before_edit(const Project& project, const AbsolutePath& folder,
     os::put_beneath(folder, list_name, to_cbor(list));
 }
 
-void record_edit(const Project& project, const AbsolutePath& folder, const std::string& name) {
+std::string record_edit(const Project& project, const AbsolutePath& folder,
+                        const std::string& name) {
     const auto list = os::read_if_present(folder / list_name);
-    if (!list) return;
+    if (!list) return {};
     const os::ScratchFolder removed_afterwards(folder);
     CommandSteps steps(project);
     std::optional<Recorder> recorder;
@@ -87,7 +88,7 @@ void record_edit(const Project& project, const AbsolutePath& folder, const std::
         if (file.spot().state) recorder->create(file.spot(), nothing);
     }
     if (recorder) recorder->seal();
-    steps.conclude();
+    return steps.conclude();
 }
 
 } // namespace cordon::undo

@@ -32,14 +32,16 @@ private:
     bool has_concluded_ = false;
     std::vector<StepId> unconcluded_;
     std::string failure_;
+    std::string unsaid_; ///< About the steps of an agent's tools, while it has the screen.
 };
 
 /// Records what an unconfined program, such as an agent's file tool, does to the files that it has
 /// named. The two calls may come from two processes, and `folder` keeps what passes between them.
 void keep_before_edit(const Project& project, const AbsolutePath& folder,
                       const AbsolutePaths& files);
-/// Makes a step of those that have changed since, and removes `folder`.
-void record_edit(const Project& project, const AbsolutePath& folder, const std::string& name);
+/// Makes a step of those that have changed since, and removes `folder`. Returns what to say of it.
+std::string record_edit(const Project& project, const AbsolutePath& folder,
+                        const std::string& name);
 
 /// A command as it would be typed.
 inline std::string line_of(const std::vector<std::string>& argv) {

@@ -9,8 +9,10 @@ std::string CommandSteps::conclude() noexcept { return {}; }
 
 void keep_before_edit(const Project& /*project*/, const AbsolutePath& /*folder*/,
                       const AbsolutePaths& /*files*/) {}
-void record_edit(const Project& /*project*/, const AbsolutePath& /*folder*/,
-                 const std::string& /*name*/) {}
+std::string record_edit(const Project& /*project*/, const AbsolutePath& /*folder*/,
+                        const std::string& /*name*/) {
+    return {};
+}
 
 std::string review(const Project& /*project*/, const LoadPolicy& /*load_policy*/,
                    const ReviewOptions& options) {
