@@ -42,7 +42,7 @@ use_clang() {
     # Clang would take the system's own C++ library, which may be older than the compiler's.
     local library
     library=--gcc-install-dir=$(dirname "$(c++ -print-libgcc-file-name)")
-    export CC=clang-$version CXX=clang++-$version CXXFLAGS=$library LDFLAGS="$library -static-libstdc++"
+    export CC=clang-$version CXX="clang++-$version $library -static-libstdc++ -Qunused-arguments"
 }
 
 # MXC, srt, three agents and some package managers, in a folder that the tests' unprivileged user can read.

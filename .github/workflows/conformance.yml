@@ -9,8 +9,9 @@ jobs:
     runs-on: macos-latest
     steps:
       - uses: actions/checkout@v4
-      - run: brew install meson ninja boost openssl@3
+      - run: brew install llvm meson ninja boost openssl@3
       - run: |
+          export CC="$(brew --prefix llvm)/bin/clang" CXX="$(brew --prefix llvm)/bin/clang++"
           export CPPFLAGS="-I$(brew --prefix boost)/include"
           meson setup build && meson compile -C build
       - run: build/cordon verify --conformance --backend seatbelt
