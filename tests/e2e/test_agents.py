@@ -195,7 +195,7 @@ def test_copilots_plans_and_subagents(make_agent, way):
 
     def plan(_):
         return agent.write(
-            next(home_in_use(agent, way).glob("session-state/*-*/")) / "plan.md", "p"
+            next(home_in_use(agent, way).glob("session-state/[!.]*/")) / "plan.md", "p"
         )
 
     results = agent.play(way, plan, ("task", helper | {"name": "helper", "mode": "sync"}))
@@ -217,6 +217,14 @@ def test_codex_is_confined_when_its_model_calls_tools_from_code(make_agent, way)
     )
     assert "cordon: refused write" in results[0] and not (agent.box.out / "x").exists()
     assert (agent.box.work / "inside").exists() and (agent.box.work / "patched").exists(), results
+
+
+def test_a_projects_settings_cannot_give_codexs_commands_its_provider(make_agent):
+    agent = make_agent("codex")
+    agent.box.write(".codex/config.toml", "features.hooks = false\n")
+    dial = agent.shell(f"curl -s {agent.url}/x")
+    assert agent.play("bare", dial) == ["{}"]
+    assert "cordon: refused connect" in agent.play("whole", dial)[0]
 
 
 @each_agent
