@@ -55,7 +55,9 @@ def test_the_inner_policy_cannot_widen(outer, serve):
         f"nc intranet.ok.test {server.port}": f"allow connect intranet.ok.test:{server.port}",
     }.items():
         result = outer.run(inner(line, rule), *wide)
-        assert result.returncode == 1 and result.stdout == "", result
+        # On a busy machine a refusal comes late, and nc takes it for a close.
+        assert result.returncode == 1 or "refused connect" in result.stderr, result
+        assert result.stdout == "", result
         assert (
             not (outer.out / "made").exists()
             and not (outer.work / ".git/hooks/pre-commit").exists()

@@ -32,6 +32,7 @@ def test_ctrl_c_ends_a_loop_in_the_callers_shell(either, terminal):
     terminal.type(f"sh -c \"for i in 1 2 3; do {shlex.join(either.argv(['sh', 'round']))}; done\"")
     terminal.expect("round1")
     terminal.press("C-c")
+    terminal.expect(r"\^C\n*outer\$")
     terminal.type("echo status=$?")
     terminal.expect("status=130")
 
