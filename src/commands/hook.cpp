@@ -39,7 +39,13 @@ void change_installation(const agents::Description& agent, const Invocation& inv
     if (changed.empty()) print("nothing to change\n");
     if (invocation.has("approve"))
         print("`--approve` does nothing: the agent's own rules decide.\n");
-    if (!installs) return;
+    if (!installs) {
+        const std::string& variable = agent.shell.variable;
+        if (!agents::agent_of_stand_in(host.variable(variable)).empty())
+            print("Its commands stay confined until you stop exporting " + printable(variable) +
+                  ".\n");
+        return;
+    }
     for (const agents::AgentStatus& status : agents::survey(host, host.working_dir)) {
         if (status.name == agent.name) print(status.text());
     }

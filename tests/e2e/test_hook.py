@@ -253,6 +253,8 @@ def test_status_says_what_is_confined(plain):
     assert "/hooks" in status()["codex"]["not_confined"][0]
     plain.write(".github/copilot/settings.json", '{"disableAllHooks": true}')
     assert "disableAllHooks" in status()["copilot"]["not_confined"][0]
+    exported = {"COPILOT_BASH_PATH": f"{plain.home}/.local/state/cordon/cordon-copilot-shell"}
+    assert "COPILOT_BASH_PATH" in plain.sh("cordon hook copilot --uninstall", env=exported)
 
 
 def test_a_line_cannot_pass_for_claudes_report_of_its_folder(plain):
