@@ -106,7 +106,8 @@ std::optional<RunResult> run_in_session(const Command& command, const Host& host
         }
         const Peer server(*channel);
         if (!server.is_equally_confined()) {
-            if (attempt < 3) continue; // It may just have ended.
+            // One that is being killed looks the same, for as long as its threads take to end.
+            if (attempt < 30) continue;
             throw Error("the session " + ticked(command.options.session) +
                             " was started in another container or sandbox",
                         "give this one another ID");

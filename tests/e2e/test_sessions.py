@@ -362,7 +362,8 @@ def test_a_kill_at_any_stage_of_the_first_command_leaves_nothing(session):
         subprocess.run(["sleep", f"{delay / 1000}"])
         for pid in [client.pid] if delay % 4 else processes_with(marker):
             subprocess.run(["kill", "-9", str(pid)], stderr=subprocess.DEVNULL)
-        assert session.run("exit 3").returncode == 3
+        result = session.run("exit 3")
+        assert result.returncode == 3, (delay, result.stderr)
         client.kill()
         session.sh("cordon session end s")
     wait_until(lambda: not processes_with("sleep\0" + "7721") and not processes_with(marker))
