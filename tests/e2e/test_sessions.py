@@ -96,8 +96,9 @@ def test_vite_sees_an_edit(session):
     session.ok(f"{peers.TOOLS}/.bin/vite --port 5180 > log 2>&1 &", tools)
     fetch = "curl -s localhost:5180/main.js"
     wait_until(lambda: "first" in session.run(fetch, tools).stdout, 30)
-    session.ok("sed -i s/first/second/ main.js", tools)
+    session.ok("sleep 0.3; sed -i s/first/second/ main.js", tools)
     wait_until(lambda: "second" in session.ok(fetch, tools))
+    session.sh("sleep 0.3")  # Vite's watcher drops a change that comes just after another.
     session.write("main.js", "console.log('from the host')")
     wait_until(lambda: "from the host" in session.ok(fetch, tools))
     session.flags += ["--rule", tools]
