@@ -62,6 +62,12 @@ std::string document_text(const Json& document, const std::string& name) {
     return text.str();
 }
 
+void change_texts(Json& value, const std::function<void(Json& text)>& change) {
+    if (value.is_string()) return change(value);
+    if (!value.is_structured()) return;
+    for (Json& part : value) change_texts(part, change);
+}
+
 Json merged(const Json& base, const Json& theirs, Json ours) {
     if (theirs == base) return ours;
     if (!theirs.is_object() || !ours.is_object()) return theirs;

@@ -150,10 +150,7 @@ bool Home::is_one_of(const Texts& patterns, const std::string& path) const {
 }
 
 Json Home::filled_in(Json model) const {
-    if (model.is_string()) return filled(model.get<std::string>()).value_or("");
-    if (model.is_structured()) {
-        for (Json& part : model) part = filled_in(std::move(part));
-    }
+    change_texts(model, [&](Json& text) { text = filled(text.get<std::string>()).value_or(""); });
     return model;
 }
 

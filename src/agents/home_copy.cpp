@@ -9,14 +9,6 @@ namespace {
 
 constexpr std::size_t largest_settings = 256 << 20;
 
-/// Changes each text within `value`.
-template <class Change>
-void change_texts(Json& value, const Change& change) {
-    if (value.is_string()) change(value.get_ref<std::string&>());
-    if (!value.is_structured()) return;
-    for (Json& part : value) change_texts(part, change);
-}
-
 /// The user's file as the agent may see it: no key, and nothing of other projects.
 Json without_secrets(const Home& home, const std::string& name,
                      const std::vector<Found>& replacements) {
@@ -42,9 +34,8 @@ Json without_secrets(const Home& home, const std::string& name,
         const std::string key = real.is_string() ? real.get<std::string>() : "";
         const std::string shown = replacement.text();
         if (key.size() < tail || shown.size() < tail) continue;
-        change_texts(document, [&](std::string& text) {
-            if (text.size() == tail && key.ends_with(text))
-                text = shown.substr(shown.size() - tail);
+        change_texts(document, [&](Json& text) {
+            if (text == key.substr(key.size() - tail)) text = shown.substr(shown.size() - tail);
         });
     }
     return document;

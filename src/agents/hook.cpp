@@ -1,5 +1,6 @@
 // Answers an agent's hook. It never approves anything, so the agent's own rules still decide.
 #include "agents/agents.hpp"
+#include "agents/documents.hpp"
 #include "agents/hook_settings.hpp"
 #include "agents/terms.hpp"
 #include "agents/tool_call.hpp"
@@ -13,10 +14,9 @@ namespace {
 
 /// `model`, with `value` wherever it says `mark`.
 Json with_value(Json model, const Json& mark, const Json& value) {
-    if (model == mark) return value;
-    if (model.is_structured()) {
-        for (Json& part : model) part = with_value(std::move(part), mark, value);
-    }
+    change_texts(model, [&](Json& text) {
+        if (text == mark) text = value;
+    });
     return model;
 }
 
