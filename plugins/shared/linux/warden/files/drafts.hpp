@@ -1,7 +1,7 @@
 #pragma once
 
 #include "linux/common/locked.hpp"
-#include "linux/warden/files/worktrees.hpp"
+#include "linux/warden/git/worktrees.hpp"
 
 #include <atomic>
 #include <list>

@@ -2,10 +2,10 @@
 
 #include "linux/warden/files/acting_as.hpp"
 #include "linux/warden/files/drafts.hpp"
-#include "linux/warden/files/git_rules.hpp"
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
-#include "linux/warden/files/worktrees.hpp"
+#include "linux/warden/git/git_rules.hpp"
+#include "linux/warden/git/worktrees.hpp"
 #include "linux/warden/streams.hpp"
 #include "linux/warden/waits.hpp"
 

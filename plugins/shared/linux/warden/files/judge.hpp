@@ -1,7 +1,7 @@
 #pragma once
 
-#include "linux/warden/files/repository_guards.hpp"
 #include "linux/warden/files/resolver.hpp"
+#include "linux/warden/git/repository_guards.hpp"
 #include "linux/warden/live/roster.hpp"
 #include "linux/warden/waits.hpp"
 

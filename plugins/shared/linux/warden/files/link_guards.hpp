@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cordon/resolution.hpp"
-#include "linux/warden/files/git_rules.hpp"
+#include "linux/warden/git/git_rules.hpp"
 
 /// Some guards make an exception of $CACHE or node_modules, since packages hold files with guarded
 /// names. A link could dress such a place up as an ordinary folder, for a person to run git or an

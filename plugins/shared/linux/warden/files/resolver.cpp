@@ -2,7 +2,7 @@
 
 #include "cordon/path.hpp"
 #include "linux/common/kernel.hpp"
-#include "linux/warden/files/repository_guards.hpp"
+#include "linux/warden/git/repository_guards.hpp"
 #include "linux/warden/process/table.hpp"
 #include "platform/posix/folder.hpp"
 

@@ -1,4 +1,4 @@
-#include "linux/warden/files/repository_guards.hpp"
+#include "linux/warden/git/repository_guards.hpp"
 
 #include "cordon/repository_guard.hpp"
 #include "platform/posix/folder.hpp"

@@ -1,4 +1,4 @@
-#include "linux/warden/files/git_rules.hpp"
+#include "linux/warden/git/git_rules.hpp"
 
 #include "cordon/repository_guard.hpp"
 #include "linux/warden/files/private_copy.hpp"

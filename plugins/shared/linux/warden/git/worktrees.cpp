@@ -1,4 +1,4 @@
-#include "linux/warden/files/worktrees.hpp"
+#include "linux/warden/git/worktrees.hpp"
 
 #include "cordon/repository_guard.hpp"
 #include "linux/common/kernel.hpp"
