@@ -235,10 +235,32 @@ struct RefusedByBroker {
 
 /// Something that no rule can open here. It is named if the command fails.
 struct ClosedFeature {
-    enum class Feature : std::uint8_t { other_ids, udp, named_datagrams };
+    enum class Feature : std::uint8_t { other_ids, udp, named_datagrams, message_queues };
 
     Feature feature;
     CommandNumber command;
+};
+
+/// Something that the user should hear when the command ends.
+struct Remark {
+    enum class Kind : std::uint8_t {
+        git_put_back,
+        git_put_back_in_part,
+        dropped_write,    ///< A file was refused for its content, when no call was left to fail.
+        unpublished_port, ///< A server listens on `port`, where the host cannot reach it.
+    };
+
+    Kind kind;
+    CommandNumber command;
+    std::uint16_t port = 0;
+};
+
+/// The answer has no error if the policy allows the connection.
+struct MayConnect {
+    using Answer = Done;
+    std::string target;
+    CommandNumber command;
+    Descriptor reply_to = {};
 };
 
 /// Asks what git on the host would run or obey in a repository.
@@ -310,7 +332,7 @@ struct OpenSocket {
 using ToLauncher =
     std::variant<Failed, Stopped, Finished, CommandGone, NotStarted, HitLimit, Refused, ServeNested,
                  RefusedByBroker, ClosedFeature, ListGuarded, BeginStep, ReclaimTerminal, ServeDns,
-                 Relay, OpenNetwork, Publish, OpenSocket, AskToWrite>;
+                 Relay, OpenNetwork, Publish, OpenSocket, AskToWrite, Remark, MayConnect>;
 
 /// Connects `socket`, and then ends the brokered `call`.
 struct Connect {
@@ -322,13 +344,13 @@ struct Connect {
     CommandNumber command;
 };
 
-using Any =
-    std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
-                 Confined, MountedCopy, Notice, Started, Failed, Stopped, Finished, NotStarted,
-                 HitLimit, Refused, RefusedByBroker, ClosedFeature, ListGuarded, ReclaimTerminal,
-                 ServeDns, Relay, OpenNetwork, Publish, OpenSocket, Connect, Namespaces,
-                 StartCommand, ReleaseCommand, ReplaceRules, OpenTerminal, ListProcesses,
-                 OpenNamespaces, SignalProcesses, AdmitClient, ServesSocket, MakeMinder,
-                 MinderReady, ServeNested, CommandGone, BeginStep, StepBegun, AskToWrite>;
+using Any = std::variant<Done, Opened, GuardedPaths, Start, Signal, Pause, DialInside, KeeperReady,
+                         Confined, MountedCopy, Notice, Started, Failed, Stopped, Finished,
+                         NotStarted, HitLimit, Refused, RefusedByBroker, ClosedFeature, ListGuarded,
+                         ReclaimTerminal, ServeDns, Relay, OpenNetwork, Publish, OpenSocket,
+                         Connect, Namespaces, StartCommand, ReleaseCommand, ReplaceRules,
+                         OpenTerminal, ListProcesses, OpenNamespaces, SignalProcesses, AdmitClient,
+                         ServesSocket, MakeMinder, MinderReady, ServeNested, CommandGone, BeginStep,
+                         StepBegun, AskToWrite, Remark, MayConnect>;
 
 } // namespace cordon::sandbox::message

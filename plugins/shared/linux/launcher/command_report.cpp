@@ -20,8 +20,38 @@ const char* explanation_of(message::ClosedFeature::Feature feature) {
     case Feature::named_datagrams:
         return "named Unix datagram sockets need Linux 7.1, or a container that allows "
                "`pidfd_getfd`";
+    case Feature::message_queues:
+        return "POSIX message queues are closed on the landlock backend, and work on the other two";
     }
     return "";
+}
+
+/// By Ctrl-C or `kill`, whether it died of that or a shell reports it.
+bool was_interrupted(int wait_status) {
+    const int signal =
+        WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - 128;
+    return signal == SIGINT || signal == SIGTERM;
+}
+
+/// Empty if it does not bear on how the command ended.
+std::string text_of(message::Remark::Kind remark, std::uint16_t port, int wait_status) {
+    using Kind = message::Remark::Kind;
+    switch (remark) {
+    case Kind::git_put_back:
+        return "git needed a file that it may not change, so it failed, and the work tree, index "
+               "and refs are as they were before it; use the fix, or run it outside the sandbox";
+    case Kind::git_put_back_in_part:
+        return "git needed a file that it may not change, so it failed, and not all that it had "
+               "changed could be put back; `cordon undo` takes back the whole command";
+    case Kind::dropped_write:
+        return "what was written to a guarded file was not kept, so this counts as a failure";
+    case Kind::unpublished_port:
+        if (!was_interrupted(wait_status)) return {};
+        return "the server on port " + std::to_string(port) +
+               " could be reached only from inside; `allow listen " + std::to_string(port) +
+               "` opens it to your browser";
+    }
+    return {};
 }
 
 } // namespace
@@ -67,6 +97,11 @@ void CommandReport::add(const message::ClosedFeature& closed) {
     closed_features_.insert(closed.feature);
 }
 
+void CommandReport::add(const message::Remark& remark) {
+    const std::scoped_lock lock(mutex_);
+    remarks_.emplace(remark.kind, remark.port);
+}
+
 void CommandReport::add(const message::HitLimit& limit) {
     if (limit.resource == Resource::processes) {
         with_host(
@@ -83,20 +118,30 @@ void CommandReport::add(const message::Stopped& stop) {
 
 void CommandReport::add(const message::Finished& end) {
     const std::scoped_lock lock(mutex_);
-    const int status = end.wait_status;
+    const bool only_seems_done =
+        end.wait_status == 0 && remarks_.contains(message::Remark::Kind::dropped_write);
+    const int status = only_seems_done ? W_EXITCODE(1, 0) : end.wait_status;
     for (const std::string& path : std::exchange(made_empty_, {})) {
         struct stat file{};
         if (::lstat(path.c_str(), &file) == 0 && file.st_size == 0)
             with_host([&](plugin::Host host) { host.report_refusal(Action::write, path); });
     }
-    for (const auto feature : closed_features_) {
-        if (status != 0) (note_ += note_.empty() ? "" : "; ") += explanation_of(feature);
-    }
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
-        note_ = "programs for another architecture, such as 32-bit x86, cannot run confined";
+    explain_end(status);
     if (is_out_of_memory_) return announce({CORDON_OUT_OF_MEMORY, SIGKILL});
     if (WIFSIGNALED(status)) return announce({CORDON_SIGNALLED, WTERMSIG(status)});
     announce({CORDON_EXITED, WEXITSTATUS(status)});
+}
+
+void CommandReport::explain_end(int wait_status) {
+    const auto say = [&](const std::string& text) {
+        if (!text.empty()) (note_ += note_.empty() ? "" : "; ") += text;
+    };
+    for (const auto& [kind, port] : remarks_) say(text_of(kind, port, wait_status));
+    for (const auto feature : closed_features_) {
+        if (wait_status != 0) say(explanation_of(feature));
+    }
+    if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGSYS)
+        note_ = "programs for another architecture, such as 32-bit x86, cannot run confined";
 }
 
 void CommandReport::add(const message::NotStarted& failure) {

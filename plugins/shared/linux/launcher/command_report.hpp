@@ -28,6 +28,7 @@ public:
     void add(const message::RefusedByBroker& refusal) const;
     void add(message::ServeNested& inner) const;
     void add(const message::ClosedFeature& closed);
+    void add(const message::Remark& remark);
     void add(const message::HitLimit& limit);
     void add(const message::Stopped& stop);
     void add(const message::Finished& end);
@@ -44,6 +45,7 @@ public:
     [[nodiscard]] std::string note() const;
 
 private:
+    void explain_end(int wait_status);
     void announce(cordon_outcome outcome);
 
     mutable std::mutex host_mutex_;
@@ -58,6 +60,7 @@ private:
     std::string note_;
     std::vector<std::string> made_empty_;
     std::set<message::ClosedFeature::Feature> closed_features_;
+    std::map<message::Remark::Kind, std::uint16_t> remarks_; ///< With the first port of each.
 };
 
 /// The reports of a sandbox's commands, by their numbers. Any thread may use this.

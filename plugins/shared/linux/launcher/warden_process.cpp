@@ -190,6 +190,14 @@ void WardenProcess::handle(message::AskToWrite& question) {
     });
 }
 
+void WardenProcess::handle(message::MayConnect& question) {
+    int outcome = CORDON_DENY;
+    reports_.of(question.command)->with_host([&](plugin::Host host) {
+        outcome = host.raw.decide(host.raw.context, "connect", question.target.c_str());
+    });
+    Channel::answer(question, {outcome == CORDON_ALLOW ? 0 : EACCES});
+}
+
 void WardenProcess::handle(message::ReclaimTerminal& question) {
     reclaim_terminal();
     Channel::answer(question, {});

@@ -60,6 +60,7 @@ private:
     void handle(message::ListGuarded& question);
     void handle(message::BeginStep& question);
     void handle(message::AskToWrite& question);
+    void handle(message::MayConnect& question);
     void handle(message::ReclaimTerminal& question);
     void handle(message::ServeDns& socket) { network_.serve_dns(socket); }
     void handle(message::Relay& streams) { network_.relay(streams); }

@@ -4,6 +4,7 @@
 #include "linux/warden/files/metadata_calls.hpp"
 #include "linux/warden/files/name_calls.hpp"
 #include "linux/warden/files/open_calls.hpp"
+#include "linux/warden/git/whole_or_nothing.hpp"
 #include "linux/warden/process/process_calls.hpp"
 
 #include <sched.h>
@@ -72,7 +73,7 @@ private:
         Reply reply;
         try {
             // A file's name stays claimed meanwhile, so no call on it overtakes the broker's close.
-            reply = deliver(call, dispatch_and_ask(call));
+            reply = deliver(call, dispatch(call));
         } catch (const Failure& failure) {
             reply = Reply::failure(failure.error);
         }
@@ -86,19 +87,6 @@ private:
         return broker_.handovers_.give(call, std::move(reply));
     }
 
-    Reply dispatch_and_ask(const Call& call) {
-        for (;;) {
-            try {
-                return dispatch(call);
-            } catch (const NeedsAnswer& question) {
-                FileContext& context = files(call);
-                context.release(); // A person takes a while.
-                Reply answer = context.judge.ask(call, question, broker_.waits_);
-                if (answer.value != 0) return answer;
-            }
-        }
-    }
-
     Reply dispatch(const Call& call) {
         if (broker_.orders_.files.brokers_reads) broker_.execs_.check_debugged(files(call), call);
         if (auto reply =
@@ -107,6 +95,22 @@ private:
 
         FileContext& context = files(call);
         context.shared.drafts.settle_closed(context);
+        return keep_git_whole(context, call, [&] { return act_and_ask(context, call); });
+    }
+
+    Reply act_and_ask(FileContext& context, const Call& call) {
+        for (;;) {
+            try {
+                return act(context, call);
+            } catch (const NeedsAnswer& question) {
+                context.release(); // A person takes a while.
+                Reply answer = context.judge.ask(call, question, broker_.waits_);
+                if (answer.value != 0) return answer;
+            }
+        }
+    }
+
+    Reply act(FileContext& context, const Call& call) {
         OpenCalls opens(context);
         SocketCalls sockets(context, broker_.network_);
         switch (call.number()) {
@@ -164,7 +168,7 @@ Broker::Broker(const Orders& orders, const Channel& launcher, StartedCommand com
 FileState& Broker::files() {
     std::call_once(reading_rules_, [&] {
         // NOLINTNEXTLINE(*-make-unique): its members cannot be moved.
-        files_.reset(new FileState{launcher_, streams_, waits_, roster_, steps_,
+        files_.reset(new FileState{launcher_, streams_, waits_, roster_, steps_, git_commands_,
                                    ClaimTable(std::move(shared_.lock_file)),
                                    std::move(shared_.link_ledger)});
         files_->put_in_force(orders_,
@@ -188,9 +192,14 @@ void Broker::check_loaded_program(pid_t process) try {
     ::kill(process, SIGKILL);
 }
 
-void Broker::finish() {
+void Broker::note_command_end() {
     if (has_files_ && files_->drafts.are_open())
         files_->drafts.settle_closed(refresh(supervisors_files_));
+    git_commands_.forget_ended();
+}
+
+void Broker::finish() {
+    note_command_end();
     steps_.end_all();
 }
 

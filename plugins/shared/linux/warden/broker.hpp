@@ -15,7 +15,9 @@ public:
     Broker(const Orders& orders, const Channel& launcher, StartedCommand command,
            SharedFiles shared, Streams& streams, Fd rules, SandboxesBeneath beneath);
 
-    /// Call once the command's processes have ended, for what they closed by ending.
+    /// Call when a command has ended, for what it closed by ending.
+    void note_command_end();
+    /// Call once all processes have ended.
     void finish();
 
     /// Every call that comes after this is judged by these.
@@ -48,6 +50,7 @@ private:
     Streams& streams_;
     Roster roster_;
     Steps steps_{launcher_};
+    GitCommands git_commands_;
     Fd rules_;
     Doorbell doorbell_;
     Restarts restarts_;

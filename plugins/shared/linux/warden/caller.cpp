@@ -63,6 +63,23 @@ void Caller::write(std::uint64_t address, std::span<const char> from) const {
     require_whole(::pwritev(memory.get(), &local, 1, static_cast<off_t>(address)), from.size());
 }
 
+std::string Caller::name() {
+    std::array<char, 32> line{};
+    const auto read_line = [&] { return ::pread(name_.get(), line.data(), line.size() - 1, 0); };
+    if (!name_ || read_line() < 0) {
+        git_command.reset();
+        name_ = Fd(::open(proc_path("comm").c_str(), O_RDONLY | O_CLOEXEC));
+        if (read_line() < 0) return {};
+    }
+    return std::string(trim(line.data()));
+}
+
+std::vector<std::string> Caller::arguments() const {
+    const std::string text = posix::read_file(proc_path("cmdline"));
+    const auto words = split(text, {"\0", 1});
+    return {words.begin(), words.end()};
+}
+
 mode_t Caller::umask() {
     std::array<char, 128> start{}; // It is the second line.
     const auto read_start = [&] {

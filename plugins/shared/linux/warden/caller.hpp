@@ -7,9 +7,12 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 namespace cordon::sandbox {
+
+struct GitCommand;
 
 /// A thread of the command, and the ways in which the broker looks into it. Those are kept between
 /// its calls, since opening them costs more than using them.
@@ -29,6 +32,10 @@ public:
     /// False where a container forbids process_vm_readv, so that /proc has to serve.
     static bool can_copy_directly();
 
+    /// As `ps` shows it. A thread can give itself any name, so nothing unsafe may hang on it.
+    [[nodiscard]] std::string name();
+    /// The command line, word by word. The same goes for it.
+    [[nodiscard]] std::vector<std::string> arguments() const;
     [[nodiscard]] mode_t umask();
     /// One of its process's limits, such as RLIMIT_NOFILE.
     [[nodiscard]] rlim_t limit(__rlimit_resource resource) const;
@@ -43,10 +50,14 @@ public:
     void note_writable(FileId file) { writable_ = file; }
     [[nodiscard]] const std::optional<FileId>& last_writable() const { return writable_; }
 
+    /// Remembered by GitCommands, since finding it takes a while.
+    std::weak_ptr<GitCommand> git_command;
+
 private:
     pid_t thread_;
     std::optional<FileId> writable_;
     // Each stops working if its thread has gone, even if another has its id by then.
+    posix::Fd name_;
     posix::Fd status_;
     posix::Fd pidfd_;
 };

@@ -5,6 +5,7 @@
 #include "linux/warden/files/hard_links.hpp"
 #include "linux/warden/files/link_guards.hpp"
 #include "linux/warden/git/git_rules.hpp"
+#include "linux/warden/git/submodules.hpp"
 #include "linux/warden/git/worktrees.hpp"
 #include "linux/warden/streams.hpp"
 #include "linux/warden/waits.hpp"
@@ -33,6 +34,7 @@ struct FileState {
     Waits& waits;
     Roster& roster;
     Steps& steps;
+    GitCommands& git_commands;
     ClaimTable claims;
     Fd ledger;
     GitRules::NewRepositories new_repositories = {};
@@ -65,6 +67,7 @@ struct FileContext {
                                : orders.temp_dir + "/.shm"),
           recording(orders, judge, shared.steps), git(orders, judge, shared.new_repositories),
           worktrees(orders, judge, claims, shared.new_worktrees),
+          submodules(orders, judge, shared.new_repositories),
           links(orders, judge, git, ledger, claims),
           hard_links(orders, judge, claims, recording, shared.hard_links) {}
 
@@ -84,6 +87,7 @@ struct FileContext {
     Recording recording;
     GitRules git;
     Worktrees worktrees;
+    Submodules submodules;
     LinkGuards links;
     HardLinks hard_links;
 
@@ -104,6 +108,14 @@ struct PathArgument {
 inline Place locate(FileContext& context, const Call& call, PathArgument path,
                     Resolver::Follow follow = Resolver::Follow::no) {
     return context.resolver.resolve(call, path.base, call.text(path.index), follow);
+}
+
+/// For a change that the broker makes of its own accord. It follows no link.
+inline Place claim_place(FileContext& context, const AbsolutePath& path) {
+    Place place{.path = path};
+    context.claims.name(path);
+    settle(place);
+    return place;
 }
 
 /// For calls that take AT_EMPTY_PATH to mean the descriptor itself.

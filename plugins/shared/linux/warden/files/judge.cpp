@@ -27,6 +27,31 @@ void Judge::report(Action action, const std::string& target, Counts counts) {
         launcher_.send(message::Refused{action, target, counts, command});
 }
 
+void Judge::report_closed(const AbsolutePath& path) try {
+    if (!decide(Action::write, path).allowed()) refuse(Action::write, path);
+} catch (const Failure&) { // NOLINT(*-empty-catch): it has been reported, and no call is to fail.
+}
+
+void Judge::tell(message::Remark::Kind remark, std::uint16_t port) {
+    launcher_.send(message::Remark{remark, command(), port});
+}
+
+bool Judge::is_guarded_by_default(const AbsolutePath& path) const {
+    const Decision decision = decide(Action::write, path);
+    if (decision.reason != Decision::Reason::guarded || decision.rule->action != Action::write)
+        return false;
+    const bool is_cordons =
+        decision.rule->origin.is_standard || decision.rule == &repository_guard() ||
+        (decision.rule->origin.layer == Layer::builtin && path.name() == "policy.cordon");
+    return is_cordons && rules_.other_spellings(path).empty();
+}
+
+bool Judge::may_connect(const std::string& host_and_port) {
+    if (launcher_.error_from(message::MayConnect{host_and_port, command()}) == 0) return true;
+    report(Action::connect, host_and_port);
+    return false;
+}
+
 void Judge::refuse(Action action, const AbsolutePath& path, const posix::Move* move) {
     const RuleBook::Ruling ruling = rules_.rule_on(action, path, move);
     const bool asks = ruling.decision.reason == Decision::Reason::asked;
@@ -36,6 +61,7 @@ void Judge::refuse(Action action, const AbsolutePath& path, const posix::Move* m
     if (asks && !roster_.is_approved(command(), ruling.path))
         throw NeedsAnswer{{EACCES}, ruling.path};
     report(action, ruling.path);
+    if (action == Action::write) throw WriteRefused{{EACCES}, path};
     throw Failure{EACCES};
 }
 
@@ -51,8 +77,9 @@ Reply Judge::ask(const Call& call, const NeedsAnswer& question, Waits& waits) {
         return answer && answer->error == 0 ? Reply() : Reply::failure(EACCES);
     });
     if (reply.value == 0) roster_.approve(command, question.path);
-    if (reply.is_failure(EACCES)) report(Action::write, question.path);
-    return reply;
+    if (!reply.is_failure(EACCES)) return reply;
+    report(Action::write, question.path);
+    throw WriteRefused{{EACCES}, question.path};
 }
 
 void Judge::refuse_because(const AbsolutePath& path, const std::string& because, bool yields) {
@@ -60,7 +87,7 @@ void Judge::refuse_because(const AbsolutePath& path, const std::string& because,
     if (roster_.is_news(command, because + path.text()))
         launcher_.send(
             message::RefusedByBroker{rules_.policy_path(path), because, yields, command});
-    throw Failure{EACCES};
+    throw WriteRefused{{EACCES}, path};
 }
 
 void Judge::refuse_git_key(const std::string& key) {

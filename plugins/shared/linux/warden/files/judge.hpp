@@ -12,6 +12,10 @@ struct NeedsAnswer : Failure {
     AbsolutePath path; ///< As the policy calls it.
 };
 
+struct WriteRefused : Failure {
+    AbsolutePath path;
+};
+
 /// Decides the accesses that the broker is asked to make, and reports those that it refuses.
 class Judge {
 public:
@@ -28,6 +32,7 @@ public:
         return instead_ ? *instead_ : roster_.command_of(caller_);
     }
 
+    [[nodiscard]] const Paths& git_dirs() const { return orders_.git_dirs; }
     [[nodiscard]] const RuleBook& rules() const { return rules_; }
     [[nodiscard]] const RepositoryGuards& repositories() const { return repositories_; }
     [[nodiscard]] const Evaluator& evaluator() const { return rules_.evaluator(); }
@@ -35,6 +40,11 @@ public:
     /// With a `move`, `path` is where something is about to arrive.
     [[nodiscard]] Decision decide(Action action, const AbsolutePath& path,
                                   const posix::Move* move = nullptr) const;
+
+    /// Whether only a guard of Cordon's own keeps `path` from being written.
+    [[nodiscard]] bool is_guarded_by_default(const AbsolutePath& path) const;
+    /// Asks the launcher, which has the rules on hosts. Reports it if they say no.
+    [[nodiscard]] bool may_connect(const std::string& host_and_port);
 
     /// Waits for a person. The reply has no error if the call is to be tried again.
     Reply ask(const Call& call, const NeedsAnswer& question, Waits& waits);
@@ -47,6 +57,9 @@ public:
     [[noreturn]] void refuse_because(const AbsolutePath& path, const std::string& because,
                                      bool yields);
     void report(Action action, const std::string& target, Counts counts = Counts::always);
+    /// Reports a write to `path`, unless it is allowed.
+    void report_closed(const AbsolutePath& path);
+    void tell(message::Remark::Kind remark, std::uint16_t port = 0);
 
     /// Refuses unless the access is allowed, by the real path and by every link on the way.
     void require(Action action, const Place& place);

@@ -2,6 +2,8 @@
 
 #include "cordon/repository_guard.hpp"
 #include "linux/common/kernel.hpp"
+#include "linux/warden/files/same_content.hpp"
+#include "linux/warden/git/hook_files.hpp"
 #include "platform/posix/folder.hpp"
 
 #include <sys/syscall.h>
@@ -88,7 +90,7 @@ void require_movable(FileContext& context, const Place& from, const Place& to) {
                           IFTODT(from.status->st_mode));
 }
 
-Reply make_folder(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
+Reply serve_mkdir(FileContext& context, const Call& call, PathArgument path, mode_t mode) {
     const std::string text = call.text(path.index);
     // Installers make each parent of each file, so most of these exist already.
     if (text.starts_with('/') && !is_within(text, "/dev") &&
@@ -96,33 +98,10 @@ Reply make_folder(FileContext& context, const Call& call, PathArgument path, mod
         return Reply::failure(EEXIST);
     const Place place = context.resolver.resolve(call, path.base, text, Resolver::Follow::no);
     if (place.status && place.error == 0) return Reply::failure(EEXIST);
-    require_vacant(context, place);
-    context.judge.require_spellings(Action::write, place);
-    if (!context.judge.decide(Action::write, place.path).allowed() &&
-        !context.git.may_make_folder(place.path) &&
-        !context.worktrees.may_make_folder(place.path) &&
-        !context.judge.rules().leads_to_grant(place.path)) {
-        context.judge.refuse(Action::write, place.path);
-    }
-    require_harmless_repository(context, place);
-    {
+    make_folder(context, place, [&] {
         const ActingAs caller(call);
-        or_fail(context.recording.create(
-            place, [&] { return ::mkdirat(place.folder.get(), place.name.c_str(), mode); }));
-    }
-    try {
-        // The umask and the parent's access control list both have a say in the mode.
-        struct stat made{};
-        or_fail(::fstatat(place.folder.get(), place.name.c_str(), &made, AT_SYMLINK_NOFOLLOW));
-        context.judge.require_folder_open(place.path, made.st_mode);
-        if (place.name == ".git") {
-            context.ledger.note_repository_change();
-            context.git.admit_work_tree(place.path.parent());
-        }
-    } catch (...) {
-        ::unlinkat(place.folder.get(), place.name.c_str(), AT_REMOVEDIR);
-        throw;
-    }
+        return ::mkdirat(place.folder.get(), place.name.c_str(), mode);
+    });
     return {};
 }
 
@@ -134,23 +113,6 @@ Reply make_node(FileContext& context, const Call& call, PathArgument path, mode_
     const ActingAs caller(call);
     return Reply::of(context.recording.create(place, [&] {
         return ::mknodat(place.folder.get(), place.spelled_name().c_str(), mode, device);
-    }));
-}
-
-Reply make_symlink(FileContext& context, const Call& call, PathArgument path) {
-    const Place place = locate(context, call, path);
-    const std::string text = call.text(0);
-    context.claims.tree(place.path);
-    if (context.worktrees.may_make_link(place.path, text)) {
-        require_vacant(context, place);
-        context.judge.require_spellings(Action::write, place);
-    } else {
-        require_new_name(context, place);
-        context.judge.require_link_allowed(place.path);
-        context.links.admit(context.links.entries_for(place.path, text));
-    }
-    return Reply::of(context.recording.create(place, [&] {
-        return ::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str());
     }));
 }
 
@@ -188,16 +150,68 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
 
 /// Removes one of the files that join a worktree to its repository, if the command could have.
 void drop_pointer(FileContext& context, const AbsolutePath& path) {
-    Place pointer{.path = path};
-    context.claims.name(path);
-    settle(pointer);
+    const Place pointer = claim_place(context, path);
     if (!pointer.is(S_IFREG) || !context.worktrees.may_remove(path)) return;
     context.recording.remove(
         pointer, [&] { return ::unlinkat(pointer.folder.get(), pointer.name.c_str(), 0); });
 }
 
-Reply remove_name(FileContext& context, const Call& call, PathArgument path, int flags) {
-    const Place place = locate(context, call, path);
+Reply serve_rename(FileContext& context, const Call& call, PathArgument from, PathArgument to,
+                   unsigned flags) {
+    if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
+    const Place source = locate(context, call, from);
+    // The kernel finds both folders before it looks at either name.
+    context.judge.require_reachable(Action::write, source, false);
+    const Place target = locate(context, call, to);
+    context.judge.require_reachable(Action::write, target, false);
+    return move_name(context, source, target, flags);
+}
+
+} // namespace
+
+void make_folder(FileContext& context, const Place& place, const Recording::Change& make) {
+    require_vacant(context, place);
+    context.judge.require_spellings(Action::write, place);
+    if (!context.judge.decide(Action::write, place.path).allowed() &&
+        !context.git.may_make_folder(place.path) &&
+        !context.worktrees.may_make_folder(place.path) &&
+        !context.submodules.may_make_folder(place.path) &&
+        !context.judge.rules().leads_to_grant(place.path)) {
+        context.judge.refuse(Action::write, place.path);
+    }
+    require_harmless_repository(context, place);
+    or_fail(context.recording.create(place, make));
+    try {
+        // The umask and the parent's access control list both have a say in the mode.
+        struct stat made{};
+        or_fail(::fstatat(place.folder.get(), place.name.c_str(), &made, AT_SYMLINK_NOFOLLOW));
+        context.judge.require_folder_open(place.path, made.st_mode);
+        if (place.name == ".git") {
+            context.ledger.note_repository_change();
+            context.git.admit_work_tree(place.path.parent());
+        }
+    } catch (...) {
+        ::unlinkat(place.folder.get(), place.name.c_str(), AT_REMOVEDIR);
+        throw;
+    }
+}
+
+Reply make_symlink(FileContext& context, const Place& place, const std::string& text) {
+    context.claims.tree(place.path);
+    if (context.worktrees.may_make_link(place.path, text)) {
+        require_vacant(context, place);
+        context.judge.require_spellings(Action::write, place);
+    } else {
+        require_new_name(context, place);
+        context.judge.require_link_allowed(place.path);
+        context.links.admit(context.links.entries_for(place.path, text));
+    }
+    return Reply::of(context.recording.create(place, [&] {
+        return ::symlinkat(text.c_str(), place.folder.get(), place.spelled_name().c_str());
+    }));
+}
+
+Reply remove_name(FileContext& context, const Place& place, int flags) {
     if (const int error = context.judge.unreachable(Action::write, place, true))
         return Reply::failure(error);
     if (!place.final_dots.empty()) {
@@ -209,9 +223,11 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
     if (place.is(S_IFDIR) && !context.judge.decide(Action::write, place.path).allowed() &&
         !posix::entries_of(place.path).empty())
         return Reply::failure((flags & AT_REMOVEDIR) != 0 ? ENOTEMPTY : EISDIR);
+    if (is_rewritten_by_husky(context, place)) return {};
     if (const auto pointer = context.worktrees.pointer_that_depends_on(place.path))
         drop_pointer(context, *pointer);
-    if (context.git.may_remove(place.path) || context.worktrees.may_remove(place.path)) {
+    if (context.git.may_remove(place.path) || context.worktrees.may_remove(place.path) ||
+        context.submodules.may_remove(place.path)) {
         context.judge.require_spellings(Action::write, place);
     } else {
         context.judge.require(Action::write, place);
@@ -228,14 +244,7 @@ Reply remove_name(FileContext& context, const Call& call, PathArgument path, int
     return reply;
 }
 
-Reply move_name(FileContext& context, const Call& call, PathArgument from, PathArgument to,
-                unsigned flags) {
-    if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Reply::failure(EINVAL);
-    const Place source = locate(context, call, from);
-    // The kernel finds both folders before it looks at either name.
-    context.judge.require_reachable(Action::write, source, false);
-    const Place target = locate(context, call, to);
-    context.judge.require_reachable(Action::write, target, false);
+Reply move_name(FileContext& context, const Place& source, const Place& target, unsigned flags) {
     if (!source.final_dots.empty()) return Reply::failure(EBUSY);
     if (!target.final_dots.empty())
         return Reply::failure((flags & RENAME_NOREPLACE) != 0 ? EEXIST : EBUSY);
@@ -255,6 +264,8 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
                               target.name.c_str());
         }));
     }
+    if ((flags & RENAME_EXCHANGE) == 0 && would_change_nothing(context, source, target))
+        return remove_name(context, source, 0);
     // Claude Code moves the record of a removed worktree aside, where this would lead elsewhere.
     if (source.is(S_IFDIR) && source.path.parent().name() == "worktrees") {
         for (const char* name : {"commondir", "gitdir"}) drop_pointer(context, source.path / name);
@@ -273,8 +284,6 @@ Reply move_name(FileContext& context, const Call& call, PathArgument from, PathA
     if (reply.value == 0 && replaces) context.hard_links.note_lost_name(target);
     return reply;
 }
-
-} // namespace
 
 void require_harmless_repository(FileContext& context, const Place& place) {
     if (!RepositoryGuards::may_complete_repository(place.name)) return;
@@ -304,26 +313,26 @@ std::optional<Reply> change_names(FileContext& context, const Call& call) {
     const auto at = [&](std::size_t index) { return PathArgument{call.integer(index), index + 1}; };
     switch (call.number()) {
 #ifdef SYS_mkdir // Newer architectures have only the *at calls.
-    case SYS_mkdir: return make_folder(context, call, here(0), call.mode(1));
+    case SYS_mkdir: return serve_mkdir(context, call, here(0), call.mode(1));
     case SYS_mknod:
         return make_node(context, call, here(0), call.mode(1), call.argument(2) & UINT32_MAX);
-    case SYS_symlink: return make_symlink(context, call, here(1));
+    case SYS_symlink: return make_symlink(context, locate(context, call, here(1)), call.text(0));
     case SYS_link: return make_link(context, call, here(0), here(1), 0);
-    case SYS_unlink: return remove_name(context, call, here(0), 0);
-    case SYS_rmdir: return remove_name(context, call, here(0), AT_REMOVEDIR);
-    case SYS_rename: return move_name(context, call, here(0), here(1), 0);
+    case SYS_unlink: return remove_name(context, locate(context, call, here(0)), 0);
+    case SYS_rmdir: return remove_name(context, locate(context, call, here(0)), AT_REMOVEDIR);
+    case SYS_rename: return serve_rename(context, call, here(0), here(1), 0);
 #endif
 #ifdef SYS_renameat
-    case SYS_renameat: return move_name(context, call, at(0), at(2), 0);
+    case SYS_renameat: return serve_rename(context, call, at(0), at(2), 0);
 #endif
-    case SYS_mkdirat: return make_folder(context, call, at(0), call.mode(2));
+    case SYS_mkdirat: return serve_mkdir(context, call, at(0), call.mode(2));
     case SYS_mknodat:
         return make_node(context, call, at(0), call.mode(2), call.argument(3) & UINT32_MAX);
-    case SYS_symlinkat: return make_symlink(context, call, at(1));
+    case SYS_symlinkat: return make_symlink(context, locate(context, call, at(1)), call.text(0));
     case SYS_linkat: return make_link(context, call, at(0), at(2), call.integer(4));
-    case SYS_unlinkat: return remove_name(context, call, at(0), call.integer(2));
+    case SYS_unlinkat: return remove_name(context, locate(context, call, at(0)), call.integer(2));
     case SYS_renameat2:
-        return move_name(context, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
+        return serve_rename(context, call, at(0), at(2), static_cast<unsigned>(call.integer(4)));
     default: return std::nullopt;
     }
 }

@@ -1,6 +1,7 @@
 #include "linux/warden/files/open_calls.hpp"
 
 #include "linux/warden/files/name_calls.hpp"
+#include "linux/warden/git/hook_files.hpp"
 #include "linux/warden/process/table.hpp"
 
 #include <linux/major.h>
@@ -68,7 +69,8 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
         return Reply::failure(error);
     if (place.wants_folder && place.final_dots.empty() && (flags & O_CREAT) != 0)
         return Reply::failure(EISDIR);
-    if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
+    if (place.status && is_exclusive(flags) && !is_removed_for_git(place))
+        return Reply::failure(EEXIST);
     // Whoever redirected a stream to a file meant the command to have it, as /dev/stdout too.
     if (place.is_by_descriptor && !creates &&
         context_.shared.streams.permit(FileId::of(*place.status), flags)) {
@@ -76,10 +78,12 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     }
     if (place.handle) return reopen(call, place, flags);
 
-    if (creates && !is_unnamed(flags) && !place.wants_folder) {
+    const bool is_open = context_.judge.decide(action, place.path).allowed();
+    if (!is_open && action == Action::write && !is_unnamed(flags) && !place.wants_folder) {
         if (auto reply = begin_draft(call, place, flags, mode)) return reply;
     }
-    if (creates && context_.git.may_make_empty(place.path)) {
+    if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
+    if (!is_open && creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
         context_.judge.report(Action::write, place.path, Judge::Counts::if_still_empty);
         return create(call, place, flags & ~(O_ACCMODE | O_TRUNC), mode);
@@ -96,18 +100,53 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     return is_outdated ? std::nullopt : std::optional(std::move(reply));
 }
 
+/// Git believes that it has removed the file: see whole_or_nothing.cpp.
+bool OpenCalls::is_removed_for_git(const Place& place) const {
+    const auto& git = context_.recording.git_command();
+    return git && git->guarded.lock()->unconfirmed.contains(place.path);
+}
+
+std::optional<Drafts::Terms> OpenCalls::terms_for_new(const Call& call, const Place& place) {
+    using Kind = Drafts::Terms::Kind;
+    if (auto content = context_.worktrees.content_for(place.path))
+        return {{Kind::fixed, std::move(*content)}};
+    if (context_.worktrees.is_registration(place.path)) return {{Kind::worktree_registration}};
+    if (context_.git.is_bare_config(place.path)) return {{Kind::bare_config}};
+    if (is_lfs_installing(context_, call, place)) return {{Kind::lfs_hook}};
+    if (place.name == ".git" && context_.recording.git_command() &&
+        context_.judge.is_guarded_by_default(place.path))
+        return {{Kind::submodule_pointer}};
+    return std::nullopt;
+}
+
+std::optional<Drafts::Terms> OpenCalls::terms_for_existing(const Call& call, const Place& place,
+                                                           int flags, mode_t mode) {
+    using Kind = Drafts::Terms::Kind;
+    if (!place.is(S_IFREG)) return std::nullopt;
+    if (place.name == ".git" && context_.recording.git_command() &&
+        context_.submodules.module_named(place.path, text_at(place.path)))
+        return {{Kind::submodule_pointer}};
+    const bool is_checked_out = is_removed_for_git(place);
+    if (is_checked_out && ((mode ^ place.status->st_mode) & S_IXUSR) != 0)
+        context_.judge.refuse(Action::write, place.path);
+    if (!is_checked_out && !is_hook_reinstalled(context_, call, place, flags)) return std::nullopt;
+    return plain_file_at(place.path).transform([](Worktrees::Content content) {
+        return Drafts::Terms{Kind::fixed, std::move(content)};
+    });
+}
+
 /// Unset unless the file is one that is judged by what it holds.
 std::optional<Reply> OpenCalls::begin_draft(const Call& call, const Place& place, int flags,
                                             mode_t mode) {
-    auto content = context_.worktrees.content_for(place.path);
-    if (!content && !context_.worktrees.is_registration(place.path) &&
-        !context_.git.is_bare_config(place.path))
-        return std::nullopt;
-    context_.judge.require_spellings(Action::write, place);
-    const bool links_worktree = content && RepositoryGuards::may_complete_repository(place.name);
+    auto terms =
+        place.status ? terms_for_existing(call, place, flags, mode) : terms_for_new(call, place);
+    if (!terms) return std::nullopt;
+    if (!place.status) context_.judge.require_spellings(Action::write, place);
+    const bool links_worktree = terms->kind == Drafts::Terms::Kind::fixed &&
+                                RepositoryGuards::may_complete_repository(place.name);
     const ActingAs caller(call);
     Reply reply = Reply::opened(
-        context_.shared.drafts.begin(context_, place, flags, mode, std::move(content)), flags);
+        context_.shared.drafts.begin(context_, place, flags, mode, std::move(*terms)), flags);
     reply.is_watched_for_close = true;
     if (links_worktree) context_.ledger.note_repository_change();
     return reply;

@@ -16,6 +16,10 @@ private:
     std::optional<Reply> try_to_open(const Call& call, int base, const std::string& text, int flags,
                                      mode_t mode);
     [[nodiscard]] bool kernel_may_open(const std::string& device, int flags) const;
+    [[nodiscard]] bool is_removed_for_git(const Place& place) const;
+    std::optional<Drafts::Terms> terms_for_new(const Call& call, const Place& place);
+    std::optional<Drafts::Terms> terms_for_existing(const Call& call, const Place& place, int flags,
+                                                    mode_t mode);
     std::optional<Reply> begin_draft(const Call& call, const Place& place, int flags, mode_t mode);
     void prepare_writing(Place& place, int flags);
     Reply create(const Call& call, const Place& place, int flags, mode_t mode);

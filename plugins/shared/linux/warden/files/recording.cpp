@@ -26,11 +26,13 @@ undo::Recorder* Recording::recorder_for(const Place& place) {
 }
 
 long Recording::create(const Place& place, const Change& change) {
+    if (git_) git_->earlier.keep(place);
     undo::Recorder* recorder = recorder_for(place);
     return recorder != nullptr ? recorder->create(spot_of(place), change) : change();
 }
 
 long Recording::link(const Place& existing, const Place& place, const Change& change) {
+    if (git_) git_->earlier.keep(place);
     // Through its new name, the file could be changed with nothing recorded.
     if (!is_recorded(place) && existing.is(S_IFREG)) before_writing(existing, Writing::anywhere);
     if (!is_recorded(existing)) return create(place, change);
@@ -40,11 +42,13 @@ long Recording::link(const Place& existing, const Place& place, const Change& ch
 }
 
 long Recording::remove(const Place& place, const Change& change) {
+    if (git_) git_->earlier.keep(place);
     undo::Recorder* recorder = recorder_for(place);
     return recorder != nullptr ? recorder->remove(spot_of(place), change) : change();
 }
 
 long Recording::move(const Place& from, const Place& to, bool exchanged, const Change& change) {
+    if (git_) git_->earlier.keep_before_move(from, to);
     undo::Recorder* recorder = recorder_for(is_recorded(to) ? to : from);
     if (recorder == nullptr) return change();
     if (is_recorded(from) && is_recorded(to))
@@ -60,6 +64,8 @@ long Recording::move(const Place& from, const Place& to, bool exchanged, const C
 }
 
 void Recording::before_writing(const Place& place, Writing how) {
+    if (git_ && how == Writing::at_end) git_->earlier.keep(place);
+    if (git_ && how != Writing::at_end) git_->earlier.keep_before_overwriting(place);
     if (undo::Recorder* recorder = place.is(S_IFREG) ? recorder_for(place) : nullptr)
         recorder->before_writing(spot_of(place), how);
 }

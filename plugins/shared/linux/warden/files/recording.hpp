@@ -2,6 +2,7 @@
 
 #include "linux/warden/files/judge.hpp"
 #include "linux/warden/files/steps.hpp"
+#include "linux/warden/git/git_commands.hpp"
 
 namespace cordon::sandbox {
 
@@ -22,6 +23,10 @@ public:
     void before_writing(const Place& place, Writing how);
     void before_changing_metadata(const Place& place);
 
+    /// The changes from now on are this git's, and may have to be put back. Hold its turn.
+    void keep_for(std::shared_ptr<GitCommand> git) { git_ = std::move(git); }
+    [[nodiscard]] const std::shared_ptr<GitCommand>& git_command() const { return git_; }
+
     /// At the end of each call.
     void release() { held_.reset(); }
 
@@ -34,6 +39,7 @@ private:
     const Judge& judge_;
     Steps& steps_;
     std::shared_ptr<undo::Recorder> held_;
+    std::shared_ptr<GitCommand> git_;
 };
 
 } // namespace cordon::sandbox

@@ -9,59 +9,6 @@
 namespace cordon::sandbox {
 namespace {
 
-using Values = std::vector<std::optional<std::string>>;
-using Settings = std::map<std::string, Values>;
-
-Settings by_key(const std::vector<git_config::Entry>& entries) {
-    Settings settings;
-    for (const auto& entry : entries) settings[entry.key].push_back(entry.value);
-    return settings;
-}
-
-bool matches_any(const std::string& key, std::initializer_list<std::string_view> patterns) {
-    return std::ranges::any_of(
-        patterns, [&](std::string_view pattern) { return Glob(pattern).matches(key); });
-}
-
-/// Unset for a remote on another machine.
-std::optional<std::string> local_folder_of(const std::string& url) {
-    constexpr std::string_view scheme = "file://";
-    if (url.starts_with(scheme))
-        return url.substr(std::min(url.find('/', scheme.size()), url.size()));
-    const std::size_t colon = url.find(':');
-    if (colon != std::string::npos && colon < url.find('/')) return std::nullopt;
-    return url;
-}
-
-/// What `git init`, `git clone` and `git remote add` write. A promisor remote is left out, since
-/// even `git status` would dial it.
-bool is_initial_setting(const std::string& key, const Values& before, const Values& after) {
-    if (matches_any(key, {"remote.*.url"})) {
-        // `helper::address` names a program to run. Where `~` or `%` leads is for git to say.
-        return before.empty() && std::ranges::all_of(after, [](const auto& url) {
-                   return url && !url->starts_with('-') &&
-                          url->find("::") >= url->find_first_of("/[") &&
-                          local_folder_of(*url).value_or("").find_first_of("~%") != 0 &&
-                          !(url->starts_with("file:") && url->find('%') != std::string::npos);
-               });
-    }
-    return matches_any(key, {"core.repositoryformatversion", "core.filemode", "core.bare",
-                             "core.logallrefupdates", "core.symlinks", "core.ignorecase",
-                             "core.precomposeunicode", "extensions.objectformat",
-                             "extensions.refstorage", "remote.*.fetch", "remote.*.tagopt",
-                             "remote.*.mirror", "submodule.active", "core.sharedrepository",
-                             "receive.denynonfastforwards"});
-}
-
-/// A branch's remote may be an address, which would get round the guard on remotes' addresses.
-bool is_address_in_disguise(const std::string& key, const Values& values,
-                            const Settings& settings) {
-    return matches_any(key, {"branch.*.remote", "branch.*.pushremote"}) &&
-           std::ranges::any_of(values, [&](const auto& name) {
-               return name != "." && !settings.contains("remote." + name.value_or("") + ".url");
-           });
-}
-
 std::string content_of(const Place& place) {
     if (!place.status) return {};
     const Fd file(or_fail(::openat(place.folder.get(), place.name.c_str(),
@@ -162,7 +109,7 @@ Paths GitRules::admit_new_config(const AbsolutePath& path, const std::string& te
     const auto settings = git_config::parse(text);
     if (!settings || text.size() > largest_config)
         judge_.refuse_because(path, repository_guard().because, true);
-    return require_granted_changes(path, true, {}, *settings);
+    return require_allowed_change(path, true, {}, *settings).local_remotes();
 }
 
 bool GitRules::is_bare_config(const AbsolutePath& path) const {
@@ -211,38 +158,15 @@ bool GitRules::is_guarded_config(const AbsolutePath& path) const {
            judge_.decide(Action::write, AbsolutePath(path.text() + ".lock")).allowed();
 }
 
-Paths GitRules::require_granted_changes(const AbsolutePath& path, bool is_new,
-                                        const std::vector<git_config::Entry>& before,
-                                        const std::vector<git_config::Entry>& after) {
-    Paths new_remotes;
-    Settings old_settings = by_key(before);
-    const Settings new_settings = by_key(after);
-    for (const auto& entry : after) old_settings.try_emplace(entry.key);
-
-    std::set<std::string> changed;
-    for (const auto& [key, old_values] : old_settings) {
-        const auto found = new_settings.find(key);
-        const Values values = found == new_settings.end() ? Values{} : found->second;
-        if (values == old_values) continue;
-        changed.insert(key);
-        const Decision decision = judge_.evaluator().decide({Action::git_config, lowercase(key)});
-        if (!decision.allowed() &&
-            (decision.is_closed() || !is_new || !is_initial_setting(key, old_values, values))) {
-            judge_.refuse_git_key(lowercase(key));
-        }
-        if (!decision.allowed() && matches_any(key, {"remote.*.url"})) {
-            for (const auto& url : values) {
-                if (auto folder = local_folder_of(url.value_or(""))) new_remotes.push_back(*folder);
-            }
-        }
-        if (is_address_in_disguise(key, values, new_settings) &&
-            !judge_.evaluator().allows(Action::git_config, "remote.*.url")) {
-            judge_.refuse_git_key("remote.*.url");
-        }
-    }
+SettingsChange GitRules::require_allowed_change(const AbsolutePath& path, bool is_new,
+                                                const std::vector<git_config::Entry>& before,
+                                                const std::vector<git_config::Entry>& after) {
+    SettingsChange change(judge_, path, is_new, before, after);
+    change.require_allowed();
     // Order counts too: an include overrides only what stands before it.
     const auto unchanged = [&](std::vector<git_config::Entry> entries) {
-        std::erase_if(entries, [&](const auto& entry) { return changed.contains(entry.key); });
+        std::erase_if(entries,
+                      [&](const auto& entry) { return change.keys().contains(entry.key); });
         return entries;
     };
     const auto includes = [](const git_config::Entry& entry) {
@@ -250,7 +174,13 @@ Paths GitRules::require_granted_changes(const AbsolutePath& path, bool is_new,
     };
     if (std::ranges::any_of(after, includes) && unchanged(before) != unchanged(after))
         judge_.refuse(Action::write, path);
-    return new_remotes;
+    return change;
+}
+
+void GitRules::require_harmless_removal(const Place& config) {
+    const auto settings = git_config::parse(content_of(config));
+    if (!settings) judge_.refuse(Action::write, config.path);
+    require_allowed_change(config.path, false, *settings, {});
 }
 
 void GitRules::prepare_new_config(const Place& source, const Place& config,
@@ -263,8 +193,9 @@ void GitRules::prepare_new_config(const Place& source, const Place& config,
     if (!before || !after || text.size() > largest_config)
         judge_.refuse(Action::write, config.path);
     const bool is_new = made_in_this_run_.lock()->contains(config.path.parent());
-    std::ranges::for_each(require_granted_changes(config.path, is_new, *before, *after),
-                          admit_remote);
+    const SettingsChange change = require_allowed_change(config.path, is_new, *before, *after);
+    std::ranges::for_each(change.local_remotes(), admit_remote);
+    const std::string marked = text + change.marks();
 
     // The command may still hold `source` open or linked, so a new file takes its place first.
     const int folder = source.folder.get();
@@ -273,7 +204,7 @@ void GitRules::prepare_new_config(const Place& source, const Place& config,
     const mode_t mode =
         config.status ? config.status->st_mode & 0777 : source.status->st_mode & 0666;
     const Fd copy(or_fail(::openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
-    if (!posix::write_all(copy.get(), text)) throw Failure{errno};
+    if (!posix::write_all(copy.get(), marked)) throw Failure{errno};
     or_fail(::fchmod(copy.get(), mode));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cordon/git_config.hpp"
-#include "linux/warden/files/judge.hpp"
+#include "linux/warden/git/harmless_settings.hpp"
 
 #include <functional>
 
@@ -42,6 +41,8 @@ public:
 
     [[nodiscard]] bool is_guarded_config(const AbsolutePath& path) const;
     [[nodiscard]] bool is_bare_config(const AbsolutePath& path) const;
+    /// Refuses unless each key in `config` may be unset.
+    void require_harmless_removal(const Place& config);
     /// Before `source` is moved onto `config`: refuses unless only granted keys differ, and makes
     /// it a private copy. `admit_remote` is given each folder on this machine that a new repository
     /// would push to.
@@ -54,10 +55,9 @@ private:
     [[nodiscard]] std::optional<AbsolutePath> closing_repository(const AbsolutePath& path) const;
     void require_no_hooks(const AbsolutePath& on_disk, const AbsolutePath& path,
                           const AbsolutePath& guarded);
-    /// Returns the remotes on this machine that it allows only because the repository is new.
-    Paths require_granted_changes(const AbsolutePath& path, bool is_new,
-                                  const std::vector<git_config::Entry>& before,
-                                  const std::vector<git_config::Entry>& after);
+    SettingsChange require_allowed_change(const AbsolutePath& path, bool is_new,
+                                          const std::vector<git_config::Entry>& before,
+                                          const std::vector<git_config::Entry>& after);
 
     const Orders& orders_;
     Judge& judge_;

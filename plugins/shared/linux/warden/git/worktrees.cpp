@@ -5,8 +5,6 @@
 #include "platform/posix/folder.hpp"
 
 namespace cordon::sandbox {
-namespace {
-
 std::optional<Worktrees::Content> plain_file_at(const AbsolutePath& path) {
     constexpr std::size_t largest = 64 << 20;
     const Fd file = kernel::open_without_links(path, O_RDONLY | O_NONBLOCK);
@@ -21,20 +19,8 @@ std::string text_at(const AbsolutePath& path) {
     return plain_file_at(path).value_or(Worktrees::Content{}).text;
 }
 
-} // namespace
-
 Worktrees::Worktrees(const Orders& orders, Judge& judge, Claims& claims, Made& made)
     : orders_(orders), judge_(judge), claims_(claims), made_(made) {}
-
-bool Worktrees::is_guarded_by_default(const AbsolutePath& path) const {
-    const Decision decision = judge_.decide(Action::write, path);
-    if (decision.reason != Decision::Reason::guarded || decision.rule->action != Action::write)
-        return false;
-    const bool is_cordons =
-        decision.rule->origin.is_standard || decision.rule == &repository_guard() ||
-        (decision.rule->origin.layer == Layer::builtin && path.name() == "policy.cordon");
-    return is_cordons && judge_.rules().other_spellings(path).empty();
-}
 
 bool Worktrees::is_others_git_dir(const AbsolutePath& folder) const {
     const Paths& own = orders_.git_dirs;
@@ -69,7 +55,7 @@ std::optional<Worktrees::Worktree> Worktrees::holding(const AbsolutePath& path) 
 }
 
 std::optional<AbsolutePath> Worktrees::twin_of(const AbsolutePath& path) const {
-    const auto worktree = is_guarded_by_default(path) ? holding(path) : std::nullopt;
+    const auto worktree = judge_.is_guarded_by_default(path) ? holding(path) : std::nullopt;
     if (!worktree || path.text().contains("/.git/")) return std::nullopt;
     AbsolutePath own_top(orders_.workspace);
     while (!own_top.is_root() && posix::type_of(own_top / ".git") == 0) own_top = own_top.parent();
@@ -80,9 +66,8 @@ std::optional<AbsolutePath> Worktrees::twin_of(const AbsolutePath& path) const {
     return is_users ? std::optional(std::move(twin)) : std::nullopt;
 }
 
-/// What was there before a folder became a worktree has not been judged as part of one.
-bool Worktrees::holds_only(const AbsolutePath& folder, std::string_view name) {
-    claims_.tree(folder);
+bool holds_only(Claims& claims, const AbsolutePath& folder, std::string_view name) {
+    claims.tree(folder);
     const auto entries = kernel::open_without_links(folder, O_PATH | O_DIRECTORY)
                              ? posix::list_folder(folder)
                              : std::nullopt;
@@ -92,26 +77,27 @@ bool Worktrees::holds_only(const AbsolutePath& folder, std::string_view name) {
 
 bool Worktrees::is_registration(const AbsolutePath& path) const {
     return path.name() == "gitdir" && is_others_git_dir(path.parent()) &&
-           is_guarded_by_default(path);
+           judge_.is_guarded_by_default(path);
 }
 
 void Worktrees::admit_registration(const AbsolutePath& path, const std::string& text) {
     const auto top = top_named_in(text);
     // Git goes straight on to make `.git`, which needs no leave in a private folder.
     if (!is_registration(path) || !top ||
-        !holds_only(*top, judge_.rules().is_private(*top) ? ".git" : ""))
+        !holds_only(claims_, *top, judge_.rules().is_private(*top) ? ".git" : ""))
         judge_.refuse(Action::write, path);
 }
 
 std::optional<Worktrees::Content> Worktrees::content_for(const AbsolutePath& path) {
-    if (!is_guarded_by_default(path)) return std::nullopt;
+    if (!judge_.is_guarded_by_default(path)) return std::nullopt;
     if (path.name() == "commondir" && is_others_git_dir(path.parent())) {
         const auto top = top_named_in(text_at(path.parent() / "gitdir"));
-        return top && holds_only(*top, ".git") ? std::optional(Content{"../..\n"}) : std::nullopt;
+        return top && holds_only(claims_, *top, ".git") ? std::optional(Content{"../..\n"})
+                                                        : std::nullopt;
     }
     if (path.name() == ".git") {
         const auto worktree = holding(path);
-        if (!worktree || worktree->top != path.parent() || !holds_only(worktree->top, ""))
+        if (!worktree || worktree->top != path.parent() || !holds_only(claims_, worktree->top, ""))
             return std::nullopt;
         made_.lock()->insert(worktree->top);
         return Content{"gitdir: " + worktree->git_dir.text() + "\n"};
@@ -135,7 +121,7 @@ bool Worktrees::may_make_link(const AbsolutePath& path, const std::string& text)
 }
 
 bool Worktrees::may_remove(const AbsolutePath& path) const {
-    if (!is_guarded_by_default(path)) return false;
+    if (!judge_.is_guarded_by_default(path)) return false;
     if (is_others_git_dir(path.parent())) {
         const std::string registration = text_at(path.parent() / "gitdir");
         const auto top = top_named_in(registration);
@@ -148,6 +134,20 @@ bool Worktrees::may_remove(const AbsolutePath& path) const {
     const auto twin = twin_of(path);
     if (!twin || (path.name() == "policy.cordon" && !is_within(path, twin->parent()))) return false;
     return posix::type_of(*twin) == posix::type_of(path) && text_at(*twin) == text_at(path);
+}
+
+void Worktrees::require_removable(const AbsolutePath& path) {
+    if (const auto worktree = holding(path)) require_all_removable(worktree->top);
+}
+
+void Worktrees::require_all_removable(const AbsolutePath& folder) {
+    for (const posix::FolderEntry& entry : posix::entries_of(folder)) {
+        const AbsolutePath path = folder / entry.name;
+        if (entry.name == ".git") continue;
+        if (entry.type == DT_DIR) require_all_removable(path);
+        if (!judge_.decide(Action::write, path).allowed() && !may_remove(path))
+            judge_.refuse(Action::write, path);
+    }
 }
 
 std::optional<AbsolutePath> Worktrees::pointer_that_depends_on(const AbsolutePath& path) const {

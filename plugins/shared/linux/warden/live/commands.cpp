@@ -8,9 +8,9 @@
 namespace cordon::sandbox {
 
 Commands::Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams,
-                   Steps& steps)
+                   Steps& steps, std::function<void()> on_command_end)
     : launcher_(launcher), spawner_(std::move(spawner)), roster_(roster), streams_(streams),
-      steps_(steps) {
+      steps_(steps), on_command_end_(std::move(on_command_end)) {
     order_spare();
 }
 
@@ -99,8 +99,10 @@ void Commands::hear_running(message::CommandNumber number, Minded& command) {
         command.channel
             .receive<std::variant<message::Stopped, message::Finished, message::NotStarted>>();
     command.is_running = said && std::holds_alternative<message::Stopped>(*said);
-    if (!command.is_running)
+    if (!command.is_running) {
+        on_command_end_();
         steps_.end(number, [&] { return !descendants_of(command.minder).empty(); });
+    }
     if (!said) return;
     std::visit(
         [&](auto& news) {

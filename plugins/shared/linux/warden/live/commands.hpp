@@ -16,7 +16,8 @@ class Commands {
 public:
     using Clock = std::chrono::steady_clock;
 
-    Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams, Steps& steps);
+    Commands(const Channel& launcher, Fd spawner, Roster& roster, Streams& streams, Steps& steps,
+             std::function<void()> on_command_end);
 
     void start(message::StartCommand order);
     void signal(const message::Signal& signal);
@@ -56,6 +57,7 @@ private:
     Roster& roster_;
     Streams& streams_;
     Steps& steps_;
+    std::function<void()> on_command_end_;
     std::optional<Minded> spare_;
     std::deque<message::StartCommand> waiting_;
     std::map<message::CommandNumber, Minded> commands_;

@@ -46,7 +46,7 @@ Supervisor::Supervisor(const Orders& orders, const Channel& launcher, Broker& br
     : orders_(orders), launcher_(launcher), broker_(broker), command_(command) {
     if (orders.is_live)
         commands_.emplace(launcher, std::move(spawner), broker.roster(), broker.streams(),
-                          broker.steps());
+                          broker.steps(), [&broker] { broker.note_command_end(); });
 }
 
 std::optional<int> Supervisor::run() {
