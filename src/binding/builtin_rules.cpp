@@ -101,6 +101,25 @@ void add_rules_on_git_entries(const Host& host, const Places& places, std::vecto
     rules.push_back(std::move(folder));
 }
 
+/// The broker marks each remote that a command adds, and adds none whose mark is closed.
+Rule guard_on_users_remotes(const Places& places) {
+    Rule rule{Effect::guard,
+              Action::git_config,
+              {},
+              {},
+              "your own git settings use that remote",
+              {"<builtin>",
+               6,
+               "guard git-config (new remotes that your settings name)",
+               Layer::builtin,
+               false,
+               {}}};
+    for (const std::string& name : places.git.users_remotes)
+        rule.targets.emplace_back(
+            Glob("remote." + Glob::escape(lowercase(name)) + ".addedbycordon"));
+    return rule;
+}
+
 } // namespace
 
 Rule guard_on_records(const Host& host, const Places& places, const PathResolver& resolver) {
@@ -127,6 +146,7 @@ std::vector<Rule> builtin_rules(const Sources& sources, const Host& host, const 
     rules.push_back(guard_on_policies(places));
     rules.push_back(guard_on_inputs(sources, host, places, resolver, depends_on));
     add_rules_on_git_entries(host, places, rules);
+    if (!places.git.users_remotes.empty()) rules.push_back(guard_on_users_remotes(places));
     return rules;
 }
 

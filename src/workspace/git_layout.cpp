@@ -94,6 +94,7 @@ private:
         }
         layout_.user_files = {folder / "ignore", folder / "attributes"};
         for (const GitSetting& setting : settings) {
+            if (auto remote = remote_named_by(setting)) layout_.users_remotes.push_back(*remote);
             for (const std::string& path : files_read_for(setting)) {
                 if (path.starts_with('/') || path.starts_with("~/"))
                     layout_.user_files.push_back(host_.absolute(path));

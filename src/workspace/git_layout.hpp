@@ -18,6 +18,8 @@ struct GitLayout {
     Paths user_configs; ///< The user's config, and what it includes.
     Paths user_files;   ///< What that config points to: ignore lists, templates, certificates.
     std::vector<std::string> remote_urls;
+    /// The names of the remotes that the user's own config follows or sets up, in any repository.
+    std::vector<std::string> users_remotes;
     Paths routes; ///< The paths, as git's files give them, by which all this was found.
 };
 

@@ -116,6 +116,16 @@ Paths files_read_for(const GitSetting& setting) {
     return readings_of(os::from_native(setting.value));
 }
 
+std::optional<std::string> remote_named_by(const GitSetting& setting) {
+    const std::string& key = setting.key;
+    if (key == "remote.pushdefault" ||
+        (key.starts_with("branch.") && (key.ends_with(".remote") || key.ends_with(".pushremote"))))
+        return setting.value;
+    constexpr std::string_view section = "remote.";
+    if (!key.starts_with(section) || key.rfind('.') < section.size()) return std::nullopt;
+    return key.substr(section.size(), key.rfind('.') - section.size());
+}
+
 Paths files_run_for(const GitSetting& setting) {
     // A template's hooks and config are copied into each new repository.
     if (setting.key == "core.hookspath" || setting.key == "init.templatedir")

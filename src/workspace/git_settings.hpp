@@ -25,4 +25,7 @@ Paths files_read_for(const GitSetting& setting);
 /// relative one starts at the top of the work tree.
 Paths files_run_for(const GitSetting& setting);
 
+/// The remote that a setting is about, or that it makes git use.
+std::optional<std::string> remote_named_by(const GitSetting& setting);
+
 } // namespace cordon
