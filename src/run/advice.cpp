@@ -99,14 +99,17 @@ std::vector<std::string> advice_for(const EffectivePolicy& policy, const Ending&
         lines.push_back("git needs several rules for this; `--rule 'use " + module +
                         "'` gives them to one command");
     }
-    if (stopped_a_checkout(ending, policy.places())) {
+    // On Linux the broker puts back what git did, and says so.
+    if (os::current_system() != System::linux_ && stopped_a_checkout(ending, policy.places())) {
         lines.emplace_back("git could not change a protected file, and may have stopped halfway; "
                            "see `git status`, and finish outside the sandbox");
     }
     if (mentions(ending, {"npm", "pnpm", "yarn"}) &&
         (was_refused(ending, Action::write, {"/**/.husky"}) ||
          was_refused(ending, Action::git_config, {"core.hookspath"})))
-        lines.emplace_back("HUSKY=0 before the command skips installing git hooks");
+        lines.emplace_back(
+            "git's hooks were not installed, so commits will skip any that are new; "
+            "run the install once outside the sandbox, or set HUSKY=0 to do without");
     if (was_refused(ending, Action::write, {"/tmp/*"}) && !ending.succeeded &&
         !is_within(policy.places().workspace, "/tmp"))
         lines.emplace_back("$TMPDIR is writable, with no rule");
