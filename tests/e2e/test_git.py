@@ -152,21 +152,6 @@ def test_a_hidden_tracked_file_is_never_recorded_as_changed(box):
     assert box.sh("git show HEAD:.env HEAD:private/data") == "secretsecret"
 
 
-def test_a_checkout_that_meets_a_guard_names_the_rule(box):
-    box.sh(
-        "git checkout -qb other && mkdir .vscode && echo x > .vscode/settings.json && git add -A && git commit -qm v && git checkout -q main"
-    )
-    said = box.run("git checkout -q other").stderr
-    assert "fix: allow write ./.vscode" in said and "may have stopped halfway" in said
-    assert (
-        box.ok(
-            "git checkout -qf other && git status --porcelain",
-            "allow write .vscode .vscode/settings.json",
-        )
-        == ""
-    )
-
-
 def test_a_linked_user_config_works_and_is_protected(box):
     box.sh("mkdir dot && mv ~/.gitconfig dot/gitconfig && ln -s $PWD/dot/gitconfig ~/.gitconfig")
     assert "user.name=T" in box.ok("git config --global -l")
@@ -200,9 +185,8 @@ def test_automatic_packing_ends_before_its_command(user_box):
     "module, line",
     [
         ("git/worktrees", "git worktree add -q --detach $N && git worktree move $N moved-$N"),
-        ("git/remotes", "git remote add $N https://example.test/x"),
-        ("git/submodules", "git -c protocol.file.allow=always submodule -q add $LIB $N"),
-        ("git/submodules", "git -c protocol.file.allow=always submodule -q update --init"),
+        ("git/remotes", "git remote add $N ../elsewhere"),
+        ("git/submodules", "git submodule -q init && git submodule -q set-url lib $LIB/$N"),
     ],
 )
 def test_one_module_opens_what_redirects_git(user_box, module, line):

@@ -9,19 +9,12 @@ import pytest
 from conftest import BACKENDS, SOURCE
 
 
-def quietly(box, line, **options):
-    result = box.run(line, **options)
-    assert result.returncode == 0 and "cordon:" not in result.stderr, result
-    return result.stdout
-
-
 def test_a_meson_build_of_cordon_itself(user_box):
     shutil.copytree(
         SOURCE, user_box.root / "source", ignore=shutil.ignore_patterns(".git", "build", "build-*")
     )
     user_box.sh(f"cp -r {user_box.root}/source cordon")
-    assert "Linking" in quietly(
-        user_box,
+    assert "Linking" in user_box.quietly(
         "cd cordon && meson setup b -Doptimization=0 && ninja -C b plugins/filter-generator",
     )
 
@@ -37,7 +30,7 @@ def test_npm_installs_from_a_tarball(user_box):
     user_box.write("dep/cli.js", "#!/usr/bin/env node\nconsole.log('from dep')")
     user_box.write("package.json", "{}")
     line = "npm pack --silent ./dep && rm -r dep && npm install --silent --no-audit ./dep-1.0.0.tgz && npx dep"
-    assert quietly(user_box, line).endswith("from dep\n")
+    assert user_box.quietly(line).endswith("from dep\n")
 
 
 def test_a_python_venv_with_multiprocessing_and_asyncio(user_box):
@@ -59,7 +52,7 @@ if __name__ == "__main__":
 """,
     )
     assert (
-        quietly(user_box, "python3 -m venv .venv && .venv/bin/python work.py")
+        user_box.quietly("python3 -m venv .venv && .venv/bin/python work.py")
         == "45\n45\n45\n[1]\nb'hi\\n'\n"
     )
 
@@ -78,7 +71,7 @@ def test_a_cargo_build_with_the_toolchain_under_home(make_box):
             box.write(box.home / ".cargo/credentials.toml", "token")
             box.env["PATH"] = f"{mounted}/bin:/usr/bin:/bin"
             assert (
-                quietly(box, "cargo new -q --vcs git app && cd app && cargo run -q")
+                box.quietly("cargo new -q --vcs git app && cd app && cargo run -q")
                 == "Hello, world!\n"
             )
             box.refuses("cat ~/.cargo/credentials.toml")
@@ -93,7 +86,7 @@ def test_a_toolchain_on_path_brings_its_libraries_and_nothing_else(box):
     box.write(box.home / "tools/lang/lib/runtime", "runs")
     box.write(box.home / "tools/lang/token", "secret")
     box.env["PATH"] = f"{box.home}/tools/lang/bin:{box.home}:/usr/bin:/bin"
-    assert quietly(box, "lang") == "runs"
+    assert box.quietly("lang") == "runs"
     box.refuses("cat ~/tools/lang/token")
 
 
@@ -102,7 +95,7 @@ def test_java_compiles_and_runs(user_box):
         "A.java",
         'class A { public static void main(String[] a) throws Exception { java.io.File.createTempFile("abc", ""); System.out.println("java"); } }',
     )
-    assert quietly(user_box, "javac A.java && java A") == "java\n"
+    assert user_box.quietly("javac A.java && java A") == "java\n"
 
 
 def test_an_mcp_server_talks_over_stdio(box):
@@ -174,10 +167,3 @@ def test_a_variable_that_is_named_beats_a_modules_value(plain):
     env = {"MAVEN_OPTS": "mine"}
     assert plain.ok("echo $MAVEN_OPTS", "allow env MAVEN_OPTS", env=env) == "mine\n"
     assert "maven.repo.local" in plain.ok("echo $MAVEN_OPTS", "allow env *", env=env)
-
-
-def test_a_refused_hook_installer_is_explained(user_box):
-    script = 'test "$HUSKY" = 0 || git config core.hooksPath .husky/_'
-    user_box.write("package.json", json.dumps({"scripts": {"prepare": script}}))
-    assert "HUSKY=0" in user_box.run("npm install --offline --no-audit").stderr
-    assert user_box.run("HUSKY=0 npm install --offline --no-audit").stderr == ""

@@ -47,8 +47,7 @@ def test_a_branch_brings_no_settings_of_its_own(project):
     project.sh(
         "git checkout -qb other; echo evil > .mcp.json; git commit -qam evil; git checkout -q main"
     )
-    assert "as in the workspace" in project.run("git worktree add -q a other").stderr
-    assert (project.work / "a/.mcp.json").read_text() == "#!/bin/sh\n"
+    assert "refused write ./a/.mcp.json" in project.refuses("git worktree add -q a other").stderr
     project.sh(
         "git checkout -qb new; echo evil > .claude/commands/evil.md; git add .claude; git commit -qm e; git checkout -q main"
     )
@@ -99,3 +98,5 @@ def test_a_worktree_keeps_the_guarded_files_that_are_its_own(project):
     project.sh("git worktree add -q a")
     project.write("a/.claude/settings.local.json", "{}")
     project.refuses("rm a/.claude/settings.local.json")
+    project.write("a/.claude/settings.local.json", "{}")
+    project.refuses("git worktree remove --force a")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -143,6 +144,17 @@ class Box:
         result = self.run(command, *rules, **options)
         assert result.returncode == 0, result
         return result.stdout
+
+    def quietly(self, command, *rules, **options):
+        """Must succeed, with no word from Cordon."""
+        result = self.run(command, *rules, **options)
+        assert result.returncode == 0 and "cordon:" not in result.stderr, result
+        return result.stdout
+
+    @staticmethod
+    def fixes(result):
+        """The statements that Cordon has advised."""
+        return re.findall(r"(?m)^  fix: ((?:allow|use) .*)", result.stderr)
 
     def python(self, code, *rules, **options):
         return self.ok([PYTHON, "-c", code], *rules, **options)

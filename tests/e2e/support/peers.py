@@ -7,6 +7,8 @@ MODULES = Path(os.environ["CORDON_PEERS"]) / "node_modules"
 SRT = MODULES / ".bin/srt"
 TOOLS = MODULES.parent / "tools/node_modules"
 AGENTS = MODULES.parent / "agents/node_modules"
+DAILY = MODULES.parent / "daily/node_modules"
+DOTNET = MODULES.parent / "dotnet"
 UV = MODULES.parent / "conda/bin/uv"
 
 
