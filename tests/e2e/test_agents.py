@@ -163,9 +163,7 @@ def test_claudes_plans_memory_subagents_and_worktrees(make_agent, way, backend):
     assert (agent.box.work / "helped").exists() and not (agent.box.out / "x").exists()
     assert "cordon: refused write" in agent.model.results["helper"][0]
     assert results[6] == "?? new\nworktree-side", results
-    # Claude Code opens each folder above a worktree before removing it, which landlock refuses.
-    is_kept = (way, backend) == ("whole", "landlock")
-    assert len(agent.box.sh("git worktree list").splitlines()) == 1 + is_kept, results[-1]
+    assert len(agent.box.sh("git worktree list").splitlines()) == 1, results[-1]
 
 
 @each_way

@@ -68,7 +68,8 @@ struct Mount {
     Kind kind{};
     std::string place;
     std::string source = {};
-    Paths layers = {}; ///< The top one first. None to share the copy of the sandbox beneath.
+    Paths layers = {};        ///< The top one first. None to share the copy of the sandbox beneath.
+    bool is_optional = false; ///< A copy that tools do without, so its failure is no news.
 };
 
 /// One command, and what it starts with.
@@ -91,7 +92,7 @@ struct Orders {
     Launch launch;
     bool is_live = false; ///< It has no command of its own, and starts those that it is sent.
     bool is_above_another = false;
-    bool points_java_at_temp = false;
+    bool has_no_tmp = false; ///< Neither its own nor the host's.
 
     int landlock_abi = 0;
     bool has_namespaces = false;

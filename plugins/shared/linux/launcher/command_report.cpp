@@ -15,8 +15,7 @@ const char* explanation_of(message::ClosedFeature::Feature feature) {
     case Feature::other_ids:
         return "a confined command cannot become, or give a file to, another user or group";
     case Feature::udp:
-        return "UDP is closed on the landlock backend, and works inside the sandbox on the other "
-               "two";
+        return "on the landlock backend, sending UDP needs a container that allows `pidfd_getfd`";
     case Feature::named_datagrams:
         return "named Unix datagram sockets need Linux 7.1, or a container that allows "
                "`pidfd_getfd`";
@@ -71,8 +70,14 @@ void CommandReport::add(const message::Refused& refusal) {
     const std::string needed(refusal.action == Action::write ? parent_of(refusal.target)
                                                              : refusal.target);
     const bool has_own = needed == "/tmp" || needed == "/dev/shm";
-    if (refusal.counts == Counts::always || (!has_own && posix::type_of(needed) != 0))
-        with_host([&](plugin::Host host) { host.report_refusal(refusal.action, refusal.target); });
+    if (refusal.counts != Counts::always && (has_own || posix::type_of(needed) == 0)) return;
+    // `mkdir -p` meets this on its way, and then makes the folder in the sandbox's own /tmp.
+    if (refusal.counts == Counts::if_host_has_it && refusal.action == Action::write) {
+        const std::scoped_lock lock(mutex_);
+        if (!has_ended_) missed_in_tmp_.push_back(refusal.target);
+        return;
+    }
+    with_host([&](plugin::Host host) { host.report_refusal(refusal.action, refusal.target); });
 }
 
 void CommandReport::add(const message::RefusedByBroker& refusal) const {
@@ -124,6 +129,10 @@ void CommandReport::add(const message::Finished& end) {
     for (const std::string& path : std::exchange(made_empty_, {})) {
         struct stat file{};
         if (::lstat(path.c_str(), &file) == 0 && file.st_size == 0)
+            with_host([&](plugin::Host host) { host.report_refusal(Action::write, path); });
+    }
+    for (const std::string& path : std::exchange(missed_in_tmp_, {})) {
+        if (status != 0)
             with_host([&](plugin::Host host) { host.report_refusal(Action::write, path); });
     }
     explain_end(status);

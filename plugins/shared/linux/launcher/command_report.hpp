@@ -59,6 +59,7 @@ private:
     bool is_out_of_memory_ = false;
     std::string note_;
     std::vector<std::string> made_empty_;
+    std::vector<std::string> missed_in_tmp_;
     std::set<message::ClosedFeature::Feature> closed_features_;
     std::map<message::Remark::Kind, std::uint16_t> remarks_; ///< With the first port of each.
 };

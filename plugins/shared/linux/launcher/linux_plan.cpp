@@ -42,7 +42,13 @@ std::vector<std::string> environment_inside(const Orders& orders,
     for (std::string& variable : variables) {
         if (orders.files.has_private_tmp) variable = replace_all(variable, orders.temp_dir, "/tmp");
     }
-    if (orders.points_java_at_temp) point_java_at(orders.temp_dir, variables);
+    if (!orders.has_no_tmp) return variables;
+    point_java_at(orders.temp_dir, variables);
+    // pnpm, for one, keeps its locks in /tmp unless there is such a folder.
+    const std::string runtime = "XDG_RUNTIME_DIR=";
+    if (std::ranges::none_of(variables,
+                             [&](const std::string& text) { return text.starts_with(runtime); }))
+        variables.push_back(runtime + orders.temp_dir);
     return variables;
 }
 
@@ -83,7 +89,7 @@ LinuxPlan::LinuxPlan(const plugin::Request& request, plugin::Host host,
     orders_.temp_dir = request.raw.temp_dir;
     orders_.git_dirs = plugin::strings_of(request.raw.git_dirs);
     orders_.in_session = *request.raw.session_dir != '\0';
-    orders_.points_java_at_temp =
+    orders_.has_no_tmp =
         !orders_.files.has_private_tmp && !request.evaluator().allows(Action::write, "/tmp");
     if (const auto* undo = plugin::extension_of<cordon_undo_1>(host.raw)) {
         orders_.records_steps = undo->records(host.raw.context) != nullptr;
@@ -125,9 +131,9 @@ void LinuxPlan::judge_rules(const plugin::Verdicts& verdicts) const {
     for (const Rule& rule : request_.policy().rules) judge_rule(rule, verdicts);
     verdicts.secrets(Verdict::exact);
     if (!orders_.has_namespaces) {
-        verdicts.closed_default(Verdict::stricter,
-                                "/tmp, UDP and System V IPC are closed, and /dev/shm opens only "
-                                "for writing; $TMPDIR works");
+        verdicts.closed_default(
+            Verdict::stricter,
+            "/tmp is closed, and /dev/shm opens only for writing; $TMPDIR works");
     } else {
         verdicts.closed_default(Verdict::exact);
     }

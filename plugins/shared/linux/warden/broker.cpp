@@ -92,6 +92,7 @@ private:
         if (auto reply =
                 act_on_process(call, broker_.launcher_, broker_.tracer_, broker_.network_.beneath))
             return std::move(*reply);
+        if (auto reply = broker_.system_v_.serve(call)) return std::move(*reply);
 
         FileContext& context = files(call);
         context.shared.drafts.settle_closed(context);
@@ -136,6 +137,11 @@ private:
         case SYS_sendto:
         case SYS_sendmsg:
         case SYS_sendmmsg: return sockets.send(call, broker_.tracer_);
+        case SYS_mq_open:
+        case SYS_mq_unlink:
+            broker_.launcher_.send(message::ClosedFeature{
+                message::ClosedFeature::Feature::message_queues, call.command()});
+            return Reply::failure(ENOSYS);
         default: break;
         }
         return context.claims.run([&] {
@@ -201,6 +207,7 @@ void Broker::note_command_end() {
 void Broker::finish() {
     note_command_end();
     steps_.end_all();
+    system_v_.remove_all();
 }
 
 } // namespace cordon::sandbox

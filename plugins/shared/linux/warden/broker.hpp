@@ -4,6 +4,7 @@
 #include "linux/warden/files/exec_calls.hpp"
 #include "linux/warden/handovers.hpp"
 #include "linux/warden/net/socket_calls.hpp"
+#include "linux/warden/process/system_v.hpp"
 
 namespace cordon::sandbox {
 
@@ -60,6 +61,7 @@ private:
     Handovers handovers_;
     ExecCalls execs_;
     NetworkState network_;
+    SystemV system_v_;
     std::once_flag reading_rules_;
     std::unique_ptr<FileState> files_;
     std::atomic<bool> has_files_ = false;

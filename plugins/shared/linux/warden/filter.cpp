@@ -19,14 +19,17 @@ bool passes(const sock_filter& test, std::uint32_t value) {
     }
 }
 
+bool must_see_sends(const Orders& orders) {
+    return orders.landlock_abi < kernel::abi_unix_paths || !orders.has_namespaces;
+}
+
 std::pair<Filter, Fd> install_best(const Orders& orders) {
-    const unsigned needed =
-        (orders.files.brokers_reads ? filter::brokers_reads : 0) |
-        (orders.landlock_abi < kernel::abi_scopes || orders.is_above_another
-             ? filter::brokers_signals
-             : 0) |
-        (orders.landlock_abi < kernel::abi_unix_paths ? filter::brokers_datagrams : 0) |
-        (orders.has_namespaces ? 0 : filter::shares_host);
+    const unsigned needed = (orders.files.brokers_reads ? filter::brokers_reads : 0) |
+                            (orders.landlock_abi < kernel::abi_scopes || orders.is_above_another
+                                 ? filter::brokers_signals
+                                 : 0) |
+                            (must_see_sends(orders) ? filter::brokers_datagrams : 0) |
+                            (orders.has_namespaces ? 0 : filter::shares_host);
     // Each of these keeps signals from breaking into a brokered call, on the kernels that have it.
     constexpr unsigned killable = kernel::seccomp_wait_killable;
     constexpr unsigned restarts = kernel::seccomp_restart_before_recv;
@@ -53,7 +56,7 @@ void Filter::install(const Orders& orders, const Channel& warden) {
 }
 
 void Filter::seal(const Orders& orders) {
-    if (orders.landlock_abi < kernel::abi_unix_paths &&
+    if (must_see_sends(orders) &&
         ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
                   &no_unbrokered_send) != 0)
         throw filter_refusal(errno);

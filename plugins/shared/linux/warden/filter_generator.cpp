@@ -86,7 +86,7 @@ private:
                                                     ::seccomp_release};
 };
 
-void add_file_calls(Filter& filter, bool brokers_reads) {
+void add_file_calls(Filter& filter, bool brokers_reads, bool shares_host) {
     // O_PATH gives no access to content, and makes the kernel ignore the other flags.
     for (const auto& [name, flags] : {std::pair("open", 1U), std::pair("openat", 2U)}) {
         if (brokers_reads) {
@@ -95,6 +95,9 @@ void add_file_calls(Filter& filter, bool brokers_reads) {
         }
         for (const unsigned writes : Values{O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
             filter.add(broker, {name}, {masked(flags, O_PATH | writes, writes)});
+        // See ancestors.hpp.
+        if (shares_host)
+            filter.add(broker, {name}, {masked(flags, O_PATH | O_DIRECTORY, O_DIRECTORY)});
     }
     if (brokers_reads) filter.add(broker, {"execve", "execveat"});
     filter.add(broker, {"creat", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat",
@@ -183,6 +186,15 @@ void add_socket_calls(Filter& filter, bool shares_host) {
     // glibc's resolver gives up if it cannot set these on what it takes for a UDP socket.
     filter.add(pretend_success, {"setsockopt"}, {equals(1, IPPROTO_IP), equals(2, IP_RECVERR)});
     filter.add(pretend_success, {"setsockopt"}, {equals(1, IPPROTO_IPV6), equals(2, IPV6_RECVERR)});
+    // Joining a group is announced to the network.
+    for (const unsigned option : Values{IP_ADD_MEMBERSHIP, IP_ADD_SOURCE_MEMBERSHIP,
+                                        MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
+        filter.add(SCMP_ACT_ERRNO(ENODEV), {"setsockopt"},
+                   {equals(1, IPPROTO_IP), equals(2, option)});
+    for (const unsigned option :
+         Values{IPV6_ADD_MEMBERSHIP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP})
+        filter.add(SCMP_ACT_ERRNO(ENODEV), {"setsockopt"},
+                   {equals(1, IPPROTO_IPV6), equals(2, option)});
     // A source route would carry a loopback connection's packets elsewhere.
     filter.add(SCMP_ACT_ERRNO(EPERM), {"setsockopt"},
                {equals(1, IPPROTO_IP), equals(2, IP_OPTIONS)});
@@ -237,9 +249,8 @@ void add_process_calls(Filter& filter, unsigned options) {
             filter.add(broker, {"ptrace"}, {equals(0, attaches)});
     }
     if ((options & filter::shares_host) != 0) {
-        filter.add(SCMP_ACT_ERRNO(ENOSYS),
-                   {"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
-                    "msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"});
+        filter.add(broker, {"shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
+                            "msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"});
     } else {
         filter.add(broker, {"ioctl"}, {equals(1, TIOCSPGRP)});
         filter.add(broker, {"setuid", "setgid", "setreuid", "setregid", "setresuid", "setresgid"});
@@ -265,7 +276,8 @@ void print_filters() {
     std::string table;
     for (unsigned options = 0; options < filter::variants; ++options) {
         Filter filter;
-        add_file_calls(filter, (options & filter::brokers_reads) != 0);
+        add_file_calls(filter, (options & filter::brokers_reads) != 0,
+                       (options & filter::shares_host) != 0);
         add_socket_calls(filter, (options & filter::shares_host) != 0);
         if ((options & filter::brokers_datagrams) != 0) add_datagram_calls(filter);
         add_process_calls(filter, options);

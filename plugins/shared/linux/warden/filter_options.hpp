@@ -10,7 +10,7 @@ inline constexpr unsigned brokers_signals = 2;
 inline constexpr unsigned shares_host = 4;
 /// Before Linux 7.4, the warden must know of signal handlers: see tracer.hpp.
 inline constexpr unsigned sees_handlers = 8;
-/// Before Linux 7.1: see datagram_sockets.hpp.
+/// Before Linux 7.1, or with no namespaces: see datagram_sockets.hpp and loopback_udp.hpp.
 inline constexpr unsigned brokers_datagrams = 16;
 inline constexpr unsigned variants = 32;
 

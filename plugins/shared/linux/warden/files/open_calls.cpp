@@ -1,5 +1,6 @@
 #include "linux/warden/files/open_calls.hpp"
 
+#include "linux/warden/files/ancestors.hpp"
 #include "linux/warden/files/name_calls.hpp"
 #include "linux/warden/git/hook_files.hpp"
 #include "linux/warden/process/table.hpp"
@@ -35,15 +36,33 @@ bool may_keep_waiting(const Place& device) {
 } // namespace
 
 Reply OpenCalls::open(const Call& call, PathArgument path, int flags, mode_t mode) {
-    const std::string text = call.text(path.index);
+    std::string text = call.text(path.index);
     if (text == "/dev/null" && kernel_may_open(text, flags)) return Reply::proceed();
-    const auto attempt = [&] { return try_to_open(call, path.base, text, flags, mode); };
     const bool changes = writes(flags) || (flags & O_CREAT) != 0;
+    if (!changes && (flags & O_DIRECTORY) != 0) {
+        if (Fd ancestor = stand_in_for(call, path.base, text, flags))
+            return Reply::opened(std::move(ancestor), flags);
+        // Landlock judges it.
+        if (!context_.orders.files.brokers_reads) return Reply::proceed();
+    }
+    // The C library makes `tmpfile` there, whatever $TMPDIR says.
+    if (is_unnamed(flags) && text == "/tmp" &&
+        !context_.judge.decide(Action::write, AbsolutePath(text)).allowed())
+        text = context_.orders.temp_dir;
+    const auto attempt = [&] { return try_to_open(call, path.base, text, flags, mode); };
     for (int tries_left = 64; tries_left > 0; --tries_left) {
         if (auto reply = changes ? context_.claims.run(attempt) : attempt())
             return std::move(*reply);
     }
     return Reply::failure(ENOENT);
+}
+
+Fd OpenCalls::stand_in_for(const Call& call, int base, const std::string& text, int flags) try {
+    if (context_.orders.has_namespaces || !may_name_ancestor(context_.orders, text)) return {};
+    const auto follow = (flags & O_NOFOLLOW) == 0 ? Resolver::Follow::yes : Resolver::Follow::no;
+    return open_ancestor(context_, context_.resolver.resolve(call, base, text, follow), flags);
+} catch (const Failure&) {
+    return {};
 }
 
 /// Letting the call proceed is safe, because Landlock lets the command open nothing else for

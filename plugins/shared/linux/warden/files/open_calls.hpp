@@ -15,6 +15,8 @@ private:
     /// Unset if it must be tried again.
     std::optional<Reply> try_to_open(const Call& call, int base, const std::string& text, int flags,
                                      mode_t mode);
+    /// Empty unless `text` names a folder above the workspace: see ancestors.hpp.
+    Fd stand_in_for(const Call& call, int base, const std::string& text, int flags);
     [[nodiscard]] bool kernel_may_open(const std::string& device, int flags) const;
     [[nodiscard]] bool is_removed_for_git(const Place& place) const;
     std::optional<Drafts::Terms> terms_for_new(const Call& call, const Place& place);

@@ -4,9 +4,8 @@
 #include "linux/warden/process/table.hpp"
 
 namespace cordon::sandbox {
-namespace {
 
-void copy_settings(const Fd& from, const Fd& to) {
+void copy_socket_settings(const Fd& from, const Fd& to) {
     or_fail(::fcntl(to.get(), F_SETFL, ::fcntl(from.get(), F_GETFL)));
     for (const int option : {SO_PASSCRED, SO_PASSSEC, SO_TIMESTAMP, SO_RCVTIMEO, SO_SNDTIMEO}) {
         timeval value{};
@@ -20,7 +19,13 @@ void copy_settings(const Fd& from, const Fd& to) {
                           socket_option(from.get(), SOL_SOCKET, option) / 2);
 }
 
-} // namespace
+void replace_first_argument(const Call& call, const Fd& socket) {
+    const int number = call.integer(0);
+    const std::string details =
+        posix::read_file(call.caller().proc_path("fdinfo/" + std::to_string(number)));
+    or_fail(call.give(socket, static_cast<long>(field_of_status(details, "flags", 8).value_or(0)),
+                      SECCOMP_ADDFD_FLAG_SETFD, number));
+}
 
 bool DatagramSockets::is_stand_in(const Fd& socket) {
     return has_stand_ins() && stand_ins_.lock()->contains(FileId::of(socket.get()));
@@ -56,17 +61,13 @@ void DatagramSockets::take_over_sending() {
 
 Fd DatagramSockets::make_real(const Fd& stand_in) {
     Fd real(or_fail(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)));
-    copy_settings(stand_in, real);
+    copy_socket_settings(stand_in, real);
     return real;
 }
 
 void DatagramSockets::install(const Call& call, const Fd& real) {
-    const int number = call.integer(0);
-    const std::string details =
-        posix::read_file(call.caller().proc_path("fdinfo/" + std::to_string(number)));
     take_over_sending();
-    or_fail(call.give(real, static_cast<long>(field_of_status(details, "flags", 8).value_or(0)),
-                      SECCOMP_ADDFD_FLAG_SETFD, number));
+    replace_first_argument(call, real);
 }
 
 } // namespace cordon::sandbox

@@ -15,6 +15,11 @@
 /// that socket between a check and the kernel's use of it.
 namespace cordon::sandbox {
 
+/// Those that any kind of socket has.
+void copy_socket_settings(const Fd& from, const Fd& to);
+/// Puts `socket` in place of the descriptor that the call names first.
+void replace_first_argument(const Call& call, const Fd& socket);
+
 class DatagramSockets {
 public:
     void note_stand_in(const Fd& socket) { stand_ins_.lock()->insert(FileId::of(socket.get())); }

@@ -96,8 +96,12 @@ Reply OutgoingMessage::send(const Fd& socket) {
     if (reply.is_failure(EPIPE) && (flags & MSG_NOSIGNAL) == 0 &&
         socket_option(socket.get(), SOL_SOCKET, SO_TYPE) == SOCK_STREAM)
         ::tgkill(call_.process(), call_.thread(), SIGPIPE);
-    if (reply.value < 0 || call_.number() != SYS_sendmmsg) return reply;
-    const auto sent = static_cast<unsigned>(reply.value);
+    return reply.value < 0 ? std::move(reply) : report_sent(static_cast<std::size_t>(reply.value));
+}
+
+Reply OutgoingMessage::report_sent(std::size_t bytes) const {
+    const auto sent = static_cast<unsigned>(bytes);
+    if (call_.number() != SYS_sendmmsg) return Reply::of(sent);
     call_.caller().write(call_.argument(1) + offsetof(mmsghdr, msg_len),
                          {reinterpret_cast<const char*>(&sent), sizeof sent});
     return Reply::of(1);

@@ -17,11 +17,16 @@ public:
     void read_content();
     /// Ends as the caller's own call would.
     [[nodiscard]] Reply send(const Fd& socket);
+    /// For a datagram that nobody would receive.
+    [[nodiscard]] Reply pretend_sent() const { return report_sent(bytes_.size()); }
+    void drop_control() { control_.clear(); }
+    [[nodiscard]] const std::vector<Fd>& passed() const { return passed_; }
 
     std::optional<SocketAddress> destination;
 
 private:
     void read_control();
+    [[nodiscard]] Reply report_sent(std::size_t bytes) const;
 
     const Call& call_;
     msghdr remote_{}; ///< Its pointers are into the caller's memory.

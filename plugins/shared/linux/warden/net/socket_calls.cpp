@@ -79,16 +79,8 @@ Reply SocketCalls::socket(const Call& call) {
     if (is_inet(family) && !is_udp && !is_tcp)
         return Reply::failure(kind == SOCK_RAW ? EPERM : EPROTONOSUPPORT);
     if (is_inet(family) && is_udp && !files_.orders.has_namespaces)
-        return make_dns_only_socket(type);
+        return source_.give(call, LoopbackUdp::make_mute(family, type), type);
     return source_.create(call, family, type, protocol);
-}
-
-/// Without a namespace, nothing could keep a real UDP socket from sending out.
-Reply SocketCalls::make_dns_only_socket(int type) {
-    auto [inside, outside] = Channel::make_pair();
-    ::fcntl(inside.get(), F_SETFL, type & SOCK_NONBLOCK);
-    launcher_.send(message::ServeDns{message::lend(outside)});
-    return Reply::opened(std::move(inside), type);
 }
 
 Reply SocketCalls::make_nesting_socket(const Call& call) {
@@ -100,6 +92,7 @@ Reply SocketCalls::make_nesting_socket(const Call& call) {
 }
 
 Reply SocketCalls::socket_pair(const Call& call) {
+    if (files_.orders.landlock_abi >= kernel::abi_unix_paths) return Reply::proceed();
     std::array<int, 2> ends{};
     or_fail(::socketpair(AF_UNIX, as_sequenced(call.integer(1)) | SOCK_CLOEXEC, 0, ends.data()));
     const std::array owned{Fd(ends[0]), Fd(ends[1])};
@@ -120,13 +113,8 @@ Fd SocketCalls::take_socket(const Call& call, int error_if_in_use) {
 
 Reply SocketCalls::bind(const Call& call) {
     const SocketAddress address = read_address(call);
-    const bool is_dns_only = is_inet(address.family()) && !files_.orders.has_namespaces;
-    Fd socket = take_socket(call, is_dns_only ? 0 : EINVAL);
-    if (family_of(socket) == AF_UNIX && is_dns_only) {
-        launcher_.send(
-            message::ClosedFeature{message::ClosedFeature::Feature::udp, call.command()});
-        return {};
-    }
+    Fd socket = take_socket(call, EINVAL);
+    if (is_hosts_udp(socket)) return bind_udp(call, socket, address);
     socket = made_real(call, std::move(socket));
     const std::string name = address.unix_name();
     if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0')
@@ -152,8 +140,12 @@ Reply SocketCalls::listen(const Call& call) {
     const int family = family_of(socket);
     if (is_inet(family) && socket_option(socket.get(), SOL_SOCKET, SO_TYPE) == SOCK_STREAM) {
         const std::uint16_t port = ensure_port(socket);
-        const bool is_published =
-            files_.judge.evaluator().decide({Action::listen, "", port}).allowed();
+        const Decision decision = files_.judge.evaluator().decide({Action::listen, "", port});
+        const bool is_published = decision.allowed();
+        // Tests take whichever port is free, and those lie above.
+        constexpr std::uint16_t first_free_port = 32768;
+        if (!is_published && !decision.is_closed() && port < first_free_port)
+            files_.judge.tell(message::Remark::Kind::unpublished_port, port);
         servers_.confine_listener(socket, is_published);
         or_fail(::listen(socket.get(), call.integer(1)));
         if (is_published && files_.orders.has_namespaces) {
@@ -198,6 +190,7 @@ Reply SocketCalls::connect(const Call& call) {
     const auto endpoint = address.endpoint();
     const bool may_be_dns = endpoint && endpoint->port == 53 && !files_.orders.has_namespaces;
     Fd socket = take_socket(call, may_be_dns ? 0 : EISCONN);
+    if (is_hosts_udp(socket)) return connect_udp(call, socket, address);
     const int family = family_of(socket);
     if (family == AF_UNIX && endpoint) return Reply::failure(may_be_dns ? 0 : ENETUNREACH);
     if (family == AF_UNIX && address.family() == AF_UNIX) {

@@ -3,6 +3,7 @@
 #include "linux/warden/files/file_context.hpp"
 #include "linux/warden/live/beneath.hpp"
 #include "linux/warden/net/datagram_sockets.hpp"
+#include "linux/warden/net/loopback_udp.hpp"
 #include "linux/warden/net/servers.hpp"
 #include "linux/warden/net/socket_source.hpp"
 
@@ -23,6 +24,7 @@ struct NetworkState {
     SandboxesBeneath beneath;
     SocketSource source = {};
     DatagramSockets datagrams = {};
+    LoopbackUdp udp = {};
     Locked<std::shared_ptr<const Gateway>> gateway = {}; ///< Unset until it is first needed.
 };
 
@@ -40,7 +42,7 @@ public:
     Reply listen(const Call& call);
     Reply accept(const Call& call, int flags);
     Reply connect(const Call& call);
-    /// Only where Landlock does not judge datagrams: see datagram_sockets.hpp.
+    /// Only where the kernel does not keep datagrams in: see datagram_sockets.hpp.
     Reply send(const Call& call, Tracer& tracer);
 
 private:
@@ -55,12 +57,18 @@ private:
     Fd made_real(const Call& call, Fd socket);
     Fd take_socket(const Call& call, int error_if_in_use);
     void open_network(const Call& call);
-    Reply make_dns_only_socket(int type);
     Reply make_nesting_socket(const Call& call);
     Reply bind_path(const Call& call, const Fd& socket, const SocketAddress& address);
     Reply connect_now(const Call& call, Fd socket, const SocketAddress& address);
     Reply wait_on(const Call& call, Fd socket, Waits::Expected expected, int time_out_option,
                   const Waits::Attempt& attempt);
+
+    [[nodiscard]] bool is_hosts_udp(const Fd& socket) const;
+    /// If `socket` is mute and `use` works, a live one takes its place.
+    Reply use_live_udp(const Call& call, const Fd& socket, const Waits::Attempt& use);
+    Reply bind_udp(const Call& call, const Fd& socket, const SocketAddress& address);
+    Reply connect_udp(const Call& call, const Fd& socket, const SocketAddress& address);
+    Reply send_udp(const Call& call, const Fd& socket);
 
     FileContext& files_;
     const Channel& launcher_;

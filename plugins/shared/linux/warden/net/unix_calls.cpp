@@ -40,12 +40,14 @@ Reply SocketCalls::send(const Call& call, Tracer& tracer) {
     Fd socket = Caller::can_borrow() ? call.caller().borrow(call.integer(0)) : Fd();
     const bool is_stand_in = socket && datagrams.is_stand_in(socket);
     tracer.set_interruptible(call, may_wait && (!socket || is_blocking(socket.get())));
-    if (!is_stand_in) {
+    if (!is_stand_in && !is_hosts_udp(socket)) {
         socket = Fd(); // The caller may close it as soon as it runs on.
         if (datagrams.let_kernel_send(call)) return Reply::elsewhere();
         socket = call.caller().borrow(call.integer(0));
     }
     tracer.set_interruptible(call, false);
+
+    if (is_hosts_udp(socket)) return send_udp(call, socket);
 
     const bool is_unix = family_of(socket) == AF_UNIX;
     OutgoingMessage message(call);
@@ -60,6 +62,10 @@ Reply SocketCalls::send(const Call& call, Tracer& tracer) {
     const Fd real = is_stand_in && message.destination ? DatagramSockets::make_real(socket) : Fd();
     if (real) socket = real.copy();
     message.read_content();
+    // Another sandbox's broker would not know that it must now do all the sending.
+    if (std::ranges::any_of(message.passed(),
+                            [&](const Fd& fd) { return shared_.udp.is_live(fd); }))
+        return Reply::failure(EPERM);
     const auto attempt = [&](const Fd& held) { return message.send(held); };
     Reply reply =
         may_wait ? wait_on(call, std::move(socket), Waits::Expected::brief, SO_SNDTIMEO, attempt)

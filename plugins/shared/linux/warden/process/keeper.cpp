@@ -4,11 +4,10 @@
 #include "linux/common/orders.hpp"
 #include "linux/warden/process/table.hpp"
 #include "platform/posix/fd.hpp"
+#include "platform/posix/remove_tree.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
-
-#include <filesystem>
 
 namespace cordon::sandbox {
 
@@ -38,9 +37,7 @@ void fork_keeper() {
     const std::string argument = posix::read_all(late_arguments_descriptor);
     ::waitpid(warden, nullptr, 0);
     end_descendants();
-    std::error_code ignored;
-    if (argument.ends_with('\0'))
-        std::filesystem::remove_all(argument.substr(0, argument.size() - 1), ignored);
+    if (argument.ends_with('\0')) posix::remove_tree(argument.substr(0, argument.size() - 1));
     ::_exit(0);
 }
 

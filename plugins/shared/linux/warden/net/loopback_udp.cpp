@@ -1,0 +1,117 @@
+#include "linux/warden/net/loopback_udp.hpp"
+
+#include "linux/warden/net/datagram_sockets.hpp"
+
+#include <linux/filter.h>
+#include <netinet/in.h>
+
+#include <charconv>
+
+namespace cordon::sandbox {
+namespace {
+
+/// No program of the host's sends with this hop limit, so it tells the sandbox's datagrams apart.
+constexpr int own_hop_limit = 213;
+
+void hear_only_own_datagrams(const Fd& socket) {
+    constexpr auto header = static_cast<unsigned>(SKF_NET_OFF);
+    constexpr unsigned version_bits = 0xF0;
+    constexpr unsigned version_4 = 0x40;
+    auto steps = std::to_array<sock_filter>({
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, header),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, version_bits),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, version_4, 0, 2),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, header + 8), // IPv4's time to live.
+        BPF_STMT(BPF_JMP | BPF_JA, 1),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, header + 7), // IPv6's hop limit.
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, own_hop_limit, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    });
+    const sock_fprog program{steps.size(), steps.data()};
+    or_fail(::setsockopt(socket.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program));
+    if (!set_socket_option(socket.get(), SOL_SOCKET, SO_LOCK_FILTER, 1)) throw Failure{errno};
+}
+
+Fd make_udp(int family, int type) {
+    Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, 0)));
+    // Without a capability, a socket can be tied to an interface once and never untied.
+    constexpr int loopback_interface = 1;
+    if (!set_socket_option(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface))
+        throw Failure{errno};
+    hear_only_own_datagrams(socket);
+    return socket;
+}
+
+/// The inodes of the sockets that are bound to `port`.
+std::vector<std::uint64_t> udp_sockets_on(std::uint16_t port) {
+    const std::string table =
+        posix::read_file("/proc/net/udp") + posix::read_file("/proc/net/udp6");
+    if (table.empty()) throw Failure{EACCES};
+    std::vector<std::uint64_t> inodes;
+    for (const std::string_view row : split(table, "\n")) {
+        // The second field is ADDRESS:PORT in hexadecimal, and the tenth is the inode.
+        const auto fields = split(row, " ");
+        if (fields.size() < 10) continue;
+        const std::string_view digits = fields[1].substr(fields[1].find(':') + 1);
+        std::uint16_t bound = 0;
+        std::from_chars(digits.begin(), digits.end(), bound, 16);
+        if (bound == port) inodes.push_back(parse_number<std::uint64_t>(fields[9]).value_or(0));
+    }
+    return inodes;
+}
+
+} // namespace
+
+bool LoopbackUdp::is_udp(const Fd& socket) {
+    return socket_option(socket.get(), SOL_SOCKET, SO_PROTOCOL) == IPPROTO_UDP;
+}
+
+Fd LoopbackUdp::make_mute(int family, int type) {
+    Fd socket = make_udp(family, type);
+    // It answers ENOTCONN, and holds all the same. Nothing can take it back.
+    ::shutdown(socket.get(), SHUT_WR);
+    return socket;
+}
+
+Fd LoopbackUdp::make_live(const Fd& mute) {
+    Fd live = make_udp(socket_option(mute.get(), SOL_SOCKET, SO_DOMAIN), SOCK_DGRAM);
+    copy_socket_settings(mute, live);
+    for (const auto& [level, option] :
+         std::to_array<std::pair<int, int>>({{SOL_SOCKET, SO_REUSEADDR},
+                                             {SOL_SOCKET, SO_REUSEPORT},
+                                             {SOL_SOCKET, SO_BROADCAST},
+                                             {IPPROTO_IP, IP_PKTINFO},
+                                             {IPPROTO_IPV6, IPV6_V6ONLY},
+                                             {IPPROTO_IPV6, IPV6_RECVPKTINFO}})) {
+        if (const int value = socket_option(mute.get(), level, option); value >= 0)
+            set_socket_option(live.get(), level, option, value);
+    }
+    set_socket_option(live.get(), IPPROTO_IP, IP_TTL, own_hop_limit);
+    set_socket_option(live.get(), IPPROTO_IPV6, IPV6_UNICAST_HOPS, own_hop_limit);
+    live_.lock()->insert(FileId::of(live.get()).inode);
+    return live;
+}
+
+bool LoopbackUdp::is_live(const Fd& socket) {
+    return is_udp(socket) && live_.lock()->contains(FileId::of(socket.get()).inode);
+}
+
+LoopbackUdp::Owner LoopbackUdp::owner_of_port(std::uint16_t port) {
+    const std::vector<std::uint64_t> inodes = udp_sockets_on(port);
+    if (port == 0 || inodes.empty()) return Owner::nobody;
+    const auto live = live_.lock();
+    return std::ranges::all_of(inodes, [&](std::uint64_t inode) { return live->contains(inode); })
+               ? Owner::this_run
+               : Owner::other;
+}
+
+LoopbackUdp::Owner LoopbackUdp::owner_of(const SocketAddress& destination) {
+    const auto endpoint = destination.endpoint();
+    const bool is_local = endpoint && (is_loopback(endpoint->address) ||
+                                       endpoint->address == Address::v4(0, 0, 0, 0) ||
+                                       endpoint->address == Address{});
+    return is_local ? owner_of_port(endpoint->port) : Owner::other;
+}
+
+} // namespace cordon::sandbox
