@@ -56,6 +56,7 @@ private:
         for (Mount& mount : orders_.mounts) {
             if (mount.kind != Mount::Kind::private_copy) continue;
             mount.source = copies_->store_for(mount.place);
+            mount.is_optional = copies_->is_standard(mount.place);
             auto& layers = held->by_folder[mount.place];
             if (below != nullptr && below->by_folder.contains(mount.place)) {
                 layers = below->by_folder.at(mount.place);

@@ -87,6 +87,13 @@ std::vector<Rule> PrivateCopies::rewrite(const Rule& rule) const {
     return rules;
 }
 
+bool PrivateCopies::is_standard(const std::string& folder) const {
+    return std::ranges::all_of(original_.policy().rules, [&](const Rule& rule) {
+        return !rule.is_for_private_folder || rule.origin.is_standard ||
+               !is_within(folder_of(rule), folder);
+    });
+}
+
 std::string PrivateCopies::store_for(const std::string& folder) const {
     return join_path(store_, boost::uuids::to_string(
                                  boost::uuids::name_generator_sha1(boost::uuids::uuid{})(folder)));

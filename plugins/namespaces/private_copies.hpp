@@ -18,6 +18,8 @@ public:
     [[nodiscard]] std::string store_for(const std::string& folder) const;
 
     /// On the folders that get none. Call it after the other verdicts.
+    /// Whether only the standard modules ask for it.
+    [[nodiscard]] bool is_standard(const std::string& folder) const;
     void give_verdicts(const plugin::Verdicts& verdicts) const;
 
 private:

@@ -1,11 +1,13 @@
 // The code between fork and exec. The warden has one thread at the fork, so the child may allocate.
 #include "linux/warden/command_start.hpp"
 
+#include "cordon/path.hpp"
 #include "linux/common/kernel.hpp"
 #include "linux/warden/filter_options.hpp"
 #include "linux/warden/landlock.hpp"
 #include "linux/warden/live/spawner.hpp"
 #include "linux/warden/self_checks.hpp"
+#include "platform/if_copy.hpp"
 #include "platform/posix/child_process.hpp"
 
 #include <sys/prctl.h>
@@ -52,6 +54,34 @@ Message await(const Channel& child) {
     return std::get<Message>(std::move(*report));
 }
 
+bool has_copy_of(const Orders& orders, const std::string& folder) {
+    const auto is_copy = [&](const Mount& mount) {
+        return mount.kind == Mount::Kind::private_copy && is_within(folder, mount.place);
+    };
+    // Where the kernel refused the overlay, the host's folder stands in, read-only.
+    return std::ranges::any_of(orders.mounts, is_copy) && ::access(folder.c_str(), W_OK) == 0;
+}
+
+/// See if_copy.hpp.
+Paths variables_for_copies(const Orders& orders, const Paths& given) {
+    const auto is_alternative = [](const std::string& text) {
+        return text.starts_with(if_copy_prefix);
+    };
+    Paths variables = given;
+    std::erase_if(variables, is_alternative);
+    for (const std::string& text : given) {
+        const std::size_t start = text.find('=') + 1;
+        const std::size_t end = text.find('\n');
+        if (!is_alternative(text) || end == std::string::npos || end < start ||
+            !has_copy_of(orders, text.substr(start, end - start)))
+            continue;
+        const std::string name = text.substr(if_copy_prefix.size(), start - if_copy_prefix.size());
+        std::erase_if(variables, [&](const std::string& other) { return other.starts_with(name); });
+        if (end + 1 < text.size()) variables.push_back(name + text.substr(end + 1));
+    }
+    return variables;
+}
+
 bool is_on_path(const std::string& program) {
     const char* path = std::getenv("PATH");
     return std::ranges::any_of(split(path != nullptr ? path : "", ":"),
@@ -62,11 +92,12 @@ bool is_on_path(const std::string& program) {
 
 } // namespace
 
-void execute(const Launch& launch) {
+void execute(const Orders& orders, const Launch& launch) {
     for (const unsigned stream : {0U, 1U, 2U}) {
         if (((launch.open_streams >> stream) & 1U) == 0) ::close(static_cast<int>(stream));
     }
-    std::vector<char*> environment = posix::c_array(launch.environment);
+    const Paths variables = variables_for_copies(orders, launch.environment);
+    std::vector<char*> environment = posix::c_array(variables);
     environ = environment.data();
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch.blocked_signals, nullptr,
               sizeof launch.blocked_signals);
@@ -96,7 +127,7 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
             launcher.send(message::Started{}, filter::unbrokered_send);
             if (orders.is_live) become_spawner(orders, warden);
             Filter::seal(orders);
-            execute(orders.launch);
+            execute(orders, orders.launch);
         } catch (const std::exception& error) {
             warden.send(message::Failed::from(error), filter::unbrokered_send);
         }

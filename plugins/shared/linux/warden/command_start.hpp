@@ -19,6 +19,6 @@ StartedCommand start_command(const Orders& orders, const std::vector<Fd>& cgroup
                              const Channel& launcher);
 
 /// The last step in a command's own process.
-[[noreturn]] void execute(const Launch& launch);
+[[noreturn]] void execute(const Orders& orders, const Launch& launch);
 
 } // namespace cordon::sandbox

@@ -49,7 +49,7 @@ void take_callers_limits(const std::vector<std::uint64_t>& limits) {
     for (int signal = 1; signal <= 64; ++signal) {
         if (((launch.ignored_signals >> (signal - 1)) & 1U) != 0) std::signal(signal, SIG_IGN);
     }
-    execute(launch);
+    execute(orders, launch);
 } catch (const std::exception& error) {
     posix::write_all(2, std::string("cordon: ") + error.what() + "\n");
     ::_exit(125);

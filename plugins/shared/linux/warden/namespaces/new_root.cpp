@@ -53,8 +53,9 @@ public:
     }
 
     /// `shared` is empty if the folder got no copy beneath.
-    void add_shared_copy(const Fd& shared, const std::string& place) {
-        if (!shared) return add_read_only_instead(place, "the session's first sandbox has none");
+    void add_shared_copy(const Fd& shared, const Mount& mount) {
+        const std::string& place = mount.place;
+        if (!shared) return add_read_only_instead(mount, "the session's first sandbox has none");
         put(shared, place);
         note_overlay(place);
     }
@@ -113,7 +114,7 @@ private:
         if (::mount("overlay", path_through(place).c_str(), "overlay", MS_NOSUID | MS_NODEV,
                     options.c_str()) == 0)
             return note_overlay(mount.place);
-        add_read_only_instead(mount.place, posix::error_text());
+        add_read_only_instead(mount, posix::error_text());
     }
 
     void note_overlay(const std::string& place) {
@@ -121,9 +122,12 @@ private:
             ::fspick(find(place).get(), "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC));
     }
 
-    void add_read_only_instead(const std::string& place, const std::string& why) {
-        built.notices.push_back("the private folder " + ticked(place) +
-                                " can only be read, since an overlay on it was refused: " + why);
+    void add_read_only_instead(const Mount& mount, const std::string& why) {
+        const std::string& place = mount.place;
+        if (!mount.is_optional)
+            built.notices.push_back(
+                "the private folder " + ticked(place) +
+                " can only be read, since an overlay on it was refused: " + why);
         constexpr unsigned read_only = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV;
         const Fd hosts = kernel::open_without_links(place, O_PATH | O_DIRECTORY);
         attach(hosts ? view_of(hosts, read_only, place) : new_file_system("tmpfs", {}, read_only),
@@ -239,7 +243,7 @@ RootBuilder::Built RootBuilder::finish(std::vector<Mount> mounts) && {
     const std::map<std::string, Fd> shared = borrow_copies(mounts, mounts_beneath_);
     for (const Mount& mount : mounts) {
         if (mount.kind == Mount::Kind::private_copy && mount.layers.empty()) {
-            root.add_shared_copy(shared.at(mount.place), mount.place);
+            root.add_shared_copy(shared.at(mount.place), mount);
         } else if (mount.place != "/") {
             root.add(mount);
         }
