@@ -101,9 +101,9 @@ Words words_after(const Words& before) {
                                   : words_after({before.begin() + 1, before.end()});
     if (before[0] == "when") return words_of<System>();
     if (from_word<Effect>(before[0])) {
-        return before.size() == 1
-                   ? words_of<Action>()
-                   : Words{"except", "because", "$TMP", "$CACHE", "$GIT", "$SYSTEM", "$TOOLS"};
+        return before.size() == 1 ? words_of<Action>()
+                                  : Words{"except", "because", "$TMP",   "$CACHE",
+                                          "$GIT",   "$SYSTEM", "$TOOLS", "$TOOL_CACHES"};
     }
     if (before.size() > 1) return before[0] == "secret" ? Words{"for", "from"} : Words{};
     if (before[0] == "limit") return words_of<Resource>();

@@ -134,26 +134,35 @@ private:
     }
 
     void add(const ir::Private& written) {
-        for (const ir::Target& folder : written.folders) {
-            std::vector<Target> spellings = bind_all({folder}, Role::widens);
-            if (met_unset_variable_ && file_->layer == Layer::project)
-                result_.dormant_grants.push_back(origin());
-            if (spellings.empty()) continue;
-            for (const Target& spelling : spellings)
-                require_whole_folder(std::get<PathPattern>(spelling));
-            const std::vector<Target> own_folders{PathPattern::literal(places_.temp_dir),
-                                                  PathPattern::literal(places_.cache_dir)};
-            Rule keeps_hosts{Effect::deny, Action::write, spellings, {}, "", origin(), true};
-            std::ranges::copy_if(
-                own_folders, std::back_inserter(keeps_hosts.except), [&](const Target& own) {
-                    return std::ranges::any_of(
-                        spellings, [&](const Target& around) { return lies_inside(own, around); });
-                });
-            policy_.rules.push_back(
-                {Effect::allow, Action::read, std::move(spellings), {}, "", origin()});
-            policy_.rules.push_back(std::move(keeps_hosts));
-            result_.rule_locations.insert(result_.rule_locations.end(), 2, here());
+        for (const ir::Target& folders : written.folders) {
+            focus_ = folders.span;
+            for (BoundPath& folder :
+                 paths_.bind_each(std::get<Template>(folders.value), Role::widens, file_->layer))
+                add_private(std::move(folder));
         }
+    }
+
+    void add_private(BoundPath folder) {
+        std::vector<Target> spellings;
+        take(std::move(folder), spellings);
+        if (met_unset_variable_ && file_->layer == Layer::project)
+            result_.dormant_grants.push_back(origin());
+        if (spellings.empty()) return;
+        for (const Target& spelling : spellings)
+            require_whole_folder(std::get<PathPattern>(spelling));
+        const std::vector<Target> own_folders{PathPattern::literal(places_.temp_dir),
+                                              PathPattern::literal(places_.cache_dir)};
+        Rule keeps_hosts{Effect::deny, Action::write, spellings, {}, "", origin(), true};
+        std::ranges::copy_if(own_folders, std::back_inserter(keeps_hosts.except),
+                             [&](const Target& own) {
+                                 return std::ranges::any_of(spellings, [&](const Target& around) {
+                                     return lies_inside(own, around);
+                                 });
+                             });
+        policy_.rules.push_back(
+            {Effect::allow, Action::read, std::move(spellings), {}, "", origin()});
+        policy_.rules.push_back(std::move(keeps_hosts));
+        result_.rule_locations.insert(result_.rule_locations.end(), 2, here());
     }
 
     static void require_whole_folder(const PathPattern& folder) {

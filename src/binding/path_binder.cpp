@@ -16,6 +16,22 @@ PathBinder::PathBinder(const Host& host, const Places& places,
         } catch (const Error&) { // NOLINT(*-empty-catch): binding the same path will report it.
         }
     }
+    tool_caches_ = unwritten_tool_caches();
+}
+
+/// Whoever grants writing to a cache means the host's own, and `private` would take that away.
+Paths PathBinder::unwritten_tool_caches() const {
+    const auto meets_a_grant = [&](const AbsolutePath& folder) {
+        return std::ranges::any_of(distrusted_, [&](const std::string& granted) {
+            return is_within(folder, granted) || is_within(granted, folder);
+        });
+    };
+    Paths folders;
+    for (const ToolCache& cache : places_.tool_caches) {
+        if (std::ranges::none_of(resolver_.resolve(cache.folder).spellings(), meets_a_grant))
+            folders.push_back(cache.folder);
+    }
+    return folders;
 }
 
 std::optional<Paths> PathBinder::values_of(const std::string& variable, Role role,
@@ -43,6 +59,7 @@ std::optional<Paths> PathBinder::values_of(const std::string& variable, Role rol
         return present;
     }
     if (variable == "TOOLS" && !(is_organisations && role == Role::widens)) return places_.tools;
+    if (variable == "TOOL_CACHES" && !is_organisations) return tool_caches_;
     if (is_organisations) {
         throw Error("an organisation's policy cannot depend on " + ticked("$" + variable),
                     "the caller could change it; write the path out");
@@ -103,6 +120,20 @@ bool PathBinder::is_trusted_link(std::string_view link) const {
 BoundPath PathBinder::bind(const Template& path, Role role, Layer layer) const {
     const auto expansions = expand(path, role, layer);
     if (!expansions) return {.met_unset_variable = true};
+    return bind_all(path, *expansions, role, layer);
+}
+
+std::vector<BoundPath> PathBinder::bind_each(const Template& path, Role role, Layer layer) const {
+    const auto expansions = expand(path, role, layer);
+    if (!expansions) return {{.met_unset_variable = true}};
+    std::vector<BoundPath> each;
+    for (const Expansion& expansion : *expansions)
+        each.push_back(bind_all(path, {&expansion, 1}, role, layer));
+    return each;
+}
+
+BoundPath PathBinder::bind_all(const Template& path, std::span<const Expansion> expansions,
+                               Role role, Layer layer) const {
     const auto may_follow = [&](const AbsolutePath& link) {
         return role == Role::narrows || is_trusted_link(link);
     };
@@ -111,7 +142,7 @@ BoundPath PathBinder::bind(const Template& path, Role role, Layer layer) const {
                                    return piece.is_variable && piece.text != "~";
                                });
     BoundPath bound;
-    for (const auto& [root, tail] : *expansions) {
+    for (const auto& [root, tail] : expansions) {
         const Resolution resolution = resolver_.resolve(root, may_follow);
         std::ranges::copy(resolution.depends_on, std::back_inserter(bound.depends_on));
         // A guess may close something, but must never open it.

@@ -6,6 +6,7 @@
 #include "workspace/places.hpp"
 
 #include <set>
+#include <span>
 
 namespace cordon {
 
@@ -34,6 +35,9 @@ public:
 
     /// Throws Error for a variable that cannot be used.
     [[nodiscard]] BoundPath bind(const Template& path, Role role, Layer layer) const;
+    /// The same, with each expansion apart.
+    [[nodiscard]] std::vector<BoundPath> bind_each(const Template& path, Role role,
+                                                   Layer layer) const;
     /// A value for `set`, or the target of an `expect`.
     [[nodiscard]] std::string expand_text(const Template& text, Layer layer) const;
     [[nodiscard]] const PathResolver& resolver() const { return resolver_; }
@@ -49,6 +53,9 @@ private:
     /// Unset if the path has a variable that is not set.
     [[nodiscard]] std::optional<std::vector<Expansion>> expand(const Template& path, Role role,
                                                                Layer layer) const;
+    [[nodiscard]] BoundPath bind_all(const Template& path, std::span<const Expansion> expansions,
+                                     Role role, Layer layer) const;
+    [[nodiscard]] Paths unwritten_tool_caches() const;
     [[nodiscard]] bool is_trusted_link(std::string_view link) const;
 
     const Host& host_;
@@ -56,6 +63,7 @@ private:
     LinkRecord pinned_;
     PathResolver resolver_;
     std::set<std::string, std::less<>> distrusted_;
+    Paths tool_caches_;
 };
 
 } // namespace cordon

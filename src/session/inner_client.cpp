@@ -41,6 +41,7 @@ RunResult run_inside_cordon(const Command& command, const Host& host) {
     const auto& folders = std::get<message::Folders>(*answer);
     project.places.temp_dir = AbsolutePath(folders.temp_dir);
     project.places.cache_dir = AbsolutePath(folders.cache_dir);
+    project.places.tool_caches = folders.tool_caches;
     project.places.speller = speller_for(host, project.places);
 
     const EffectivePolicy policy = PolicyReader(std::move(project)).read();

@@ -64,7 +64,8 @@ private:
     void serve_run(const Channel& client, const message::AskFolders& asked) {
         const std::shared_ptr<InnerSession> inner = session_for(asked);
         const AbsolutePath folder(inner->folder.path);
-        client.send(message::Folders{folder / "tmp", outer_.places().cache_dir});
+        client.send(message::Folders{folder / "tmp", outer_.places().cache_dir,
+                                     outer_.places().tool_caches});
 
         auto order = client.receive_only<message::Run>();
         if (!order) return;

@@ -82,6 +82,7 @@ struct NoLiveSessions {};
 struct Folders {
     std::string temp_dir;
     std::string cache_dir;
+    std::vector<ToolCache> tool_caches;
 };
 
 /// Until this, the command has certainly not started.
@@ -112,7 +113,7 @@ using Any = std::variant<Run, Signal, Describe, AskFolders, Heard, Outdated, NoL
                          Folders, Starting, ReportLine, Stopped, Finished, Description, FromAgent>;
 
 /// Change this with any message, since the Cordon inside may be another release.
-inline constexpr std::uint64_t version = 2;
+inline constexpr std::uint64_t version = 3;
 
 } // namespace message
 

@@ -51,6 +51,7 @@ Places locate_places(const Host& host, const Settings& settings, const AbsoluteP
         (has_no_home ? host.runtime_dir / "undo" : undo_root(host)) / places.cache_dir.name();
     places.git = read_git_layout(host, workspace);
     places.tools = find_toolchains(host, resolver);
+    places.tool_caches = find_tool_caches(host, workspace, resolver);
     for (const Paths* paths : {&places.git.user_configs, &places.git.user_files}) {
         for (const std::string& path : *paths) {
             const Resolution file = resolver.resolve(path);

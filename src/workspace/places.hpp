@@ -3,6 +3,7 @@
 #include "cordon/spelling.hpp"
 #include "host/settings.hpp"
 #include "workspace/git_layout.hpp"
+#include "workspace/tool_caches.hpp"
 
 namespace cordon {
 
@@ -18,6 +19,7 @@ struct Places {
     AbsolutePath undo_dir;   ///< Holds the steps that can be undone.
     GitLayout git;
     Paths tools;
+    std::vector<ToolCache> tool_caches;
     /// Cordon's own files, which a later launch obeys.
     Paths own_inputs;
     /// The paths by which these places were found. A later launch must be led the same way.
