@@ -2,7 +2,7 @@ module_entries = []
 foreach name : [
   'read-only', 'workspace-write', 'danger-full-access', 'hide-dotenv', 'gpu', 'github',
   'registries/npm', 'registries/pypi', 'registries/crates', 'registries/go', 'registries/maven',
-  'auth/git', 'auth/gh', 'auth/ssh', 'auth/npm', 'auth/pypi',
+  'auth/git', 'auth/gh', 'auth/gpg', 'auth/ssh', 'auth/npm', 'auth/pypi',
   'git/remotes', 'git/submodules', 'git/worktrees',
   'agents/shell', 'agents/claude', 'agents/copilot', 'agents/codex',
 ]
