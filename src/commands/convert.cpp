@@ -2,8 +2,8 @@
 #include "commands/output.hpp"
 #include "os/files.hpp"
 #include "policy/comparison.hpp"
-#include "review/explanation.hpp"
 #include "trust/trust.hpp"
+#include "vendors/losses.hpp"
 #include "vendors/profile.hpp"
 
 namespace cordon {
@@ -23,8 +23,11 @@ enum class Protections { as_intended, only_certain };
 std::string imported(const vendors::Format& format, const vendors::Input& input,
                      Protections protections = Protections::as_intended) try {
     vendors::Profile profile = format.read(input);
-    if (protections == Protections::only_certain) profile.partly_protected.clear();
-    std::string text = vendors::policy_text(profile, input.project.places);
+    if (protections == Protections::only_certain) {
+        profile.partly_protected.clear();
+        profile.follows_git = false;
+    }
+    std::string text = vendors::policy_text(profile, input.project);
     Diagnostics diagnostics;
     parse_policy_file(std::make_shared<Source>("(the imported policy)", text), diagnostics);
     if (has_errors(diagnostics)) throw InvalidPolicy(std::move(diagnostics));
@@ -46,13 +49,7 @@ Paths losses_in(const std::string& settings, const vendors::Format& format,
                     imported(reader, {settings, "(exported)", project}, Protections::only_certain),
                     Layer::project, true);
     const Binding theirs = bind_policy(std::move(loader).finish(), project.host, project.places);
-    Paths losses;
-    std::set<std::string> seen;
-    for (const Change& change : gains_elsewhere(policy, theirs.policy())) {
-        const std::string line = describe(change, policy.places());
-        if (seen.insert(line).second) losses.push_back(line);
-    }
-    return losses;
+    return vendors::describe_losses(policy, gains_elsewhere(policy, theirs.policy()));
 }
 
 } // namespace
@@ -76,8 +73,9 @@ int commands::export_settings(const Invocation& invocation) {
     for (const std::string& note : profile.notes) print_error("note: " + printable(note) + "\n");
     for (const std::string& loss : losses) print_error("loss: " + loss + "\n");
     if (!losses.empty() && !invocation.has("accept-losses")) {
-        print_error("cordon: these settings would grant more than the policy; to have them anyway, "
-                    "add --accept-losses\n");
+        print_error(
+            "cordon: these settings would grant more than the policy; to have them anyway, "
+            "add --accept-losses\n  help: `cordon agent` runs the agent under the policy itself\n");
         return 1;
     }
     print(settings + "\n");

@@ -292,3 +292,32 @@ def test_an_import_keeps_each_way_of_closing_something(plain):
     codex = 'sandbox_mode = "danger-full-access"\nprofile = "p"\nshell_environment_policy.exclude = ["aws_*"]\nprofiles.p.sandbox_mode = "read-only"\n'
     imports_as(plain, "codex", codex, "deny write a", "deny env AWS_KEY aws_key")
     assert ".pem" in export(plain, "srt", "deny read /**/*.pem")[1]
+
+
+USABLE = {
+    "copilot": '{"sandbox": {"enabled": true, "credentials": {"envVars": {"UNSET": {"injectHosts": ["a.test"]}}}}}',
+    "claude": '{"sandbox": {"enabled": true}}',
+    "srt": '{"network": {"allowedDomains": []}, "filesystem": {"allowWrite": ["."]}}',
+    # An inline table over several lines needs TOML 1.1.
+    "codex": 'sandbox_mode = "workspace-write"\nsandbox_workspace_write = {\n  network_access = false,\n}\n',
+}
+
+
+@pytest.mark.parametrize("kind", USABLE)
+def test_an_imported_policy_runs_as_it_is(user_box, kind):
+    box = user_box
+    box.sh("git worktree add -q ../linked")
+    box.work = box.home / "linked"
+    imported = box.cordon("import", "--from", kind, box.write("settings", USABLE[kind]))
+    assert imported.returncode == 0, imported
+    box.write("policy.cordon", imported.stdout)
+    checked = box.cordon("check")
+    assert (checked.returncode, checked.stderr) == (0, "")
+    line = "test -f $(mktemp) && python3 -c 'import os; os.openpty()' && git log -1 --format=%s"
+    assert box.quietly(line, flags=["--policy", "policy.cordon"]) == "first\n"
+
+
+def test_losses_are_grouped_by_what_they_mean(plain):
+    said = plain.cordon("export", "--to", "copilot").stderr
+    assert said.count("loss: ") < 12 and "yxml" not in said, said
+    assert "because git runs hooks on the host" in said and "every variable" in said
