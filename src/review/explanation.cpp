@@ -28,6 +28,28 @@ std::string target_for(const Access& access, const Decision& decision, const Pla
     return takes_targets(access.action) ? word(without_variables(access.target())) : "";
 }
 
+bool opens_credentials(const Access& access, const Decision& decision) {
+    return decision.reason == Reason::guarded && decision.rule->origin.is_standard &&
+           access.action != Action::socket &&
+           (decision.rule->because == "it holds credentials" || access.action == Action::env);
+}
+
+/// The module that gives what tools want in a credential store, and shows them no credential.
+std::optional<std::string> login_module_for(const Access& access, const Places& places) {
+    const std::string path = takes_paths(access.action)
+                                 ? places.speller.shorten(Glob::escape(access.subject))
+                                 : access.subject;
+    const bool is_public = path == "~/.ssh/config" || path == "~/.ssh/known_hosts" ||
+                           (is_within(path, "~/.ssh") && path.ends_with(".pub"));
+    if ((access.action == Action::read && is_public) || path == "SSH_AUTH_SOCK") return "auth/ssh";
+    const bool is_gpgs = access.action == Action::socket
+                             ? last_name_of(path) == "S.gpg-agent"
+                             : access.action == Action::write && is_within(path, "~/.gnupg") &&
+                                   (path == "~/.gnupg" || path.contains(".#lk"));
+    if (is_gpgs) return "auth/gpg";
+    return std::nullopt;
+}
+
 std::string rule_text(const Rule& rule) {
     const std::string place = printable(rule.origin.place());
     const std::string whose =
@@ -123,6 +145,7 @@ std::string grant_for(const Access& access, const Decision& decision, const Plac
     if (const auto module =
             decision.reason == Reason::not_granted ? module_for(access) : std::nullopt)
         return "use " + *module;
+    if (const auto module = login_module_for(access, places)) return "use " + *module;
     return std::string(
         trim("allow " + word_for(access.action) + " " + target_for(access, decision, places)));
 }
@@ -131,6 +154,12 @@ std::string fix_for(const Access& access, const Decision& decision, const Places
     if (access.action == Action::connect && access.subject == unreadable_mirror_host)
         return "this stands for a mirror whose address Cordon could not read; `allow read` the "
                "tool's own settings";
+    if (opens_credentials(access, decision) && !login_module_for(access, places)) {
+        return access.action == Action::env ? "write `secret " + printable(access.subject) +
+                                                  " for HOST`, which lets it be used unseen"
+                                            : "do this outside the sandbox, or use an `auth/` "
+                                              "module, which shows no credential";
+    }
     if (decision.reason != Reason::denied) return grant_for(access, decision, places);
     const Origin& origin = decision.rule->origin;
     if (origin.layer == Layer::organisation)
@@ -155,7 +184,11 @@ std::string fix_for_agent(const Access& access, const Decision& decision, const 
         return "ask the user to answer in `cordon watch`, in another terminal, and try again";
     if (fix != grant_for(access, decision, places))
         return "do not try another way; tell the user, who can " + fix;
-    const std::string_view rule = std::string_view(fix).substr(fix.starts_with("allow ") ? 6 : 0);
+    return request_for(fix);
+}
+
+std::string request_for(std::string_view statement) {
+    const std::string_view rule = statement.substr(statement.starts_with("allow ") ? 6 : 0);
     return "if the task needs it, ask the user to run `cordon allow " + shell_word(rule) +
            "` in another terminal";
 }

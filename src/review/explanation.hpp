@@ -30,4 +30,7 @@ std::string fix_for_agent(const Access& access, const Decision& decision, const 
 /// The smallest standard module that allows a connection, if one does.
 std::optional<std::string> module_for(const Access& access);
 
+/// Tells a model how to ask the user for `statement`.
+std::string request_for(std::string_view statement);
+
 } // namespace cordon
