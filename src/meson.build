@@ -21,6 +21,7 @@ generated = [
 cpp.has_header('boost/beast/version.hpp', required: true)
 program_args = [
   '-DBOOST_DLL_USE_STD_FS', '-DBOOST_ASIO_NO_DEPRECATED', '-DTOML_HEADER_ONLY=0',
+  '-DTOML_ENABLE_UNRELEASED_FEATURES=1', # TOML 1.1, in which Codex's settings may be written.
   '-DBOOST_ASIO_HAS_CO_AWAIT=1', '-DBOOST_ASIO_HAS_STD_COROUTINE=1',
 ]
 system_libraries = [threads]
@@ -60,7 +61,7 @@ folders = {
   'workspace': files(
     'workspace/git_layout.cpp', 'workspace/git_settings.cpp', 'workspace/places.cpp',
     'workspace/project.cpp', 'workspace/shell_line.cpp', 'workspace/storage.cpp',
-    'workspace/toolchains.cpp',
+    'workspace/tool_caches.cpp', 'workspace/toolchains.cpp',
   ),
   'layers': generated + files('layers/policy_server.cpp', 'layers/sources.cpp'),
   'binding': files('binding/binding.cpp', 'binding/builtin_rules.cpp', 'binding/path_binder.cpp'),
@@ -68,7 +69,7 @@ folders = {
   'review': files('review/explanation.cpp', 'review/lints.cpp'),
   'trust': files('trust/record.cpp', 'trust/trust.cpp'),
   'secrets': files(
-    'secrets/logins.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
+    'secrets/gpg_home.cpp', 'secrets/logins.cpp', 'secrets/secrets.cpp', 'secrets/values.cpp',
     'secrets/mirrors/cargo.cpp', 'secrets/mirrors/go.cpp', 'secrets/mirrors/gradle.cpp',
     'secrets/mirrors/maven.cpp', 'secrets/mirrors/mirrors.cpp', 'secrets/mirrors/node.cpp',
     'secrets/mirrors/python.cpp', 'secrets/mirrors/relay.cpp',
@@ -86,6 +87,7 @@ folders = {
   ),
   'run': files(
     'run/account.cpp', 'run/advice.cpp', 'run/audit_log.cpp', 'run/backend_choice.cpp',
+    'run/cache_variables.cpp', 'run/clues.cpp', 'run/harmless_refusals.cpp', 'run/summary.cpp',
     'run/consent.cpp', 'run/newer_policy.cpp', 'run/questions.cpp', 'run/refusals.cpp',
     'run/run.cpp', 'run/temp_folder.cpp', 'run/watchers.cpp',
   ),
@@ -109,7 +111,7 @@ folders = {
   ),
   'vendors': files(
     'vendors/anthropic.cpp', 'vendors/anthropic_reader.cpp', 'vendors/codex.cpp',
-    'vendors/codex_reader.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp', 'vendors/keys.cpp',
+    'vendors/codex_reader.cpp', 'vendors/copilot.cpp', 'vendors/from_policy.cpp', 'vendors/keys.cpp', 'vendors/losses.cpp',
     'vendors/to_policy.cpp', 'vendors/values.cpp',
   ),
   'commands': files(

@@ -2,8 +2,10 @@
 #include "commands/output.hpp"
 #include "review/explanation.hpp"
 #include "run/bypass.hpp"
+#include "run/clues.hpp"
 #include "run/environment.hpp"
 #include "run/run.hpp"
+#include "run/summary.hpp"
 #include "trust/trust.hpp"
 
 namespace cordon {
@@ -36,25 +38,15 @@ std::string backend_that_sees_reads(const EffectivePolicy& policy) {
     return "";
 }
 
-/// Tools look for optional files, and walk up from the workspace, without needing either.
-bool is_mere_search(const EffectivePolicy& policy, const Access& access) {
-    return access.action == Action::read &&
-           (!path_exists(access.subject) || is_within(policy.places().workspace, access.subject) ||
-            policy.host().holds_home(access.subject) ||
-            is_within_any(access.subject, {"/proc", "/sys", "/dev", "/run", "/var/run"}));
-}
-
-void study(const EffectivePolicy& policy, const std::vector<Refusal>& refusals, Lesson& lesson) {
-    for (const auto& [access, decision] : refusals) {
-        if (is_harmless_probe(access) || is_mere_search(policy, access)) continue;
-        if (decision.reason != Decision::Reason::not_granted) {
-            lesson.comments.insert("# not proposed: " + describe(access, policy.places()) + " (" +
-                                   reason_for(access, decision) + ")");
-            continue;
+void study(const Places& places, const std::vector<Refusal>& refusals, Lesson& lesson) {
+    for (const Refusal& refusal : refusals) {
+        if (refusal.decision.reason != Decision::Reason::not_granted) {
+            lesson.comments.insert("# not proposed: " + describe(refusal.access, places) + " (" +
+                                   reason_for(refusal.access, refusal.decision) + ")");
+        } else if (const std::string line = refusal.grant(places); !line.empty()) {
+            lesson.lines.insert(line);
+            if (!refusal.access.address) lesson.safe_to_try.insert(line);
         }
-        const std::string line = grant_for(access, decision, policy.places());
-        lesson.lines.insert(line);
-        if (!access.address) lesson.safe_to_try.insert(line);
     }
 }
 
@@ -87,7 +79,18 @@ int run_and_study(const Invocation& invocation, Lesson& lesson, bool needs_conse
     audit.outcome(result.status, result.note);
     if (result.signal != 0)
         throw Error("the command was ended by signal " + std::to_string(result.signal));
-    study(policy, run.account().refusals().notable(false), lesson);
+    const Places& places = policy.places();
+    const std::string line = undo::line_of(invocation.command);
+    std::vector<Refusal> refusals = run.account().refusals().all();
+    std::erase_if(refusals, [&](const Refusal& refusal) {
+        return is_harmless_probe(refusal.access) || is_mere_search(places, refusal.access);
+    });
+    // A command that lacks a variable often succeeds, and does something else.
+    std::ranges::copy_if(missed_by(policy, line), std::back_inserter(refusals),
+                         [&](const Refusal& clue) {
+                             return clue.access.action == Action::env || result.status != 0;
+                         });
+    study(places, generalised(std::move(refusals), places, line), lesson);
     return result.status;
 }
 

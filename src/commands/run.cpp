@@ -17,16 +17,16 @@ std::optional<PolicyOptions> offer_rerun(const EffectivePolicy& policy,
                                          const std::vector<Refusal>& refusals) {
     const Consent consent(policy);
     const auto is_cause = [](const Refusal& r) {
-        return !is_harmless_probe(r.access) &&
+        return r.access.action != Action::env &&
                (r.access.action != Action::read || r.decision.is_closed());
     };
     if (std::ranges::none_of(refusals, is_cause) || policy.project().options.bypass ||
         !policy.settings().offers_rerun || !Consent::has_terminal(policy.project().options))
         return std::nullopt;
     std::vector<std::string> grants;
-    for (const auto& [access, decision] : refusals) {
-        if (decision.reason != Decision::Reason::denied && !is_harmless_probe(access))
-            grants.push_back(grant_for(access, decision, policy.places()));
+    for (const Refusal& refusal : refusals) {
+        if (std::string grant = refusal.grant(policy.places()); !grant.empty())
+            grants.push_back(std::move(grant));
     }
     Consent::Question question{"rerun", "", "run it again?", {}};
     if (!grants.empty() && grants.size() <= 8)
@@ -83,7 +83,7 @@ Attempt attempt(const session::Command& command, const PolicyOptions& options, b
         if (!options.session.empty() &&
             os::kind_of(*project.places.session_dir) == os::Kind::folder)
             say_that_session_is_not_live(project, run->backend());
-        const std::vector<Refusal> refusals = run->account().refusals().notable(false);
+        const std::vector<Refusal> refusals = run->account().likely_causes(false);
         const std::vector<std::string> grants = run->account().questions().lasting_grants();
         run.reset();
         for (const std::string& statement : grants) print_error(keep_grant(project, statement));

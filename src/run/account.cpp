@@ -3,7 +3,10 @@
 #include "cordon/quantity.hpp"
 #include "os/conveyor.hpp"
 #include "run/advice.hpp"
-#include "secrets/mirrors/mirrors.hpp"
+#include "run/cache_variables.hpp"
+#include "run/clues.hpp"
+#include "run/summary.hpp"
+#include "secrets/gpg_home.hpp"
 
 namespace cordon {
 
@@ -33,8 +36,11 @@ void Account::prepare_folders() {
 CommandSpec Account::prepare(os::Environment variables) {
     CommandSpec command{options_.argv, std::move(variables)};
     prepare_folders();
-    Mirrors::pass_on(outermost_, options_.argv, command.environment, given_files_)
-        .update_cache(policy_.places().cache_dir);
+    const Mirrors mirrors =
+        Mirrors::pass_on(outermost_, options_.argv, command.environment, given_files_);
+    mirrors.update_cache(policy_.places().cache_dir);
+    point_at_tool_caches(policy_, mirrors, command_line(), command.environment);
+    give_gpg_home(outermost_, command.environment, given_files_);
     if (!policy_.bound().secrets.empty() || !options_.secrets.empty()) {
         secrets_ = std::make_unique<Secrets>(outermost_, policy_.bound().secrets, options_.secrets,
                                              given_files_);
@@ -81,12 +87,29 @@ RunResult Account::result_of(const cordon_outcome& outcome, std::string note) {
     return result;
 }
 
+std::vector<Refusal> Account::likely_causes(bool succeeded) const {
+    std::vector<Refusal> causes = refusals_.notable(succeeded, command_line());
+    if (succeeded) return causes;
+    for (Refusal& clue : missed_by(policy_, command_line())) {
+        const auto is_about_it = [&](const Refusal& known) {
+            return is_within(known.access.subject, clue.access.subject) ||
+                   is_within(clue.access.subject, known.access.subject);
+        };
+        if (std::ranges::none_of(causes, is_about_it)) causes.push_back(std::move(clue));
+    }
+    return causes;
+}
+
 std::string Account::summary(const RunResult& result) {
     const bool succeeded = result.status == 0;
-    std::string text = refusals_.summary(succeeded, options_.caller.is_agent);
+    // A signal or a limit is cause enough.
+    const std::vector<Refusal> causes =
+        likely_causes(succeeded || result.signal != 0 || hit_time_limit_);
+    std::string text = summary_of(causes, policy_.places(), options_.caller.is_agent) +
+                       refusals_.other_troubles(succeeded);
     if (const std::scoped_lock lock(gateway_mutex_); gateway_)
         has_dialled_ = gateway_->has_dialled();
-    const Ending ending{command_line(), refusals_.notable(true), succeeded, has_dialled_};
+    const Ending ending{command_line(), causes, backend_, succeeded, has_dialled_};
     try {
         for (const std::string& line : advice_for(policy_, ending))
             text += "cordon: note: " + line + "\n";

@@ -68,6 +68,7 @@ public:
     void failed(const std::string& target, const std::string& why) override;
     /// Names the steps that begin from now on. Empty for the command's own name.
     void name_steps(const std::string& name);
+    void note_backend(std::string name) { backend_ = std::move(name); }
     void record_time_limit() { hit_time_limit_ = true; }
     [[nodiscard]] bool hit_time_limit() const { return hit_time_limit_; }
 
@@ -76,6 +77,9 @@ public:
 
     /// `note` is the backend's.
     RunResult result_of(const cordon_outcome& outcome, std::string note);
+    /// The refusals that are worth hearing of, and after a failure, what the command may have
+    /// missed.
+    [[nodiscard]] std::vector<Refusal> likely_causes(bool succeeded) const;
     /// For standard error. Empty if there is nothing to say.
     [[nodiscard]] std::string summary(const RunResult& result);
 
@@ -105,6 +109,7 @@ private:
     undo::CommandSteps steps_;
     std::mutex step_name_mutex_;
     std::string step_name_;
+    std::string backend_;
     std::once_flag finding_copies_;
     std::optional<EffectivePolicy> with_copies_;
     std::deque<StorageInUse> storage_;

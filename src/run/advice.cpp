@@ -57,14 +57,19 @@ bool uses_ssh(const Ending& ending, const Places& places) {
                                           ending.command_line.contains("git@")));
 }
 
+bool is_hidden(const EffectivePolicy& policy, const std::string& path) {
+    const std::string full = policy.host().absolute(path);
+    return path_exists(full) &&
+           !policy.evaluator().decide(policy.access_to(Action::read, full)).allowed();
+}
+
 void advise_on_hidden_settings(const EffectivePolicy& policy, const Ending& ending,
                                std::vector<std::string>& lines) {
     const auto advise = [&](const std::string& path, std::string_view login,
                             std::string_view text) {
         const std::string full = policy.host().absolute(path);
         const auto& secrets = policy.bound().secrets;
-        if (path_exists(full) &&
-            !policy.evaluator().decide(policy.access_to(Action::read, full)).allowed() &&
+        if (is_hidden(policy, path) &&
             (login.empty() || !std::ranges::contains(secrets, login, &Secret::login)))
             lines.push_back(policy.places().speller.path(full).append(" is hidden; ").append(text));
     };
@@ -112,7 +117,16 @@ std::vector<std::string> advice_for(const EffectivePolicy& policy, const Ending&
             "run the install once outside the sandbox, or set HUSKY=0 to do without");
     if (was_refused(ending, Action::write, {"/tmp/*"}) && !ending.succeeded &&
         !is_within(policy.places().workspace, "/tmp"))
-        lines.emplace_back("$TMPDIR is writable, with no rule");
+        lines.emplace_back("$TMPDIR is writable, with no rule; a program that insists on /tmp has "
+                           "one of its own on the namespaces backend");
+    // Yarn 1 sees that they are there, and stops when it cannot read them.
+    if (mentions(ending, {"yarn"}) && !ending.succeeded && ending.backend == "landlock") {
+        for (const char* path : {"~/.npmrc", "~/.yarnrc", "~/.yarnrc.yml"}) {
+            if (is_hidden(policy, path))
+                lines.push_back(std::string(path) +
+                                " is hidden, and on the landlock backend Yarn 1 stops at that");
+        }
+    }
     if (ending.dialled && !ending.succeeded) advise_on_hidden_settings(policy, ending, lines);
     return lines;
 }

@@ -7,6 +7,7 @@ namespace cordon {
 struct Ending {
     std::string command_line;
     std::vector<Refusal> refusals;
+    std::string backend;
     bool succeeded = false;
     bool dialled = false; ///< The command tried to connect to something outside.
 };

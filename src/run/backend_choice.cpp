@@ -15,6 +15,7 @@ choose_backend(const std::vector<Manifest>& candidates, const EffectivePolicy& p
             backend->probe(false);
             backend->compile(request);
             backend->require_enforceable();
+            account.note_backend(manifest.name);
             start(*backend);
             return backend;
         } catch (const Error& reported) {

@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 #include "policy/effective_policy.hpp"
+#include "run/harmless_refusals.hpp"
 
 #include <mutex>
 
@@ -10,6 +11,10 @@ namespace cordon {
 struct Refusal {
     Access access;
     Decision decision;
+    std::string pattern = {}; ///< To grant in place of the path, if that was made up for one use.
+
+    /// The statement that would let it pass. Empty if there is none that Cordon would advise.
+    [[nodiscard]] std::string grant(const Places& places) const;
 };
 
 /// Takes each refusal as a line of JSON, and returns whether it was written. It may be empty.
@@ -33,11 +38,14 @@ public:
     [[nodiscard]] std::vector<Refusal> all() const;
     [[nodiscard]] bool is_notable(const Refusal& refusal, bool command_succeeded) const;
     /// The few that are worth a person's attention, with neighbours merged.
-    [[nodiscard]] std::vector<Refusal> notable(bool command_succeeded) const;
-    /// For standard error. Empty if there is nothing to say.
-    [[nodiscard]] std::string summary(bool command_succeeded, bool is_for_agent) const;
+    [[nodiscard]] std::vector<Refusal> notable(bool command_succeeded,
+                                               const std::string& command_line) const;
+    /// Lines about what was allowed and did not work.
+    [[nodiscard]] std::string other_troubles(bool command_succeeded) const;
 
 private:
+    [[nodiscard]] bool is_expected(const Access& access) const;
+
     const Places& places_;
     ReportWriter report_;
     std::vector<Glob> expected_;
@@ -51,8 +59,5 @@ private:
 
 /// Shows `record`, which RefusalLog::add gave, in each `cordon watch`.
 void tell_watchers(const Project& project, const std::string& record, const std::string& command);
-
-/// Whether tools try this as a matter of course, and carry on without it.
-bool is_harmless_probe(const Access& access);
 
 } // namespace cordon

@@ -59,6 +59,7 @@ public:
         if (has_client_gone()) throw Error("the caller went away before the command started");
         audit_.starting(policy_, room.backend().name, command.argv);
         client_.send(message::Starting{admission.notice, posix::lend(terminal.master)});
+        account_.note_backend(room.backend().name);
         services_.emplace(policy_, room.backend().name, &account_);
         command_ = launch(command, order, terminal);
     }

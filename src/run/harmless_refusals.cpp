@@ -1,0 +1,52 @@
+#include "run/harmless_refusals.hpp"
+
+#include "cordon/pattern/path_pattern.hpp"
+#include "host/resolution.hpp"
+
+namespace cordon {
+namespace {
+
+bool matches_any(const std::string& path, std::initializer_list<std::string_view> patterns) {
+    return std::ranges::any_of(
+        patterns, [&](std::string_view pattern) { return PathPattern(pattern).matches(path); });
+}
+
+} // namespace
+
+bool is_background_noise(const Access& access) {
+    return access.action == Action::socket &&
+           matches_any(access.subject,
+                       {"/**/run/nscd", "/**/run/.nscd_socket", "/run/systemd", "/var/lib/sss",
+                        "/dev/log", "/**/run/avahi-daemon", "/**/run/dbus"});
+}
+
+bool is_harmless_probe(const Access& access) {
+    // tmux starts a server of its own then, and the host's would run anything unconfined.
+    if (access.action == Action::socket) return matches_any(access.subject, {"/tmp/tmux-*"});
+    return access.action == Action::write &&
+           matches_any(access.subject,
+                       {"/**/__pycache__", "/tmp/hsperfdata_*", "/tmp/node-compile-cache", "/proc",
+                        "/sys", "/**/.*_history*", "/**/.lesshst", "/**/.viminf*", "/**/.wget-hsts",
+                        "/**/.pyenv/shims", "/**/.rustup/tmp", "/**/.npm/_logs",
+                        "/var/tmp/etilqs_*", "/**/.yarn/bin", "/**/.local/share/vitest"});
+}
+
+bool is_mere_search(const Places& places, const Access& access) {
+    const std::string& path = access.subject;
+    return access.action == Action::read &&
+           (!path_exists(path) || is_within(places.workspace, path) ||
+            places.speller.shorten(Glob::escape(path)) == "~" || path == "/tmp" ||
+            is_within_any(path, {"/proc", "/sys", "/dev", "/run", "/var/run"}));
+}
+
+bool is_search_for_settings(const Places& places, const Access& access) {
+    if (access.action != Action::read || is_within(access.subject, places.workspace)) return false;
+    const std::string_view name = last_name_of(access.subject);
+    const bool is_found_upwards =
+        is_within(places.workspace, parent_of(access.subject)) &&
+        (name.starts_with('.') || name == "package.json" || name == "node_modules");
+    return is_found_upwards || is_within(access.subject, "/etc") ||
+           places.speller.shorten(Glob::escape(access.subject)).starts_with("~/.");
+}
+
+} // namespace cordon
