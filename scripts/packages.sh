@@ -24,6 +24,34 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${available[@]}" > /dev/null
 }
 
+# Says what is missing before anything is installed or built.
+require_compiler() {
+    local macros found
+    macros=$(${CXX:-c++} -dM -E -x c++ /dev/null 2> /dev/null) || macros=
+    grep -qE '^#define (__GNUC__ (1[6-9]|[2-9][0-9])|__clang_major__ (2[2-9]|[3-9][0-9]))$' <<< "$macros" && return
+    found=$(${CXX:-c++} --version 2> /dev/null | head -1) || found=
+    cat >&2 << END
+Cordon needs GCC 16 or Clang 22, and this machine has ${found:-no C++ compiler}.
+Debian 12 and Ubuntu 22.04 and 24.04 come with older ones. Install one, for instance from conda-forge
+or LLVM's own packages, and name it: CC=... CXX=... $0
+END
+    return 1
+}
+
+# Ubuntu 22.04 has no package of one that is new enough.
+require_boost() {
+    # shellcheck disable=SC2086 # The flags are several words.
+    ${CXX:-c++} ${CPPFLAGS:-} -fsyntax-only -x c++ - 2> /dev/null << END && return
+#include <boost/version.hpp>
+static_assert(BOOST_VERSION >= 108100);
+END
+    cat >&2 << END
+Cordon needs the headers of Boost 1.81 or later, and this system's packages do not have them.
+Unpack a release of Boost, and name it: CPPFLAGS='-isystem FOLDER' $0
+END
+    return 1
+}
+
 install_build_packages() {
     local boost=libboost-dev
     if grep -q bookworm /etc/os-release; then boost=libboost1.81-dev; fi
@@ -59,6 +87,10 @@ install_peers() {
     if [ ! -e "$CORDON_PEERS/conda/bin/uv" ] && command -v micromamba > /dev/null; then
         micromamba create -qy -p "$CORDON_PEERS/conda" -c conda-forge uv > /dev/null
     fi
+    [ -e "$CORDON_PEERS/daily/package-lock.json" ] ||
+        npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/daily" \
+            husky@9.1.7 playwright-core@1.66.1 typescript@7.1.2 eslint@10.17.0 prettier@3.10.3 \
+            vitest@5.1.2 esbuild@0.28.2 "@oven/bun-linux-$(uname -m | sed s/x86_64/x64/)@1.5.0"
     [ -e "$CORDON_PEERS/agents/package-lock.json" ] ||
         npm install --silent --ignore-scripts --prefix "$CORDON_PEERS/agents" \
             @anthropic-ai/claude-code@2.1.361 @github/copilot@1.0.102
@@ -66,6 +98,13 @@ install_peers() {
     npm install --silent --ignore-scripts --prefix "$CORDON_PEERS" \
         @microsoft/mxc-sdk@1.0.1 @openai/codex@0.182.0 @anthropic-ai/sandbox-runtime@0.0.84
     chmod +x "$CORDON_PEERS"/node_modules/@microsoft/mxc-sdk/bin/*/lxc-exec
+}
+
+# For the tests that run only with CORDON_HEAVY=1.
+install_heavy_tools() {
+    install_packages chromium
+    [ -e "$CORDON_PEERS/dotnet" ] ||
+        micromamba create -qy -p "$CORDON_PEERS/dotnet" -c conda-forge dotnet-sdk > /dev/null
 }
 
 # Debian 12's two kernels, unpacked beside the peers. Other systems lack them, and skip those tests.

@@ -42,3 +42,15 @@ def test_another_project_uses_the_library(plain, way, build):
     policy = "cordon 1\ndeny read .env\nallow connect a.test, b.test:22\n"
     assert plain.sh("b/list-grants", input=policy) == "connect a.test\nconnect b.test:22\n"
     assert "did you mean `read`" in plain.call(["b/list-grants"], "cordon 1\nallow raed .\n").stderr
+
+
+@pytest.mark.parametrize(
+    "compiler, missing",
+    [("./old", "needs GCC 16"), ("./absent", "has no C++ compiler")],
+)
+def test_setup_says_at_once_that_the_compiler_will_not_do(plain, compiler, missing):
+    plain.write("old", "#!/bin/sh\necho '#define __GNUC__ 11'\n", 0o755)
+    for name in ["setup", "packages.sh"]:
+        plain.write(f"scripts/{name}", (SOURCE / "scripts" / name).read_text(), 0o755)
+    result = plain.call(["scripts/setup"], env={"CXX": compiler})
+    assert result.returncode == 1 and missing in result.stderr, result
