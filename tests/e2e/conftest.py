@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import agents, servers  # noqa: E402
+from support import agents, servers, tools  # noqa: E402
 from support.box import Box  # noqa: E402
 from support.lab import Lab, install  # noqa: E402
 from support.models import Model  # noqa: E402
@@ -133,6 +133,19 @@ def serve(lab, resolver):
     yield start
     for server in started:
         server.close()
+
+
+@pytest.fixture(scope="session")
+def toolchain(lab):
+    mounts = tools.gather(lab.root / "toolchain")
+    yield lab.root / "toolchain"
+    subprocess.run(["umount", "-l", *mounts], check=True)
+
+
+@pytest.fixture
+def workshop(make_box, toolchain):
+    """With every tool on PATH."""
+    return tools.equip(make_box(), toolchain)
 
 
 @pytest.fixture(scope="session")
