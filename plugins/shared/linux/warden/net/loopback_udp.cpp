@@ -1,6 +1,7 @@
 #include "linux/warden/net/loopback_udp.hpp"
 
 #include "linux/warden/net/datagram_sockets.hpp"
+#include "linux/warden/net/servers.hpp"
 
 #include <linux/filter.h>
 #include <netinet/in.h>
@@ -35,7 +36,7 @@ void hear_only_own_datagrams(const Fd& socket) {
 
 Fd make_udp(int family, int type) {
     Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, 0)));
-    // Without a capability, a socket can be tied to an interface once and never untied.
+    // Without a capability, only a disconnection unties it, and the broker makes none.
     constexpr int loopback_interface = 1;
     if (!set_socket_option(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface))
         throw Failure{errno};
@@ -74,9 +75,11 @@ Fd LoopbackUdp::make_mute(int family, int type) {
     return socket;
 }
 
-Fd LoopbackUdp::make_live(const Fd& mute) {
-    Fd live = make_udp(socket_option(mute.get(), SOL_SOCKET, SO_DOMAIN), SOCK_DGRAM);
-    copy_socket_settings(mute, live);
+Fd LoopbackUdp::make_twin(const Fd& mute) {
+    ensure_port(mute);
+    note_bound(mute);
+    Fd twin = make_udp(socket_option(mute.get(), SOL_SOCKET, SO_DOMAIN), SOCK_DGRAM);
+    copy_socket_settings(mute, twin);
     for (const auto& [level, option] :
          std::to_array<std::pair<int, int>>({{SOL_SOCKET, SO_REUSEADDR},
                                              {SOL_SOCKET, SO_REUSEPORT},
@@ -85,12 +88,27 @@ Fd LoopbackUdp::make_live(const Fd& mute) {
                                              {IPPROTO_IPV6, IPV6_V6ONLY},
                                              {IPPROTO_IPV6, IPV6_RECVPKTINFO}})) {
         if (const int value = socket_option(mute.get(), level, option); value >= 0)
-            set_socket_option(live.get(), level, option, value);
+            set_socket_option(twin.get(), level, option, value);
     }
-    set_socket_option(live.get(), IPPROTO_IP, IP_TTL, own_hop_limit);
-    set_socket_option(live.get(), IPPROTO_IPV6, IPV6_UNICAST_HOPS, own_hop_limit);
-    live_.lock()->insert(FileId::of(live.get()).inode);
-    return live;
+    set_socket_option(twin.get(), IPPROTO_IP, IP_TTL, own_hop_limit);
+    set_socket_option(twin.get(), IPPROTO_IPV6, IPV6_UNICAST_HOPS, own_hop_limit);
+
+    const int was_shared = socket_option(mute.get(), SOL_SOCKET, SO_REUSEADDR);
+    const auto share = [&](int value) {
+        for (const int socket : {mute.get(), twin.get()})
+            set_socket_option(socket, SOL_SOCKET, SO_REUSEADDR, value);
+    };
+    const SocketAddress address = SocketAddress::local_to(mute.get());
+    share(1);
+    const int error = ::bind(twin.get(), address.get(), address.size) == 0 ? 0 : errno;
+    share(was_shared);
+    if (error != 0) throw Failure{error};
+    return twin;
+}
+
+void LoopbackUdp::note_live(const Fd& twin) {
+    note_bound(twin);
+    live_.lock()->insert(FileId::of(twin.get()).inode);
 }
 
 bool LoopbackUdp::is_live(const Fd& socket) {
@@ -100,17 +118,19 @@ bool LoopbackUdp::is_live(const Fd& socket) {
 LoopbackUdp::Owner LoopbackUdp::owner_of_port(std::uint16_t port) {
     const std::vector<std::uint64_t> inodes = udp_sockets_on(port);
     if (port == 0 || inodes.empty()) return Owner::nobody;
-    const auto live = live_.lock();
-    return std::ranges::all_of(inodes, [&](std::uint64_t inode) { return live->contains(inode); })
+    const auto own = bound_.lock();
+    return std::ranges::all_of(inodes, [&](std::uint64_t inode) { return own->contains(inode); })
                ? Owner::this_run
                : Owner::other;
 }
 
 LoopbackUdp::Owner LoopbackUdp::owner_of(const SocketAddress& destination) {
     const auto endpoint = destination.endpoint();
-    const bool is_local = endpoint && (is_loopback(endpoint->address) ||
-                                       endpoint->address == Address::v4(0, 0, 0, 0) ||
-                                       endpoint->address == Address{});
+    // Docker passes what is sent to port 53 of a loopback address on to the real resolver.
+    constexpr std::array own_addresses{loopback_v4, loopback_v6, Address::v4(0, 0, 0, 0),
+                                       Address{}};
+    const bool is_local = endpoint && endpoint->port != dns_port &&
+                          std::ranges::contains(own_addresses, endpoint->address);
     return is_local ? owner_of_port(endpoint->port) : Owner::other;
 }
 

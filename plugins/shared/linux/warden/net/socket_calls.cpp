@@ -114,7 +114,7 @@ Fd SocketCalls::take_socket(const Call& call, int error_if_in_use) {
 Reply SocketCalls::bind(const Call& call) {
     const SocketAddress address = read_address(call);
     Fd socket = take_socket(call, EINVAL);
-    if (is_hosts_udp(socket)) return bind_udp(call, socket, address);
+    if (is_hosts_udp(socket)) return bind_udp(socket, address);
     socket = made_real(call, std::move(socket));
     const std::string name = address.unix_name();
     if (family_of(socket) == AF_UNIX && !name.empty() && name[0] != '\0')

@@ -64,9 +64,7 @@ private:
                   const Waits::Attempt& attempt);
 
     [[nodiscard]] bool is_hosts_udp(const Fd& socket) const;
-    /// If `socket` is mute and `use` works, a live one takes its place.
-    Reply use_live_udp(const Call& call, const Fd& socket, const Waits::Attempt& use);
-    Reply bind_udp(const Call& call, const Fd& socket, const SocketAddress& address);
+    Reply bind_udp(const Fd& socket, const SocketAddress& address);
     Reply connect_udp(const Call& call, const Fd& socket, const SocketAddress& address);
     Reply send_udp(const Call& call, const Fd& socket);
 

@@ -37,8 +37,8 @@ Reply SocketCalls::send(const Call& call, Tracer& tracer) {
     DatagramSockets& datagrams = shared_.datagrams;
     if (call.number() == SYS_sendmmsg && call.integer(2) == 0) return Reply::proceed();
     const bool may_wait = (OutgoingMessage::flags_of(call) & MSG_DONTWAIT) == 0;
-    Fd socket = Caller::can_borrow() ? call.caller().borrow(call.integer(0)) : Fd();
-    const bool is_stand_in = socket && datagrams.is_stand_in(socket);
+    Fd socket = source_.take(call, call.integer(0));
+    const bool is_stand_in = Caller::can_borrow() && socket && datagrams.is_stand_in(socket);
     tracer.set_interruptible(call, may_wait && (!socket || is_blocking(socket.get())));
     if (!is_stand_in && !is_hosts_udp(socket)) {
         socket = Fd(); // The caller may close it as soon as it runs on.
