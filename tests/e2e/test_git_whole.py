@@ -166,3 +166,22 @@ open(".envrc", "w")
     assert "not all that it had changed could be put back" in result.stderr
     assert (user_box.work / "sub/HEAD").exists()
     assert not (user_box.work / "sub/hooks/post-update").exists()
+
+
+def test_a_folder_that_was_moved_comes_back_with_the_repository_in_it(user_box):
+    user_box.write("data/file", "")
+    user_box.write(".envrc", "")
+    user_box.sh("git add -A && git commit -qm more && git clone -q . data/lib && mkdir to")
+    assert "as they were" in user_box.refuses("git mv data .envrc to").stderr
+
+
+def test_an_edit_that_was_made_meanwhile_is_kept(user_box):
+    box = user_box
+    box.sh("git checkout -qb other && echo theirs > README && git commit -qam first")
+    box.sh("touch .envrc && git add -A && git commit -qm second && git checkout -q main")
+    box.write(".git/hooks/post-commit", "#!/bin/sh\necho edit >> README\n", 0o755)
+    assert "not all" in box.run("git cherry-pick main..other").stderr
+    assert (
+        box.sh("git log --format=%s; git status -s; cat README")
+        == "first\n M README\ntheirs\nedit\n"
+    )

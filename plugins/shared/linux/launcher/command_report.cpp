@@ -15,7 +15,8 @@ const char* explanation_of(message::ClosedFeature::Feature feature) {
     case Feature::other_ids:
         return "a confined command cannot become, or give a file to, another user or group";
     case Feature::udp:
-        return "on the landlock backend, sending UDP needs a container that allows `pidfd_getfd`";
+        return "on the landlock backend, connecting a UDP socket needs a container that allows "
+               "`pidfd_getfd`";
     case Feature::named_datagrams:
         return "named Unix datagram sockets need Linux 7.1, or a container that allows "
                "`pidfd_getfd`";
@@ -41,7 +42,8 @@ std::string text_of(message::Remark::Kind remark, std::uint16_t port, int wait_s
                "and refs are as they were before it; use the fix, or run it outside the sandbox";
     case Kind::git_put_back_in_part:
         return "git needed a file that it may not change, so it failed, and not all that it had "
-               "changed could be put back; `cordon undo` takes back the whole command";
+               "changed could be put back; see `git status`, or take back the whole command with "
+               "`cordon undo`";
     case Kind::dropped_write:
         return "what was written to a guarded file was not kept, so this counts as a failure";
     case Kind::unpublished_port:

@@ -42,7 +42,7 @@ long Recording::link(const Place& existing, const Place& place, const Change& ch
 }
 
 long Recording::remove(const Place& place, const Change& change) {
-    if (git_) git_->earlier.keep(place);
+    if (git_) git_->earlier.keep_before_removal(place);
     undo::Recorder* recorder = recorder_for(place);
     return recorder != nullptr ? recorder->remove(spot_of(place), change) : change();
 }

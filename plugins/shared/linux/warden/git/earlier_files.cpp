@@ -31,9 +31,7 @@ bool EarlierFiles::is_shared_object(const AbsolutePath& path) const {
     const std::size_t end = text.rfind("/objects/");
     if (end == std::string::npos) return false;
     const AbsolutePath parent(text.substr(0, end));
-    const auto kept = files_.find(parent / "objects");
-    const bool is_new = kept != files_.end() && kept->second.type() == 0;
-    return !is_new && RepositoryGuards::is_bare(parent);
+    return !new_object_folders_.contains(parent / "objects") && RepositoryGuards::is_bare(parent);
 }
 
 void EarlierFiles::set_aside(File& file, const Fd& original) {
@@ -43,8 +41,13 @@ void EarlierFiles::set_aside(File& file, const Fd& original) {
 }
 
 void EarlierFiles::keep(const Place& place) {
-    if (!place.folder || files_.contains(place.path) || is_shared_object(place.path)) return;
-    File& file = files_[place.path];
+    if (!place.folder || is_shared_object(place.path)) return;
+    if (!place.status && place.name == "objects") new_object_folders_.insert(place.path);
+    if (!place.path.text().contains("/.git/")) in_hand_[thread_] = place.path;
+    const auto [kept, is_new] = files().try_emplace(place.path);
+    File& file = kept->second;
+    file.left.reset();
+    if (!is_new) return;
     if (place.status) file.status = *place.status;
     if (place.is(S_IFLNK))
         file.link_text = posix::read_link(place.name, place.folder.get()).value_or("");
@@ -58,22 +61,37 @@ void EarlierFiles::keep(const Place& place) {
 
 void EarlierFiles::keep_before_overwriting(const Place& place) {
     keep(place);
-    const auto kept = files_.find(place.path);
-    if (kept == files_.end()) return;
+    const auto kept = files().find(place.path);
+    if (kept == files().end()) return;
     if (const auto held = kept->second.content; held && held != copies_)
         set_aside(kept->second, *held);
 }
 
+void EarlierFiles::keep_before_removal(const Place& place) {
+    keep(place);
+    // Another git may take the same lock next, and that is not this one's to remove.
+    const auto kept = files().find(place.path);
+    if (kept != files().end() && kept->second.type() == 0 && place.name.ends_with(".lock"))
+        files().erase(kept);
+}
+
 void EarlierFiles::keep_before_move(const Place& from, const Place& to) {
-    // It can still be changed in place, under its new name.
-    keep_before_overwriting(from);
-    keep(to);
-    if (!from.is(S_IFDIR)) return;
-    for (const posix::FolderEntry& entry : posix::entries_of(from.path)) {
-        Place inner{.path = from.path / entry.name};
-        settle(inner);
-        keep_before_move(inner, {.path = to.path / entry.name, .folder = to.folder.copy()});
-    }
+    const auto kept = files().find(from.path);
+    const bool is_gits_draft =
+        !from.is(S_IFDIR) &&
+        (is_shared_object(from.path) || (kept != files().end() && kept->second.type() == 0));
+    if (is_gits_draft) keep_before_removal(from);
+    if (is_gits_draft || to.status) keep(to);
+    if (is_gits_draft || is_shared_object(to.path)) return;
+    stretches_.back().move = {from.path, to.path};
+    stretches_.emplace_back();
+}
+
+void EarlierFiles::note_next_change(pid_t thread) {
+    thread_ = thread;
+    const auto last = in_hand_.extract(thread);
+    const auto kept = last ? files().find(last.mapped()) : files().end();
+    if (kept != files().end()) kept->second.left = undo::FileState::at(AT_FDCWD, kept->first);
 }
 
 } // namespace cordon::sandbox

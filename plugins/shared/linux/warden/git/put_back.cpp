@@ -2,6 +2,7 @@
 
 #include "linux/warden/files/name_calls.hpp"
 
+#include <cstdio>
 #include <ranges>
 
 namespace cordon::sandbox {
@@ -74,25 +75,58 @@ void restore(FileContext& context, const Place& place, const EarlierFile& earlie
     }
 }
 
+/// Such an edit is somebody's work, and stays. Git then shows it as a change to the file.
+bool is_edited_since(const AbsolutePath& path, const EarlierFile& earlier) {
+    const auto now = undo::FileState::at(AT_FDCWD, path);
+    return earlier.left && now.is(S_IFREG) && !now.looks_like(*earlier.left);
+}
+
+/// Returns whether it worked.
+bool try_change(FileContext& context, const std::function<void()>& change) {
+    bool has_worked = true;
+    try {
+        context.claims.run(change);
+    } catch (const Failure&) {
+        has_worked = false;
+    }
+    context.release();
+    return has_worked;
+}
+
+bool move_back(FileContext& context, const AbsolutePath& from, const AbsolutePath& to) {
+    return try_change(context, [&] {
+        const Place old_place = claim_place(context, from);
+        if (old_place.status) return; // The move itself failed.
+        require_done(move_name(context, claim_place(context, to), old_place, RENAME_NOREPLACE));
+    });
+}
+
+bool put_back_files(FileContext& context, std::map<AbsolutePath, EarlierFile> files) {
+    bool is_whole = std::erase_if(files, [](const auto& entry) {
+                        return is_edited_since(entry.first, entry.second);
+                    }) == 0;
+    const auto apply = [&](auto step, const auto& entry) {
+        is_whole &= try_change(
+            context, [&] { step(context, claim_place(context, entry.first), entry.second); });
+    };
+    // What a `.git` file points to can go only once the file has.
+    for (const auto& entry : files) {
+        if (entry.first.name() == ".git") apply(remove_what_is_new, entry);
+    }
+    for (const auto& entry : files | std::views::reverse) apply(remove_what_is_new, entry);
+    for (const auto& entry : files) apply(restore, entry);
+    return is_whole;
+}
+
 } // namespace
 
 bool put_back(FileContext& context, const EarlierFiles& files) {
     bool is_whole = true;
-    const auto apply = [&](auto step, const auto& entry) {
-        try {
-            context.claims.run(
-                [&] { step(context, claim_place(context, entry.first), entry.second); });
-        } catch (const Failure&) {
-            is_whole = false;
-        }
-        context.release();
-    };
-    // What a `.git` file points to can go only once the file has.
-    for (const auto& entry : files.all()) {
-        if (entry.first.name() == ".git") apply(remove_what_is_new, entry);
+    for (const auto& [changed, move] : files.stretches() | std::views::reverse) {
+        // Going on could overwrite what did not move back.
+        if (move && !move_back(context, move->first, move->second)) return false;
+        is_whole &= put_back_files(context, changed);
     }
-    for (const auto& entry : files.all() | std::views::reverse) apply(remove_what_is_new, entry);
-    for (const auto& entry : files.all()) apply(restore, entry);
     return is_whole;
 }
 

@@ -68,6 +68,7 @@ public:
     Reply serve(const std::function<Reply()>& perform) {
         const std::string text = call_.text(change_.path.index);
         if (is_device_path(text)) return perform();
+        git_.earlier.note_next_change(call_.thread());
         const bool is_on_index = last_name_of(text) == "index.lock";
         if (!git_.has_failed && must_fail(is_on_index && change_.kind != GitChange::Kind::open))
             fail();
@@ -110,7 +111,7 @@ private:
 
     /// Its guarded files could not be put back once they had gone, so all are judged first.
     void require_worktree_removable() {
-        if (!git_.earlier.all().empty() || !is_removing_worktree()) return;
+        if (!git_.earlier.empty() || !is_removing_worktree()) return;
         context_.worktrees.require_removable(locate(context_, call_, change_.path).path);
     }
 
