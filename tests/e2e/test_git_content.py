@@ -173,3 +173,26 @@ def test_a_pointer_leads_only_to_a_module_of_its_own(user_box, library, target):
     user_box.run("./git text second/.git")
     assert not (user_box.work / "second/.git").exists()
     user_box.refuses("git -C lib config core.worktree ../../../second")
+
+
+@pytest.mark.parametrize(
+    "top, forget",
+    [
+        (
+            ".",
+            "chmod 0 deps; git config -f .git/modules/deps/lib/config --unset core.worktree; chmod 755 deps",
+        ),
+        ("copy", "rm .git/modules/deps/lib/config"),
+        ("copy", "rm -rf .git; git init -q; mkdir -p .git/modules/deps"),
+    ],
+)
+def test_a_module_cannot_be_made_to_forget_its_pointer(user_box, library, top, forget):
+    box = user_box
+    box.sh(f"{LOCAL} submodule -q add {library} deps/lib && git commit -qm l && cp /bin/cp git")
+    box.write("text", "gitdir: ../.git/modules/deps/lib\n")
+    clone = f"{LOCAL} clone -q --recursive . copy"
+    box.run(
+        f"{clone}; cd {top}; {forget}; mkdir second; {box.work}/git {box.work}/text second/.git"
+    )
+    assert (box.work / top / "deps/lib/.git").exists()
+    assert not (box.work / top / "second/.git").exists()

@@ -70,13 +70,11 @@ void admit(FileContext& context, DraftKind kind, const Place& place, const std::
 Fd Drafts::begin(FileContext& context, const Place& place, int flags, mode_t mode, Terms terms) {
     constexpr std::size_t most_open = 64;
     if (unsettled_ >= most_open) throw Failure{ENFILE};
-    Draft draft{Fd(or_fail(::memfd_create("draft", MFD_CLOEXEC))),
-                place.folder.copy(),
-                place.name,
-                context.judge.command(),
-                std::move(terms),
-                context.recording.git_command(),
-                !place.status};
+    const bool is_hook = terms.is_hook;
+    Draft draft{Fd(or_fail(::memfd_create("draft", MFD_CLOEXEC))), place.folder.copy(), place.name,
+                context.judge.command(), std::move(terms),
+                // Git goes on to change more, and fails then. git-lfs may not.
+                is_hook ? nullptr : context.recording.git_command(), !place.status};
     Fd given(or_fail(
         ::open(path_through(draft.text).c_str(), (flags & (O_ACCMODE | O_APPEND)) | O_CLOEXEC)));
     // The broker is not told of a close, but this lock ends with the last one.
@@ -131,9 +129,7 @@ void Drafts::settle_one(FileContext& context, const Draft& draft) {
     AbsolutePath path;
     const auto note_refusal = [&] {
         if (draft.git) draft.git->guarded.lock()->is_any_refused = true;
-        // Git changes more after any other file, and fails then.
-        if (!draft.git || draft.terms.kind == DraftKind::lfs_hook)
-            context.judge.tell(message::Remark::Kind::dropped_write);
+        if (!draft.git) context.judge.tell(message::Remark::Kind::dropped_write);
     };
     try {
         context.claims.run([&] {

@@ -24,6 +24,7 @@ public:
         Kind kind;
         /// For a fixed one: what the file has or is made with, and the command must write too.
         Worktrees::Content content = {};
+        bool is_hook = false;
     };
 
     /// Creates the file at `place` unless it is there, and returns the descriptor for the command.

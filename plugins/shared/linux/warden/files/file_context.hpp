@@ -39,6 +39,7 @@ struct FileState {
     Fd ledger;
     GitRules::NewRepositories new_repositories = {};
     Worktrees::Made new_worktrees = {};
+    Locked<Submodules::History> submodules = {};
     Locked<HardLinks::Known> hard_links = {};
     Drafts drafts = {};
     /// The terminals made in this run. Holding the node keeps a reused number from passing for one.
@@ -67,7 +68,7 @@ struct FileContext {
                                : orders.temp_dir + "/.shm"),
           recording(orders, judge, shared.steps), git(orders, judge, shared.new_repositories),
           worktrees(orders, judge, claims, shared.new_worktrees),
-          submodules(orders, judge, shared.new_repositories),
+          submodules(orders, judge, shared.new_repositories, shared.submodules),
           links(orders, judge, git, ledger, claims),
           hard_links(orders, judge, claims, recording, shared.hard_links) {}
 

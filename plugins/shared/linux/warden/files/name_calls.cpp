@@ -137,7 +137,9 @@ Reply make_link(FileContext& context, const Call& call, PathArgument from, PathA
         return {};
     }
     // Tools that link from a read-only store copy instead when they see EXDEV.
-    if (context.judge.decide(Action::write, source.path).reason == Decision::Reason::not_granted)
+    const Decision decision = context.judge.decide(Action::write, source.path);
+    if (decision.reason == Decision::Reason::not_granted ||
+        (decision.is_closed() && decision.rule->is_for_private_folder))
         return Reply::failure(EXDEV);
     require_movable(context, source, target);
     or_fail(context.recording.link(source, target, [&] {
@@ -189,6 +191,7 @@ void make_folder(FileContext& context, const Place& place, const Recording::Chan
         if (place.name == ".git") {
             context.ledger.note_repository_change();
             context.git.admit_work_tree(place.path.parent());
+            context.submodules.note_new_repository(place.path.parent());
         }
     } catch (...) {
         ::unlinkat(place.folder.get(), place.name.c_str(), AT_REMOVEDIR);

@@ -131,7 +131,8 @@ std::optional<Drafts::Terms> OpenCalls::terms_for_new(const Call& call, const Pl
         return {{Kind::fixed, std::move(*content)}};
     if (context_.worktrees.is_registration(place.path)) return {{Kind::worktree_registration}};
     if (context_.git.is_bare_config(place.path)) return {{Kind::bare_config}};
-    if (is_lfs_installing(context_, call, place)) return {{Kind::lfs_hook}};
+    if (is_lfs_installing(context_, call, place))
+        return {{.kind = Kind::lfs_hook, .is_hook = true}};
     if (place.name == ".git" && context_.recording.git_command() &&
         context_.judge.is_guarded_by_default(place.path))
         return {{Kind::submodule_pointer}};
@@ -149,8 +150,8 @@ std::optional<Drafts::Terms> OpenCalls::terms_for_existing(const Call& call, con
     if (is_checked_out && ((mode ^ place.status->st_mode) & S_IXUSR) != 0)
         context_.judge.refuse(Action::write, place.path);
     if (!is_checked_out && !is_hook_reinstalled(context_, call, place, flags)) return std::nullopt;
-    return plain_file_at(place.path).transform([](Worktrees::Content content) {
-        return Drafts::Terms{Kind::fixed, std::move(content)};
+    return plain_file_at(place.path).transform([&](Worktrees::Content content) {
+        return Drafts::Terms{Kind::fixed, std::move(content), !is_checked_out};
     });
 }
 

@@ -209,7 +209,7 @@ bool SettingsChange::is_harmless_work_tree() const {
         !config_.text().contains("/modules/"))
         return false;
     const AbsolutePath tree(normal_path(before[0].value_or(""), config_.parent()));
-    return posix::type_of(tree / ".git") == 0 &&
+    return posix::type_of(tree / ".git") == 0 && posix::is_known_absent(tree / ".git") &&
            !std::ranges::contains(judge_.git_dirs(), config_.parent().text());
 }
 

@@ -44,7 +44,8 @@ std::optional<AbsolutePath> Submodules::module_named(const AbsolutePath& pointer
     bool is_repositorys = is_within(tree.parent(), orders_.workspace) &&
                           std::ranges::any_of(orders_.git_dirs, is_in_modules_of);
     for (AbsolutePath top = tree.parent(); !is_repositorys && !top.is_root(); top = top.parent())
-        is_repositorys = is_in_modules_of(top / ".git");
+        is_repositorys =
+            is_in_modules_of(top / ".git") && history_.lock()->begun_empty.contains(top);
     const bool is_apart = !is_within(orders_.workspace, tree) &&
                           !(tree.text() + "/").contains("/.git/") &&
                           !is_within_any(tree, orders_.git_dirs);
@@ -59,16 +60,26 @@ std::optional<AbsolutePath> Submodules::module_named(const AbsolutePath& pointer
 
 std::optional<std::string> Submodules::config_for(const AbsolutePath& module,
                                                   const AbsolutePath& pointer) {
+    if (history_.lock()->pointers.try_emplace(module, pointer).first->second != pointer)
+        judge_.refuse(Action::write, pointer);
     const auto tree = work_tree_of(module);
     if (tree == pointer.parent()) return std::nullopt;
     const std::string config = text_at(module / "config");
-    const bool is_absent = posix::type_of(module / "config") == 0;
+    const bool is_absent =
+        posix::type_of(module / "config") == 0 && posix::is_known_absent(module / "config");
     if (tree || (!is_absent && (config.empty() || !git_config::parse(config))))
         judge_.refuse(Action::write, pointer);
     if (is_absent) made_in_this_run_.lock()->insert(module);
     const std::string way = way_from(module, pointer.parent());
     return config + (is_absent ? "" : "\n") + "[core]\n\tworktree = \"" +
            replace_all(replace_all(way, "\\", "\\\\"), "\"", "\\\"") + "\"\n";
+}
+
+void Submodules::note_new_repository(const AbsolutePath& top) {
+    const auto entries = posix::list_folder(top);
+    const auto history = history_.lock();
+    history->begun_empty.erase(top);
+    if (entries && entries->size() == 1) history->begun_empty.insert(top);
 }
 
 bool Submodules::is_new_module(const AbsolutePath& folder) const {
@@ -84,7 +95,7 @@ bool Submodules::may_remove(const AbsolutePath& path) const {
     if (path.name() != "config") return may_make_folder(path);
     if (!is_new_module(path.parent()) || !judge_.is_guarded_by_default(path)) return false;
     const auto tree = work_tree_of(path.parent());
-    return !tree || posix::type_of(*tree / ".git") == 0;
+    return !tree || (posix::type_of(*tree / ".git") == 0 && posix::is_known_absent(*tree / ".git"));
 }
 
 } // namespace cordon::sandbox

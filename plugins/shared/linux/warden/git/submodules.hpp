@@ -10,8 +10,19 @@ namespace cordon::sandbox {
 /// could be swapped for a link, and the host's git would check files out wherever it led.
 class Submodules {
 public:
-    Submodules(const Orders& orders, Judge& judge, GitRules::NewRepositories& made_in_this_run)
-        : orders_(orders), judge_(judge), made_in_this_run_(made_in_this_run) {}
+    /// A nested repository's config can be removed, and with it the trace of a module's `.git`
+    /// file. So there, only what this run has seen from the start is trusted.
+    struct History {
+        std::set<AbsolutePath> begun_empty;            ///< The tops of such repositories.
+        std::map<AbsolutePath, AbsolutePath> pointers; ///< By module.
+    };
+
+    Submodules(const Orders& orders, Judge& judge, GitRules::NewRepositories& made_in_this_run,
+               Locked<History>& history)
+        : orders_(orders), judge_(judge), made_in_this_run_(made_in_this_run), history_(history) {}
+
+    /// Call once a `.git` folder has been made in `top`.
+    void note_new_repository(const AbsolutePath& top);
 
     /// The module that a `.git` file at `pointer` would name with `text`, if that is a harmless
     /// one.
@@ -31,6 +42,7 @@ private:
     const Orders& orders_;
     Judge& judge_;
     GitRules::NewRepositories& made_in_this_run_;
+    Locked<History>& history_;
 };
 
 } // namespace cordon::sandbox
