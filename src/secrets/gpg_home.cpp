@@ -41,6 +41,9 @@ void give_gpg_home(const EffectivePolicy& outermost, os::Environment& variables,
         return;
     const Host& host = outermost.host();
     const std::string home = host.absolute(host.first_set({"GNUPGHOME"}, "~/.gnupg"));
+    if (can_be_tampered_with(outermost, join_path(home, "gpg-agent.conf")))
+        throw Error("`use auth/gpg` would start an agent whose settings the command can change",
+                    "keep " + ticked(home) + " outside the folders that may be written");
     const auto text_of_users = [&](std::string_view name) {
         const std::string path = join_path(home, name);
         const Decision decision =

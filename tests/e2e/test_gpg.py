@@ -31,3 +31,8 @@ def test_a_commit_is_signed_and_verified(signer, flags):
 )
 def test_no_key_comes_out(signer, line):
     signer.refuses(line + " > /dev/null", MODULE)
+
+
+def test_no_agent_is_started_from_a_home_that_the_command_can_write(plain):
+    said = plain.does_not_start(MODULE, env={"GNUPGHOME": str(plain.work / "gnupg")})
+    assert "whose settings the command can change" in said
