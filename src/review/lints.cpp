@@ -196,7 +196,7 @@ private:
                 const std::string root = std::get<PathPattern>(target).root();
                 if (!is_within_any(
                         root, AbsolutePaths{places.workspace, places.temp_dir, places.cache_dir}) &&
-                    !is_within_any(root, os::system_paths()) &&
+                    !is_within_any(root, os::system_paths()) && !is_within(root, "/dev") &&
                     os::kind_of(root) == os::Kind::folder)
                     folders.emplace_back(&rule, root);
             }

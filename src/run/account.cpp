@@ -7,6 +7,7 @@
 #include "run/clues.hpp"
 #include "run/summary.hpp"
 #include "secrets/gpg_home.hpp"
+#include "secrets/mirrors/mirrors.hpp"
 
 namespace cordon {
 
@@ -36,10 +37,9 @@ void Account::prepare_folders() {
 CommandSpec Account::prepare(os::Environment variables) {
     CommandSpec command{options_.argv, std::move(variables)};
     prepare_folders();
-    const Mirrors mirrors =
-        Mirrors::pass_on(outermost_, options_.argv, command.environment, given_files_);
-    mirrors.update_cache(policy_.places().cache_dir);
-    point_at_tool_caches(policy_, mirrors, command_line(), command.environment);
+    Mirrors::pass_on(outermost_, options_.argv, command.environment, given_files_)
+        .update_cache(policy_.places().cache_dir);
+    point_at_tool_caches(policy_, command_line(), command.environment);
     give_gpg_home(outermost_, command.environment, given_files_);
     if (!policy_.bound().secrets.empty() || !options_.secrets.empty()) {
         secrets_ = std::make_unique<Secrets>(outermost_, policy_.bound().secrets, options_.secrets,
@@ -151,7 +151,7 @@ void Account::refused(const Access& access, const Decision& decision) {
     const auto record = refusals_.add(access, decision);
     if (!record) return;
     audit_.refusal(*record);
-    if (refusals_.is_notable({access, decision}, true))
+    if (refusals_.is_notable({access, decision}, access.action == Action::read))
         tell_watchers(policy_.project(), *record, audit_.redact(command_line()));
 }
 

@@ -57,6 +57,12 @@ bool uses_ssh(const Ending& ending, const Places& places) {
                                           ending.command_line.contains("git@")));
 }
 
+bool uses_hosts_pnpm_store(const Places& places) {
+    const std::string record =
+        os::text_beneath(places.workspace, "node_modules/.modules.yaml", 16 << 20);
+    return record.contains("storeDir") && !record.contains(places.cache_dir.text());
+}
+
 bool is_hidden(const EffectivePolicy& policy, const std::string& path) {
     const std::string full = policy.host().absolute(path);
     return path_exists(full) &&
@@ -119,6 +125,12 @@ std::vector<std::string> advice_for(const EffectivePolicy& policy, const Ending&
         !is_within(policy.places().workspace, "/tmp"))
         lines.emplace_back("$TMPDIR is writable, with no rule; a program that insists on /tmp has "
                            "one of its own on the namespaces backend");
+    if (mentions(ending, {"pnpm"}) && mentions(ending, {"add", "remove", "update"}) &&
+        !ending.succeeded && ending.backend != "namespaces" &&
+        uses_hosts_pnpm_store(policy.places()))
+        lines.emplace_back(
+            "node_modules came from your own pnpm store, which this backend cannot add "
+            "to; remove node_modules and install again, here and later outside");
     // Yarn 1 sees that they are there, and stops when it cannot read them.
     if (mentions(ending, {"yarn"}) && !ending.succeeded && ending.backend == "landlock") {
         for (const char* path : {"~/.npmrc", "~/.yarnrc", "~/.yarnrc.yml"}) {

@@ -9,9 +9,9 @@ using CacheKind = ToolCache::Kind;
 
 class CachePointer {
 public:
-    CachePointer(const EffectivePolicy& policy, const Mirrors& mirrors, os::Environment& variables)
-        : policy_(policy), mirrors_(mirrors), variables_(variables),
-          own_(policy.places().cache_dir), linked_(own_ / "linked") {
+    CachePointer(const EffectivePolicy& policy, os::Environment& variables)
+        : policy_(policy), variables_(variables), own_(policy.places().cache_dir),
+          linked_(own_ / "linked") {
         for (const ToolCache& cache : policy.places().tool_caches) {
             if (is_private(cache.folder)) folders_[cache.kind] = cache.folder;
         }
@@ -27,13 +27,19 @@ public:
             set_if_copy(CacheKind::first_yarn, "YARN_CACHE_FOLDER");
         set_if_copy(CacheKind::pnpm_metadata, "pnpm_config_cache_dir");
         set_if_copy(CacheKind::pnpm_store, "pnpm_config_store_dir");
+        if (has(CacheKind::pnpm_store) && has(CacheKind::pnpm_metadata) && !allows_any_host()) {
+            set("pnpm_config_store_dir", folders_[CacheKind::pnpm_store]);
+            set("pnpm_config_cache_dir", folders_[CacheKind::pnpm_metadata]);
+            set("pnpm_config_frozen_store", "true");
+            set_if_copy(CacheKind::pnpm_store, "pnpm_config_frozen_store", "");
+        }
         // pnpm 10 and earlier read only this one, about which npm warns.
         if (has_in_workspace("pnpm-lock.yaml") || command_line.contains("pnpm")) {
             set("npm_config_store_dir", own_ / "pnpm-store");
             set_if_copy(CacheKind::pnpm_store, "npm_config_store_dir");
         }
         set_if_copy(CacheKind::playwright, "PLAYWRIGHT_BROWSERS_PATH");
-        if (has(CacheKind::playwright) && !can_download("", {"cdn.playwright.dev"}))
+        if (has(CacheKind::playwright) && !allows_any_host())
             set("PLAYWRIGHT_BROWSERS_PATH", folders_[CacheKind::playwright]);
     }
 
@@ -46,7 +52,7 @@ public:
 
     void point_cargo() {
         // Cargo works from a registry that it cannot write, for as long as it downloads nothing.
-        const bool needs_no_copy = !can_download("crates", {"index.crates.io", "github.com"});
+        const bool needs_no_copy = !allows_any_host();
         if (!use_linked_home(
                 CacheKind::cargo_registry, "CARGO_HOME", "cargo", needs_no_copy,
                 {{"registry", CacheKind::cargo_registry}, {"git", CacheKind::cargo_git}}))
@@ -57,7 +63,7 @@ public:
     void point_go() {
         set_if_copy(CacheKind::go, "GOMODCACHE");
         // The cache can serve as a proxy, but would pass its own newest version for the latest.
-        if (!has(CacheKind::go) || can_download("go", {"proxy.golang.org"})) return;
+        if (!has(CacheKind::go) || allows_any_host()) return;
         const std::string proxies = variables_.contains("GOPROXY")
                                         ? variables_["GOPROXY"]
                                         : "https://proxy.golang.org,direct";
@@ -115,12 +121,10 @@ private:
         return std::ranges::none_of(policy_.evaluator().hits({Action::env, name}), names_it);
     }
 
-    [[nodiscard]] bool can_download(const std::string& registry, Paths hosts) const {
-        if (const auto mirrors = mirrors_.hosts.find(registry); mirrors != mirrors_.hosts.end())
-            hosts.insert(hosts.end(), mirrors->second.begin(), mirrors->second.end());
-        return std::ranges::any_of(hosts, [&](const std::string& host) {
-            return policy_.evaluator().decide(Access::parse(Action::connect, host)).outcome() !=
-                   Effect::deny;
+    /// A project may name any registry, in a file that Cordon does not read.
+    [[nodiscard]] bool allows_any_host() const {
+        return std::ranges::any_of(policy_.bound().rules, [](const Rule& rule) {
+            return rule.action == Action::connect && grants(rule.effect);
         });
     }
 
@@ -152,7 +156,6 @@ private:
     }
 
     const EffectivePolicy& policy_;
-    const Mirrors& mirrors_;
     os::Environment& variables_;
     AbsolutePath own_;
     AbsolutePath linked_;
@@ -161,9 +164,9 @@ private:
 
 } // namespace
 
-void point_at_tool_caches(const EffectivePolicy& policy, const Mirrors& mirrors,
-                          const std::string& command_line, os::Environment& variables) {
-    CachePointer pointer(policy, mirrors, variables);
+void point_at_tool_caches(const EffectivePolicy& policy, const std::string& command_line,
+                          os::Environment& variables) {
+    CachePointer pointer(policy, variables);
     pointer.point_node_tools(command_line);
     pointer.point_python_tools();
     pointer.point_cargo();

@@ -23,12 +23,29 @@ bool is_background_noise(const Access& access) {
 bool is_harmless_probe(const Access& access) {
     // tmux starts a server of its own then, and the host's would run anything unconfined.
     if (access.action == Action::socket) return matches_any(access.subject, {"/tmp/tmux-*"});
+    if (access.action == Action::read) return matches_any(access.subject, {"/tmp/hsperfdata_*"});
     return access.action == Action::write &&
            matches_any(access.subject,
                        {"/**/__pycache__", "/tmp/hsperfdata_*", "/tmp/node-compile-cache", "/proc",
                         "/sys", "/**/.*_history*", "/**/.lesshst", "/**/.viminf*", "/**/.wget-hsts",
                         "/**/.pyenv/shims", "/**/.rustup/tmp", "/**/.npm/_logs",
-                        "/var/tmp/etilqs_*", "/**/.yarn/bin", "/**/.local/share/vitest"});
+                        "/var/tmp/etilqs_*", "/**/.yarn/bin", "/**/.local/share/vitest",
+                        "/**/.local/share/NuGet/Migrations", "/**/dotnet/metadata",
+                        "/var/cache/fontconfig", "/**/.fontconfig"});
+}
+
+bool is_tools_own_business(const Places& places, const Access& access) {
+    const std::string& path = access.subject;
+    // Chromium calls these at every start, whatever its flags say.
+    constexpr auto browsers_hosts = std::to_array<std::string_view>(
+        {"update.googleapis.com", "accounts.google.com", "clients2.google.com", "www.google.com",
+         "android.clients.google.com", "mtalk.google.com", "redirector.gvt1.com",
+         "www.gstatic.com"});
+    if (access.action == Action::connect)
+        return std::ranges::contains(browsers_hosts, access.subject);
+    return access.action == Action::write && !is_within(path, places.workspace) &&
+           (places.speller.shorten(Glob::escape(path)).starts_with("~/.") ||
+            is_within(path, "/var/cache") || is_within_any(path, places.tools));
 }
 
 bool is_mere_search(const Places& places, const Access& access) {

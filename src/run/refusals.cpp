@@ -77,6 +77,9 @@ bool RefusalLog::is_expected(const Access& access) const {
 bool RefusalLog::is_notable(const Refusal& refusal, bool command_succeeded) const {
     const Access& access = refusal.access;
     if (is_harmless_probe(access) || is_expected(access)) return false;
+    if (command_succeeded && refusal.decision.reason == Decision::Reason::not_granted &&
+        is_tools_own_business(places_, access))
+        return false;
     // Reads are seen only under some policies, and most that miss are mere searching.
     const bool is_users_rule =
         refusal.decision.is_closed() && !refusal.decision.rule->origin.is_standard;
@@ -91,8 +94,10 @@ std::vector<Refusal> RefusalLog::notable(bool command_succeeded,
     std::erase_if(refusals, [&](const Refusal& refusal) {
         const Access& access = refusal.access;
         // What the command names, it was after.
-        const bool is_named = !command_succeeded && takes_paths(access.action) &&
-                              !is_expected(access) && !is_mere_search(places_, access) &&
+        const bool may_matter =
+            command_succeeded ? is_tools_own_business(places_, access) && !is_harmless_probe(access)
+                              : takes_paths(access.action) && !is_mere_search(places_, access);
+        const bool is_named = may_matter && !is_expected(access) &&
                               command_line.contains(last_name_of(access.subject));
         return !is_named && !is_notable(refusal, command_succeeded);
     });

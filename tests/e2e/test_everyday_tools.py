@@ -20,4 +20,7 @@ def test_it_ends_as_it_does_unconfined(workshop, name):
     for box.backend in ["namespaces", "landlock"]:
         shutil.rmtree(box.work)
         box.sh("cp -a pristine work", cwd=box.home)
-        assert box.quietly(line) == expected, box.backend
+        if box.backend == "landlock" and name in jobs.NEED_TMP:
+            assert "insists on /tmp" in box.run(line).stderr
+        else:
+            assert box.quietly(line) == expected, box.backend

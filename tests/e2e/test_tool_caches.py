@@ -28,6 +28,7 @@ TOOLS = {
         f"rm -rf node_modules; pnpm install -s {{}} && {REQUIRE}",
         "--offline",
         ".local/share/pnpm",
+        True,
     ),
     "yarn": Tool(
         NPM, f"rm -rf node_modules; yarn -s {{}} && {REQUIRE}", "--offline", ".cache/yarn"
@@ -140,11 +141,9 @@ def test_what_was_downloaded_outside_is_there_inside(workshop, registry, name):
     assert box.sh(tool.line.format(tool.offline)) == "dep\n"
 
 
-@pytest.mark.parametrize("backend", ["namespaces", "landlock"])
 @pytest.mark.parametrize("starts_inside", [True, False])
-def test_pnpm_installs_alternate(workshop, registry, backend, starts_inside):
+def test_pnpm_installs_alternate(workshop, registry, starts_inside):
     box = workshop
-    box.backend = backend
     prepare(box, TOOLS["pnpm"])
     for turn, line in enumerate(["pnpm install", "pnpm add second", "pnpm remove second"]):
         line += f" -s && {REQUIRE}"
@@ -152,6 +151,16 @@ def test_pnpm_installs_alternate(workshop, registry, backend, starts_inside):
         assert (
             box.quietly(line, "allow connect ok.test") if is_inside else box.sh(line)
         ) == "dep\n"
+    assert not (box.work / ".pnpm-store").exists()
+
+
+def test_where_pnpm_cannot_add_to_the_store_the_way_on_is_named(workshop, registry):
+    box, host = workshop, "allow connect ok.test"
+    box.backend = "landlock"
+    prepare(box, TOOLS["pnpm"])
+    box.sh("pnpm install -s")
+    assert "remove node_modules" in box.run("pnpm add second", host).stderr
+    box.quietly("rm -r node_modules && pnpm install -s && pnpm add -s second", host)
     assert not (box.work / ".pnpm-store").exists()
 
 

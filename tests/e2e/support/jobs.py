@@ -156,7 +156,7 @@ LIGHT = {
 
 HEAVY = {
     "gradle": (
-        "gradle --offline --no-daemon -q run",
+        "GRADLE_USER_HOME=${GRADLE_USER_HOME:-~/.gradle} gradle --offline --no-daemon -q run",
         {
             "build.gradle": "apply plugin: 'application'\nmainClassName = 'A'\n",
             "src/main/java/A.java": JAVA["A.java"],
@@ -177,3 +177,6 @@ HEAVY = {
     ),
     "playwright": ("node browse.js", {"browse.js": BROWSE}),
 }
+
+# These look in /tmp with calls that only a mount can lead elsewhere.
+NEED_TMP = ["jvm-attach"]
