@@ -145,7 +145,9 @@ void NetworkBridge::connect(message::Connect& message) {
         // Where nothing listens, nothing was refused. Looking again without a namespace could find
         // a server that the command has started since.
         const auto servers = has_namespaces_ ? listeners_on(message.port) : std::nullopt;
-        if (message.saw_no_server || (servers && servers->empty())) return fail(ECONNREFUSED);
+        // What listens on a published port is only the way back in.
+        if (message.saw_no_server || (servers && (servers->empty() || is_published(message.port))))
+            return fail(ECONNREFUSED);
     }
     // Waiting gives the server's true answer, but it stalls an event loop and defers signals.
     const std::uint32_t patience_ms = is_local || is_blocking(client.get()) ? 250 : 3;
@@ -164,12 +166,12 @@ bool NetworkBridge::is_published(std::uint16_t port) const {
 }
 
 int NetworkBridge::start_serving(std::uint16_t port) {
+    const std::scoped_lock lock(ports_mutex_);
     Fd server = listen_on(SocketAddress({loopback_v4, port}));
     if (!server) return errno;
     published_.push_back({std::move(server), port});
     if (Fd second = listen_on(SocketAddress({loopback_v6, port})))
         published_.push_back({std::move(second), port});
-    const std::scoped_lock lock(ports_mutex_);
     host_ports_.insert(port);
     return 0;
 }
