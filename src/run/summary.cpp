@@ -25,8 +25,13 @@ bool looks_made_up(std::string_view part) {
 
 /// Where the made-up part of `name` starts, if it has one.
 std::optional<std::size_t> made_up_from(std::string_view name) {
-    for (const std::string_view part : split(name, ".-_")) {
-        if (looks_made_up(part)) return static_cast<std::size_t>(part.data() - name.data());
+    for (const std::string_view part : split(name, ".-")) {
+        if (!looks_made_up(part)) continue;
+        // Python has `_` among its eight random characters, so only one before those is a prefix's.
+        const std::size_t prefix_end =
+            part.size() > 8 ? part.rfind('_', part.size() - 9) : std::string_view::npos;
+        return static_cast<std::size_t>(part.data() - name.data()) +
+               (prefix_end == std::string_view::npos ? 0 : prefix_end + 1);
     }
     return std::nullopt;
 }

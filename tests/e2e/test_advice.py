@@ -43,17 +43,21 @@ def test_no_fix_opens_a_credential(user_box, line, rules):
 
 
 @pytest.mark.parametrize(
-    "code, fix",
+    "make, fix",
     [
-        ("mkstemp(dir=home + '/data')", "allow write ~/data"),
-        ("mkstemp(dir=home, prefix='.tool.', suffix='.123')", "allow write ~/.tool*"),
-        ("mkstemp(dir=home)", "allow write ~/tmp????????"),
+        ("mktemp ~/data/a1XXXXXX", "allow write ~/data"),
+        ("mktemp ~/.tool.1XXXXXX", "allow write ~/.tool*"),
+        ("mktemp ~/my_tool_1XXXXXXX", "allow write ~/my_tool*"),
+        ("touch ~/.tool-$$.lock", "allow write ~/.tool*"),
+        (
+            "python3 -c \"import tempfile; tempfile.mkstemp(dir='$HOME')\"",
+            "allow write ~/tmp????????",
+        ),
     ],
 )
-def test_no_fix_names_a_random_file(user_box, code, fix):
+def test_no_fix_names_a_random_file(user_box, make, fix):
     user_box.sh("mkdir ~/data")
-    user_box.write("a.py", f"import os, tempfile; home = os.environ['HOME']; tempfile.{code}")
-    assert is_fixed_by_advice(user_box, "python3 a.py") == [fix]
+    assert is_fixed_by_advice(user_box, make) == [fix]
 
 
 def test_many_refusals_take_few_lines_and_their_fixes_are_enough(user_box):
