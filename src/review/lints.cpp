@@ -197,6 +197,7 @@ private:
                 if (!is_within_any(
                         root, AbsolutePaths{places.workspace, places.temp_dir, places.cache_dir}) &&
                     !is_within_any(root, os::system_paths()) && !is_within(root, "/dev") &&
+                    !is_within_any(root, places.git.git_dirs) &&
                     os::kind_of(root) == os::Kind::folder)
                     folders.emplace_back(&rule, root);
             }
