@@ -129,7 +129,7 @@ def test_explain_gives_the_rule_and_a_fix_that_works(plain):
         ("write", ".git/hooks/x"),
         ("connect", "registry.npmjs.org"),
         ("connect", "[::1]:22"),
-        ("env", "GH_TOKEN"),
+        ("env", "APP_ENV"),
         ("listen", "3000"),
         ("socket", "/run/x.sock"),
         ("write", "/a b/*"),

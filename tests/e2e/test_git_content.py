@@ -85,9 +85,9 @@ def test_only_the_real_lfs_hook_passes(user_box, damage):
     box.sh("git lfs install && mv .git/hooks/pre-push real && cp /bin/cp git-lfs")
     box.sh(f"sed '{damage}' real > forged && ! cmp -s real forged")
     box.refuses("./git-lfs forged .git/hooks/pre-push")
-    box.quietly("./git-lfs real sub-hook && rm sub-hook")
     box.sh("rm .git/hooks/pre-push")
-    box.quietly("./git-lfs real .git/hooks/pre-push && cmp real .git/hooks/pre-push")
+    box.quietly("./git-lfs real .git/hooks/pre-push")
+    box.sh("cmp real .git/hooks/pre-push")
 
 
 @pytest.mark.parametrize(

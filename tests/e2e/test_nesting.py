@@ -135,7 +135,7 @@ random.seed(1)
 def text(value): return struct.pack("Q", len(value)) + value
 for _ in range(300):
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, 0xC04D) as outer:
-        outer.send(b"\\3" + struct.pack("Q", 2) + text(b"") + text(b"/"))
+        outer.send(b"\\3" + struct.pack("Q", 3) + text(b"") + text(b"/"))
         assert outer.recv(999)[0] == 7
         request = os.memfd_create("request")
         os.write(request, bytes(random.choice([0] * 9 + [1, 255]) for _ in range(random.randrange(400))))
