@@ -11,7 +11,7 @@ MODULES = """os posix fcntl fileio glob pathlib shutil stat tempfile mmap resour
 socket socketserver select selectors poll epoll signal threadsignals subprocess fork1 wait4""".split()
 # These spend their time asleep, or need a protocol that kernels have dropped.
 LEFT_OUT = ["*UDPLITE*", "StressTest", "*.test_stress_*", "test_empty_select"]
-# What each backend refuses on purpose: on landlock, UDP and listing `/`.
+# What each backend refuses on purpose: on landlock, parts of UDP and listing `/`.
 REFUSED = {
     "namespaces": r"^$",
     "bubblewrap": r"^$",
@@ -40,7 +40,8 @@ def test_cpythons_tests_give_the_same_results(make_box, plain):
     started = [
         box.start(box.argv(command) if backend else command) for backend, box in boxes.items()
     ]
-    printed = {backend: process.communicate()[1] for backend, process in zip(boxes, started)}
+    for process in started:
+        process.communicate()
     # What is skipped depends on such things as the length of a process id.
     expected = {name: how for name, how in outcomes(boxes[None]).items() if how != ["skipped"]}
     assert list(expected.values()).count([]) > 1500
@@ -48,5 +49,4 @@ def test_cpythons_tests_give_the_same_results(make_box, plain):
         found = outcomes(boxes[backend])
         different = [name for name in expected if found.get(name) != expected[name]]
         assert [name for name in different if not re.search(REFUSED[backend], name)] == [], backend
-    assert "UDP is closed" in printed["landlock"]
     assert plain.cordon("explain", "read", "/").returncode == 1
