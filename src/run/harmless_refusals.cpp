@@ -45,7 +45,7 @@ bool is_tools_own_business(const Places& places, const Access& access) {
         return std::ranges::contains(browsers_hosts, access.subject);
     return access.action == Action::write && !is_within(path, places.workspace) &&
            (places.speller.shorten(Glob::escape(path)).starts_with("~/.") ||
-            is_within(path, "/var/cache") || is_within_any(path, places.tools));
+            is_within_any(path, {"/var/cache", "/usr/lib"}) || is_within_any(path, places.tools));
 }
 
 bool is_mere_search(const Places& places, const Access& access) {

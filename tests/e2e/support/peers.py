@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-MODULES = Path(os.environ.get("CORDON_PEERS", f"/var/tmp/cordon-peers-{os.getuid()}")) / "node_modules"
+FOLDER = Path(os.environ.get("CORDON_PEERS", f"/var/tmp/cordon-peers-{os.getuid()}"))
+MODULES = FOLDER / "node_modules"
 SRT = MODULES / ".bin/srt"
 TOOLS = MODULES.parent / "tools/node_modules"
 AGENTS = MODULES.parent / "agents/node_modules"
