@@ -185,3 +185,8 @@ def test_an_edit_that_was_made_meanwhile_is_kept(user_box):
         box.sh("git log --format=%s; git status -s; cat README")
         == "first\n M README\ntheirs\nedit\n"
     )
+
+
+def test_a_git_that_has_changed_nothing_fails_in_its_own_words(user_box):
+    result = user_box.refuses("git diff --output=.envrc")
+    assert result.returncode == 128 and "Permission denied" in result.stderr

@@ -82,9 +82,11 @@ public:
         } catch (const WriteRefused& refusal) {
             if (!is_in_work_tree(refusal.path)) throw;
             const bool will_fail_later = holds_index();
+            const bool may_seem_done =
+                !git_.earlier.empty() || change_.kind == GitChange::Kind::removal;
             fail();
             if (will_fail_later) return go_on_in_vain();
-            stop_unless_it_fails();
+            if (may_seem_done) stop_unless_it_fails();
             throw;
         }
     }
