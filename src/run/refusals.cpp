@@ -14,8 +14,8 @@ constexpr std::size_t most_failures = 8;
 } // namespace
 
 std::string Refusal::grant(const Places& places) const {
-    if (!pattern.empty())
-        return "allow " + word_for(access.action) + " " + places.speller.pattern(pattern);
+    if (pattern == "") return {};
+    if (pattern) return "allow " + word_for(access.action) + " " + places.speller.pattern(*pattern);
     std::string statement = grant_for(access, decision, places);
     return statement == fix_for(access, decision, places) ? statement : "";
 }

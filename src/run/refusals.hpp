@@ -11,7 +11,8 @@ namespace cordon {
 struct Refusal {
     Access access;
     Decision decision;
-    std::string pattern = {}; ///< To grant in place of the path, if that was made up for one use.
+    /// To grant in place of a path that was made up for one use. Empty if none is narrow enough.
+    std::optional<std::string> pattern = {};
 
     /// The statement that would let it pass. Empty if there is none that Cordon would advise.
     [[nodiscard]] std::string grant(const Places& places) const;

@@ -43,17 +43,18 @@ bool is_narrow(const std::string& folder, const Places& places) {
 }
 
 /// What the program keeps of the name, and a wildcard. It then covers the file's final name too.
+/// Empty where it keeps so little that the pattern would match much else.
 std::string pattern_for(const std::string& path, std::size_t made_up_start) {
     const std::string_view name = last_name_of(path);
-    std::string_view stem = name.substr(0, made_up_start);
-    stem = stem.substr(0, stem.find_last_not_of(".-_") + 1);
-    if (stem.empty()) {
-        const std::size_t kept =
-            name.substr(made_up_start).starts_with("tmp") ? made_up_start + 3 : made_up_start;
-        return Glob::escape(join_path(parent_of(path), name.substr(0, kept))) +
-               (kept == 0 ? "/" : "") + std::string(name.size() - kept, '?');
-    }
-    return Glob::escape(join_path(parent_of(path), stem)) + "*";
+    const auto starting = [&](std::size_t length) {
+        return Glob::escape(join_path(parent_of(path), name.substr(0, length)));
+    };
+    constexpr std::size_t shortest = 3;
+    const std::size_t stem = name.substr(0, made_up_start).find_last_not_of(".-_") + 1;
+    if (stem >= shortest) return starting(stem) + "*";
+    if (!name.substr(made_up_start).starts_with("tmp")) return {};
+    const std::size_t kept = made_up_start + shortest;
+    return starting(kept) + std::string(name.size() - kept, '?');
 }
 
 /// One statement for each action.
@@ -105,8 +106,7 @@ std::vector<Refusal> generalised(std::vector<Refusal> refusals, const Places& pl
                 refusal.pattern = pattern_for(path, *made_up);
             }
         }
-        const std::string target =
-            refusal.pattern.empty() ? refusal.access.target() : refusal.pattern;
+        const std::string target = refusal.pattern.value_or(refusal.access.target());
         if (seen.emplace(refusal.access.action, target).second)
             merged.push_back(std::move(refusal));
     }
@@ -125,7 +125,9 @@ std::string summary_of(std::vector<Refusal> refusals, const Places& places, bool
     for (const Refusal& refusal : std::span(refusals).first(shown)) {
         const auto& [access, decision] = std::tie(refusal.access, refusal.decision);
         std::string fix = refusal.grant(places);
-        if (is_for_agent && !fix.empty() && decision.reason != Decision::Reason::asked) {
+        if (refusal.pattern == "") {
+            fix = "have the program make its file in $TMPDIR, or in a folder that you can grant";
+        } else if (is_for_agent && !fix.empty() && decision.reason != Decision::Reason::asked) {
             fix = request_for(fix);
         } else if (is_for_agent || fix.empty()) {
             fix = (is_for_agent ? fix_for_agent : fix_for)(access, decision, places);

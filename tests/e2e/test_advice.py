@@ -60,6 +60,11 @@ def test_no_fix_names_a_random_file(user_box, make, fix):
     assert is_fixed_by_advice(user_box, make) == [fix]
 
 
+def test_a_wholly_random_name_at_home_gets_no_wide_pattern(user_box):
+    result = user_box.run("mktemp ~/.a1XXXX")
+    assert "in $TMPDIR" in result.stderr and user_box.fixes(result) == []
+
+
 def test_many_refusals_take_few_lines_and_their_fixes_are_enough(user_box):
     line = "s=0; for n in a b c d e f g h; do touch ~/$n || s=1; done 2> /dev/null; exit $s"
     assert len(user_box.run(line).stderr.splitlines()) == 11
