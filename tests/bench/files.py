@@ -8,6 +8,8 @@ import time
 
 from bench import BACKENDS, SOURCE
 
+CHANGE_ALL = "cd out; git switch -qc other; sed -i 1d p*/*/*; git commit -qam other"
+
 
 def wrappers(bench):
     return {
@@ -79,6 +81,13 @@ def many_files(bench):
         for title, wrappers, prepare, line in [
             ("Unpacking 10,000 files", usual, "mkdir out", "tar xf tree.tar -C out"),
             ("Cloning them", usual, ":", "git clone -q r.git out"),
+            (
+                "Switching them all",
+                usual,
+                f"git clone -q r.git out; {CHANGE_ALL}",
+                "git -C out switch -q -",
+            ),
+            ("Listing them", usual, ":", "find tree > /dev/null"),
             ("Copying them", usual, ":", "cp -r tree out"),
             (
                 "Copying them, eight at a time",

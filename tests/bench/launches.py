@@ -53,6 +53,20 @@ def launch(bench):
     sizes = {name: bench.output(wrapper, "true")[1] for name, wrapper in defaults(bench).items()}
     bench.show("Largest process", sizes, "MB")
 
+    caches = ".npm/_cacache .cache/pip .cache/uv .cargo/registry go/pkg/mod .m2/repository"
+    bench.box.sh(f"mkdir other && cd other && mkdir -p {caches}", cwd=bench.box.root)
+    with_caches = {
+        f"{name}, with six caches": ["env", f"HOME={bench.box.root}/other", *wrapper]
+        for name, wrapper in {**defaults(bench), **in_session(defaults(bench))}.items()
+    }
+    without = {name: ["env", *wrapper] for name, wrapper in defaults(bench).items()}
+    bench.show(
+        "Launch with package caches",
+        bench.milliseconds(true_under({**without, **with_caches}), 40),
+        "ms",
+    )
+    bench.box.sh("cordon session end --all")
+
     managed = Path("/etc/cordon/managed.cordon")
     managed.parent.mkdir(exist_ok=True)
     managed.write_text("cordon 1\ndeny connect * except github.com *.corp.example\ndeny bypass\n")
