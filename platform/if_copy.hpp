@@ -9,4 +9,7 @@ namespace cordon {
 /// the value to take if there is a copy, which is empty to unset it. The command does not see it.
 inline constexpr std::string_view if_copy_prefix = "CORDON_IF_COPY_";
 
+/// This one lists the standard private folders that need no copy, each after a new line.
+inline constexpr std::string_view needless_copies = "CORDON_IF_COPY_NEEDLESS";
+
 } // namespace cordon

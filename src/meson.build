@@ -88,6 +88,7 @@ folders = {
   'run': files(
     'run/account.cpp', 'run/advice.cpp', 'run/audit_log.cpp', 'run/backend_choice.cpp',
     'run/cache_variables.cpp', 'run/clues.cpp', 'run/harmless_refusals.cpp', 'run/summary.cpp',
+    'run/used_caches.cpp',
     'run/consent.cpp', 'run/newer_policy.cpp', 'run/questions.cpp', 'run/refusals.cpp',
     'run/run.cpp', 'run/temp_folder.cpp', 'run/watchers.cpp',
   ),

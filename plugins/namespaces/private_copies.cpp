@@ -1,5 +1,6 @@
 #include "namespaces/private_copies.hpp"
 
+#include "platform/if_copy.hpp"
 #include "platform/library_path.hpp"
 #include "platform/posix/folder.hpp"
 
@@ -19,6 +20,14 @@ std::string folder_of(const Rule& rule) {
 std::string nearest_existing(std::string path) {
     while (path != "/" && posix::type_of(path) == 0) path = parent_of(path);
     return path;
+}
+
+bool is_said_to_be_needless(const std::string& folder, const plugin::Request& request) {
+    for (const char* const* variable = request.raw.environment; *variable != nullptr; ++variable) {
+        if (std::string_view(*variable).starts_with(needless_copies))
+            return std::ranges::contains(split(*variable, "\n"), folder);
+    }
+    return false;
 }
 
 bool can_hold_layers(const std::string& store) {
@@ -50,6 +59,8 @@ PrivateCopies::PrivateCopies(const plugin::Request& original) : original_(origin
 }
 
 const char* PrivateCopies::obstacle_to(const std::string& folder) const {
+    if (is_standard(folder) && is_said_to_be_needless(folder, original_))
+        return "this command shows no sign of using it";
     if (is_within(store_, folder) || is_within(folder, store_))
         return "Cordon keeps its copies there";
     if (is_within("/tmp", folder) || is_within(original_.raw.temp_dir, folder) ||

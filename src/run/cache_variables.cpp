@@ -1,6 +1,7 @@
 #include "run/cache_variables.hpp"
 
 #include "platform/if_copy.hpp"
+#include "run/used_caches.hpp"
 
 namespace cordon {
 namespace {
@@ -173,6 +174,9 @@ void point_at_tool_caches(const EffectivePolicy& policy, const std::string& comm
     pointer.point_go();
     pointer.point_java_tools();
     pointer.point_nuget();
+    if (os::current_system() != System::linux_) return;
+    for (const std::string& folder : unused_tool_caches(policy.places(), command_line))
+        variables[std::string(needless_copies)] += '\n' + folder;
 }
 
 } // namespace cordon

@@ -209,3 +209,13 @@ def test_the_copy_serves_in_a_session_and_inside_cordon(plain, way):
     line = "'cat $PIP_CACHE_DIR/package && touch $PIP_CACHE_DIR/new'"
     assert plain.sh(f"{way} sh -c {line}") == "hosts\n"
     assert not package.with_name("new").exists()
+
+
+def test_a_single_command_gets_a_copy_only_for_the_tools_that_it_may_use(plain):
+    package = plain.write(plain.home / ".cargo/registry/package", "hosts\n")
+    plain.write("try", f"cat {package}; touch {package}; env | grep NEEDLESS; true")
+    result = plain.run("sh try")
+    assert result.stdout == "hosts\n" and "Permission denied" in result.stderr
+    plain.write("deep/part/Cargo.toml", "")
+    plain.sh("git add -A")
+    assert plain.quietly("sh try") == "hosts\n"
