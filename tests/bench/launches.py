@@ -60,11 +60,15 @@ def launch(bench):
         for name, wrapper in {**defaults(bench), **in_session(defaults(bench))}.items()
     }
     without = {name: ["env", *wrapper] for name, wrapper in defaults(bench).items()}
-    bench.show(
-        "Launch with package caches",
-        bench.milliseconds(true_under({**without, **with_caches}), 40),
-        "ms",
-    )
+    for title, signs in [
+        ("none", "README"),
+        ("one", "go.mod"),
+        ("all", "package.json a.py Cargo.toml pom.xml"),
+    ]:
+        bench.box.sh(f"touch {signs}")
+        times = bench.milliseconds(true_under({**without, **with_caches}), 20)
+        bench.show(f"Launch with package caches, of which the project uses {title}", times, "ms")
+    bench.box.sh("rm go.mod package.json a.py Cargo.toml pom.xml")
     bench.box.sh("cordon session end --all")
 
     managed = Path("/etc/cordon/managed.cordon")
