@@ -13,6 +13,10 @@ bool matches_any(const std::string& path, std::initializer_list<std::string_view
 
 } // namespace
 
+bool host_has(const std::string& path) try { return path_exists(path); } catch (const Error&) {
+    return false;
+}
+
 bool is_background_noise(const Access& access) {
     return access.action == Action::socket &&
            matches_any(access.subject,
@@ -51,7 +55,7 @@ bool is_tools_own_business(const Places& places, const Access& access) {
 bool is_mere_search(const Places& places, const Access& access) {
     const std::string& path = access.subject;
     return access.action == Action::read &&
-           (!path_exists(path) || is_within(places.workspace, path) ||
+           (!host_has(path) || is_within(places.workspace, path) ||
             places.speller.shorten(Glob::escape(path)) == "~" || path == "/tmp" ||
             is_within_any(path, {"/proc", "/sys", "/dev", "/run", "/var/run"}));
 }

@@ -6,6 +6,9 @@
 /// Tools try many things that they do not need. These tell such refusals from the ones that matter.
 namespace cordon {
 
+/// False behind a folder that is closed to the user, since advice must not fail the command.
+bool host_has(const std::string& path);
+
 /// The C library tries these in every lookup, so they are not even recorded.
 bool is_background_noise(const Access& access);
 /// Whether tools try this as a matter of course, and carry on without it.

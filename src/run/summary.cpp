@@ -96,8 +96,7 @@ std::vector<Refusal> generalised(std::vector<Refusal> refusals, const Places& pl
         std::string& path = refusal.access.subject;
         if (is_plainly_ungranted(refusal)) {
             const auto folder = folder_of(refusal);
-            const bool may_be_made_up = refusal.access.action == Action::write &&
-                                        !path_exists(path) &&
+            const bool may_be_made_up = refusal.access.action == Action::write && !host_has(path) &&
                                         !command_line.contains(last_name_of(path));
             const auto made_up = may_be_made_up ? made_up_from(last_name_of(path)) : std::nullopt;
             if ((made_up || neighbours[folder] >= 3) && is_narrow(folder.second, places)) {

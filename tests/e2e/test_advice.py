@@ -111,3 +111,11 @@ def test_yarn_at_a_hidden_npmrc_on_landlock(workshop):
     workshop.quietly("yarn -s --offline")
     workshop.backend = "landlock"
     assert "Yarn 1 stops" in workshop.run("yarn -s --offline").stderr
+
+
+@pytest.mark.parametrize("rules", [[], ["use hide-dotenv"]])
+def test_a_path_that_the_host_cannot_look_at_does_not_change_the_status(user_box, rules):
+    user_box.sh("mkdir -p closed/inner ../shut/inner && chmod 0 closed ../shut")
+    user_box.write("run.sh", "touch ../shut/inner/a1b2c3; cat ../shut/inner/x")
+    line = "sh run.sh; sh closed/inner/a.sh ../shut/inner/x ~nobody/x; exit 3"
+    assert user_box.run(line, *rules).returncode == 3
