@@ -97,12 +97,13 @@ std::optional<Reply> OpenCalls::try_to_open(const Call& call, int base, const st
     }
     if (place.handle) return reopen(call, place, flags);
 
-    const bool is_open = context_.judge.decide(action, place.path).allowed();
-    if (!is_open && action == Action::write && !is_unnamed(flags) && !place.wants_folder) {
+    const bool is_closed_write =
+        action == Action::write && !context_.judge.decide(action, place.path).allowed();
+    if (is_closed_write && !is_unnamed(flags) && !place.wants_folder) {
         if (auto reply = begin_draft(call, place, flags, mode)) return reply;
     }
     if (place.status && is_exclusive(flags)) return Reply::failure(EEXIST);
-    if (!is_open && creates && context_.git.may_make_empty(place.path)) {
+    if (is_closed_write && creates && context_.git.may_make_empty(place.path)) {
         context_.judge.require_spellings(Action::write, place);
         context_.judge.report(Action::write, place.path, Judge::Counts::if_still_empty);
         return create(call, place, flags & ~(O_ACCMODE | O_TRUNC), mode);
