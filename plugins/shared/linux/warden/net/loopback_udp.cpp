@@ -36,10 +36,7 @@ void hear_only_own_datagrams(const Fd& socket) {
 
 Fd make_udp(int family, int type) {
     Fd socket(or_fail(::socket(family, type | SOCK_CLOEXEC, 0)));
-    // Without a capability, only a disconnection unties it, and the broker makes none.
-    constexpr int loopback_interface = 1;
-    if (!set_socket_option(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface))
-        throw Failure{errno};
+    tie_to_loopback(socket);
     hear_only_own_datagrams(socket);
     return socket;
 }
@@ -71,7 +68,7 @@ bool LoopbackUdp::is_udp(const Fd& socket) {
 Fd LoopbackUdp::make_mute(int family, int type) {
     Fd socket = make_udp(family, type);
     // It answers ENOTCONN, and holds all the same. Nothing can take it back.
-    ::shutdown(socket.get(), SHUT_WR);
+    if (::shutdown(socket.get(), SHUT_WR) != 0 && errno != ENOTCONN) throw Failure{errno};
     return socket;
 }
 

@@ -33,15 +33,18 @@ std::uint16_t ensure_port(const Fd& socket) {
     return SocketAddress::local_to(socket.get()).endpoint().value_or(Endpoint{}).port;
 }
 
+void tie_to_loopback(const Fd& socket) {
+    constexpr int loopback_interface = 1;
+    set_socket_option(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface);
+    if (socket_option(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX) != loopback_interface)
+        throw Failure{EACCES};
+}
+
 void Servers::confine_listener(const Fd& server, bool is_published) {
     if (has_namespaces_) return;
     const std::uint64_t inode = FileId::of(server.get()).inode;
     if (is_ours(inode)) return;
-    // Without a capability, a socket can be tied to an interface once and never untied.
-    constexpr int loopback_interface = 1;
-    set_socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX, loopback_interface);
-    if (socket_option(server.get(), SOL_SOCKET, SO_BINDTOIFINDEX) != loopback_interface)
-        throw Failure{EACCES};
+    tie_to_loopback(server);
     const std::scoped_lock lock(mutex_);
     if (!is_published) unpublished_.insert(inode);
     sockets_.insert(inode);

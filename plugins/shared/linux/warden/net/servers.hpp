@@ -10,6 +10,9 @@ namespace cordon::sandbox {
 
 /// Binds `socket` to a free port if it has none, as listen and connect would. Returns its port.
 std::uint16_t ensure_port(const Fd& socket);
+/// Keeps `socket` off the network. Without a capability it cannot be untied, but for a UDP socket
+/// by disconnecting it, which the broker never does.
+void tie_to_loopback(const Fd& socket);
 
 /// The servers that the command has started, which it may reach without a rule.
 class Servers {
