@@ -17,9 +17,9 @@ public:
     /// Where the layers of the copy of `folder` are.
     [[nodiscard]] std::string store_for(const std::string& folder) const;
 
-    /// On the folders that get none. Call it after the other verdicts.
     /// Whether only the standard modules ask for it.
     [[nodiscard]] bool is_standard(const std::string& folder) const;
+    /// On the folders that get none. Call it after the other verdicts.
     void give_verdicts(const plugin::Verdicts& verdicts) const;
 
 private:
