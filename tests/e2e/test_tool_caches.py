@@ -103,6 +103,7 @@ TOOLS = {
         "rm -rf obj; dotnet restore -p:NuGetAudit=false --disable-build-servers > /dev/null && echo dep",
         "",
         ".nuget/packages",
+        True,
     ),
 }
 
